@@ -34,7 +34,7 @@ CUresult begin_call(bool needs_context) {
     if (++standin_controls.calls == standin_controls.failing_call)
         return standin_controls.failure;
     if (forked)
-        return CUDA_ERROR_NOT_INITIALIZED;
+        abort(); /* some of the real driver's functions crash there */
     return needs_context && depth == 0 ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
 }
 
@@ -47,6 +47,8 @@ static void note_fork(void) { forked = true; }
 
 CUresult cuInit(unsigned flags) {
     (void)flags;
+    if (forked)
+        return CUDA_ERROR_NOT_INITIALIZED;
     CALL_WITH(false);
     if (!started)
         pthread_atfork(NULL, NULL, note_fork);

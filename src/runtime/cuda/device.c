@@ -17,7 +17,7 @@ static jf_status is_captured(const Gpu *gpu, CUstream stream, bool *captured) {
 
 static void leave(jf_device *device) {
     CUcontext popped;
-    gpu_of(device)->driver.cuCtxPopCurrent_v2(&popped);
+    CUDA_RESULT(gpu_of(device), cuCtxPopCurrent_v2, &popped);
     device->captured = false;
 }
 
@@ -37,17 +37,17 @@ static void destroy_objects(jf_device *device, void *state) {
     gpu_free_staging(gpu);
     CUevent events[] = {gpu->start, gpu->stop};
     for (int i = 0; i < COUNT_OF(events) && events[i]; i++)
-        gpu->driver.cuEventDestroy_v2(events[i]);
+        CUDA_RESULT(gpu, cuEventDestroy_v2, events[i]);
     CUstream streams[] = {gpu->own_stream, gpu->recording_stream};
     for (int i = 0; i < COUNT_OF(streams) && streams[i]; i++)
-        gpu->driver.cuStreamDestroy_v2(streams[i]);
+        CUDA_RESULT(gpu, cuStreamDestroy_v2, streams[i]);
 }
 
 static void close_gpu(jf_device *device) {
     Gpu *gpu = gpu_of(device);
     if (gpu->context) {
         device_clean_up(device, destroy_objects, gpu);
-        gpu->driver.cuDevicePrimaryCtxRelease_v2(gpu->handle);
+        CUDA_RESULT(gpu, cuDevicePrimaryCtxRelease_v2, gpu->handle);
     }
     free(gpu);
 }
@@ -150,8 +150,8 @@ static jf_status finish_before_capture(jf_device *device) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     TRY(CUDA(gpu, cuThreadExchangeStreamCaptureMode, &mode));
     jf_status status =
-        gpu->driver.cuStreamQuery(gpu->stream) == CUDA_SUCCESS ? JF_OK : gpu_wait(device);
-    gpu->driver.cuThreadExchangeStreamCaptureMode(&mode);
+        CUDA_RESULT(gpu, cuStreamQuery, gpu->stream) == CUDA_SUCCESS ? JF_OK : gpu_wait(device);
+    CUDA_RESULT(gpu, cuThreadExchangeStreamCaptureMode, &mode);
     return status;
 }
 

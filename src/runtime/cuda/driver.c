@@ -5,9 +5,18 @@
 #include "support/integer.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <pthread.h>
 
 enum { OLDEST_DRIVER = 12000, OLDEST_SM = 75 };
+
+/* Counted, since asking for the process's number would add a system call to each launch. */
+static unsigned forks;
+static pthread_once_t counting_forks = PTHREAD_ONCE_INIT;
+
+static void count_fork(void) { forks++; }
+static void start_counting_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+bool driver_is_inherited(const Driver *driver) { return driver->forks != forks; }
 
 static jf_status fail_forked(void) {
     return FAIL(JF_ERROR_DEVICE,
@@ -24,7 +33,7 @@ static bool is_sticky(CUresult result) {
 jf_status driver_check(const Driver *driver, const char *function, CUresult result) {
     if (result == CUDA_SUCCESS)
         return JF_OK;
-    if (getpid() != driver->process)
+    if (driver_is_inherited(driver))
         return fail_forked();
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return FAIL(JF_ERROR_MEMORY,
@@ -71,7 +80,8 @@ static const char *find_functions(Driver *driver, void *library) {
 }
 
 jf_status driver_load(Driver *driver) {
-    *driver = (Driver){.process = getpid()};
+    pthread_once(&counting_forks, start_counting_forks);
+    *driver = (Driver){.forks = forks};
     const char *path = environment_value("JETFUSE_CUDA_DRIVER");
     path = path ? path : "libcuda.so.1";
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

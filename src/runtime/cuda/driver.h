@@ -5,8 +5,6 @@
 #include "fuse/target.h"
 #include "runtime/cuda/api.h"
 
-#include <sys/types.h>
-
 typedef struct {
 #define DRIVER_FIELD(name, ...) CUresult (*name)(__VA_ARGS__);
     DRIVER_FUNCTIONS(DRIVER_FIELD)
@@ -14,7 +12,7 @@ typedef struct {
     bool installed; /* there is a real driver with a GPU to drive, usable or not */
     int version;    /* 12040 for CUDA 12.4 */
     int gpu_count;
-    pid_t process; /* that loaded it */
+    unsigned forks; /* that had led to the process that loaded it */
 } Driver;
 
 typedef struct {
@@ -30,10 +28,17 @@ jf_status driver_load(Driver *driver);
 /* Fails for a GPU that is absent or too old. */
 jf_status gpu_facts(const Driver *driver, int ordinal, GpuFacts *facts);
 
+/* Whether this process is a forked child of the one that loaded the driver. */
+bool driver_is_inherited(const Driver *driver);
+
 jf_status driver_check(const Driver *driver, const char *function, CUresult result);
 
-/* Calls a function of the driver, and is a jf_status. */
+/* Calls a function of the driver, and is its CUresult. An inherited driver may crash if called. */
+#define DRIVER_RESULT(driver, function, ...) \
+    (driver_is_inherited(driver) ? CUDA_ERROR_NOT_INITIALIZED : (driver)->function(__VA_ARGS__))
+
+/* The same as a jf_status. */
 #define DRIVER_CALL(driver, function, ...) \
-    driver_check(driver, #function, (driver)->function(__VA_ARGS__))
+    driver_check(driver, #function, DRIVER_RESULT(driver, function, __VA_ARGS__))
 
 #endif

@@ -37,6 +37,7 @@ typedef struct {
 static inline Gpu *gpu_of(const jf_device *device) { return device->state; }
 
 #define CUDA(gpu, ...) DRIVER_CALL(&(gpu)->driver, __VA_ARGS__)
+#define CUDA_RESULT(gpu, function, ...) DRIVER_RESULT(&(gpu)->driver, function, __VA_ARGS__)
 
 /* ---- memory.c ---- */
 

@@ -27,7 +27,7 @@ jf_status gpu_load(jf_device *device, Code *code, Bytes binary) {
 
 void gpu_unload(jf_device *device, Code *code) {
     gpu_settle(device);
-    gpu_of(device)->driver.cuModuleUnload(code->library);
+    CUDA_RESULT(gpu_of(device), cuModuleUnload, code->library);
 }
 
 jf_status gpu_provide(jf_device *device, const Launch *launch) {
@@ -105,13 +105,13 @@ jf_status gpu_record(jf_device *device, Sequence sequence, int runs, void **reco
     TRY(CUDA(gpu, cuStreamBeginCapture_v2, gpu->recording_stream,
              CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     jf_status status = capture_runs(device, sequence, runs);
-    CUresult ended = gpu->driver.cuStreamEndCapture(gpu->recording_stream, &graph);
+    CUresult ended = CUDA_RESULT(gpu, cuStreamEndCapture, gpu->recording_stream, &graph);
     if (status == JF_OK)
         status = driver_check(&gpu->driver, "cuStreamEndCapture", ended);
     if (status == JF_OK)
         status = CUDA(gpu, cuGraphInstantiateWithFlags, &executable, graph, 0);
     if (graph)
-        gpu->driver.cuGraphDestroy(graph);
+        CUDA_RESULT(gpu, cuGraphDestroy, graph);
     *recording = status == JF_OK ? executable : NULL;
     return status;
 }
@@ -124,5 +124,5 @@ jf_status gpu_replay(jf_device *device, void *recording) {
 
 /* The driver keeps a graph that is still running until it ends. */
 void gpu_forget(jf_device *device, void *recording) {
-    gpu_of(device)->driver.cuGraphExecDestroy(recording);
+    CUDA_RESULT(gpu_of(device), cuGraphExecDestroy, recording);
 }

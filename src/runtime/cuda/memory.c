@@ -20,13 +20,13 @@ jf_status gpu_wait(jf_device *device) {
 
 void gpu_settle(jf_device *device) {
     Gpu *gpu = gpu_of(device);
-    if (!device->captured && gpu->driver.cuStreamQuery(gpu->stream) != CUDA_SUCCESS)
+    if (!device->captured && CUDA_RESULT(gpu, cuStreamQuery, gpu->stream) != CUDA_SUCCESS)
         gpu_wait(device);
 }
 
 static jf_status fail_exhausted(const jf_device *device, size_t bytes) {
     size_t free_bytes = 0, total = 0;
-    gpu_of(device)->driver.cuMemGetInfo_v2(&free_bytes, &total);
+    CUDA_RESULT(gpu_of(device), cuMemGetInfo_v2, &free_bytes, &total);
     return FAIL(
         JF_ERROR_MEMORY,
         "out of GPU memory: %zu MiB are needed, and %s has %zu MiB free of %zu; use smaller "
@@ -45,13 +45,13 @@ jf_status gpu_allocate(jf_device *device, size_t bytes, void **memory) {
     if (status == JF_OK)
         memcpy((void *)memory, &address, sizeof *memory);
     else
-        gpu->driver.cuMemFree_v2(address);
+        CUDA_RESULT(gpu, cuMemFree_v2, address);
     return status;
 }
 
 void gpu_release(jf_device *device, void *memory) {
     gpu_settle(device);
-    gpu_of(device)->driver.cuMemFree_v2(device_address(memory));
+    CUDA_RESULT(gpu_of(device), cuMemFree_v2, device_address(memory));
 }
 
 static jf_status create_stage(Gpu *gpu, Stage *stage) {
@@ -60,7 +60,7 @@ static jf_status create_stage(Gpu *gpu, Stage *stage) {
     stage->memory = memory;
     jf_status status = CUDA(gpu, cuEventCreate, &stage->drained, CU_EVENT_DISABLE_TIMING);
     if (status != JF_OK)
-        gpu->driver.cuMemFreeHost(memory);
+        CUDA_RESULT(gpu, cuMemFreeHost, memory);
     return status;
 }
 
@@ -74,7 +74,7 @@ static jf_status next_stage(jf_device *device) {
         TRY(CUDA(gpu, cuEventRecord, staging->stages[0].drained, gpu->stream));
         next = staging->stages[staging->count - 1];
     }
-    if (!next.memory || gpu->driver.cuEventQuery(next.drained) != CUDA_SUCCESS) {
+    if (!next.memory || CUDA_RESULT(gpu, cuEventQuery, next.drained) != CUDA_SUCCESS) {
         if (staging->count < MAX_STAGES) {
             TRY(create_stage(gpu, &next));
             staging->count++;
@@ -110,8 +110,8 @@ jf_status gpu_upload(jf_device *device, void *to, const void *from, size_t bytes
 
 void gpu_free_staging(Gpu *gpu) {
     for (int i = 0; i < gpu->staging.count; i++) {
-        gpu->driver.cuEventDestroy_v2(gpu->staging.stages[i].drained);
-        gpu->driver.cuMemFreeHost(gpu->staging.stages[i].memory);
+        CUDA_RESULT(gpu, cuEventDestroy_v2, gpu->staging.stages[i].drained);
+        CUDA_RESULT(gpu, cuMemFreeHost, gpu->staging.stages[i].memory);
     }
 }
 

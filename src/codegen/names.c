@@ -15,7 +15,8 @@ static const char RESERVED[] =
     " void volatile wchar_t while xor xor_eq"
     " linux unix i386 errno stdin stdout stderr assert offsetof math_errhandling vector pixel"
     " threadIdx blockIdx blockDim gridDim warpSize"
-    " a at block chip first_row flat index item live_rows patch real scratch share slice spill"
+    " a at block chip chip_memory first_row flat index item live_rows patch real scratch share "
+    "slice spill"
     " splat sine_cosine tile vec load store part first_tile last_tile tile_step"
     " column job lanes staged staging strip walk ";
 

@@ -4,7 +4,8 @@
 #define JF_STANDIN_HARDWARE_H
 
 /* The kernel says what `real` is only later. */
-#define chip_memory() static_cast<real *>(shim_shared_memory())
+template <class T> inline T *chip_memory() { return static_cast<T *>(shim_shared_memory()); }
+#define chip_memory() chip_memory<real>()
 
 struct __align__(8) float2 {
     float x, y;

@@ -5,7 +5,8 @@
 
 extern const char embedded_scalar_ops_h[], embedded_cuda_hardware_cuh[],
     embedded_cuda_functions_cuh[], embedded_cuda_vec_cuh[], embedded_cuda_fold_cuh[],
-    embedded_cuda_contract_cuh[], embedded_cuda_tile_cuh[], embedded_cuda_product_cuh[];
+    embedded_cuda_contract_cuh[], embedded_cuda_tile_cuh[], embedded_cuda_warp_tile_cuh[],
+    embedded_cuda_product_cuh[];
 
 const char *cuda_math_name(Math math) {
     static const char *const names[] = {"FMA", "SPLIT", "TF32", "F16", "F64"};
@@ -46,13 +47,15 @@ static void prelude(Text *text, const Plan *plan, const Launch *launches, int co
         text_printf(text, "\n%s", embedded_cuda_product_cuh);
     if (needs.kinds[REGION_TILE])
         text_printf(text, "\n%s", embedded_cuda_tile_cuh);
+    if (needs.warp_tiles)
+        text_printf(text, "\n%s", embedded_cuda_warp_tile_cuh);
     text_printf(text, "\n");
 }
 
 static void region_body(Emitter *e, const Launch *launch, const Region *region) {
     static void (*const emitters[])(Emitter *, const Launch *, const Region *) = {
         cuda_map, cuda_reduce, cuda_product, cuda_tile};
-    emitters[region->kind](e, launch, region);
+    (region->tile.by_warps ? cuda_warp_tile : emitters[region->kind])(e, launch, region);
 }
 
 static void region_head(Emitter *e, const char *name, const char *arguments_type) {

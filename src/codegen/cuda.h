@@ -8,6 +8,7 @@ void cuda_map(Emitter *e, const Launch *launch, const Region *region);
 void cuda_reduce(Emitter *e, const Launch *launch, const Region *region);
 void cuda_product(Emitter *e, const Launch *launch, const Region *region);
 void cuda_tile(Emitter *e, const Launch *launch, const Region *region);
+void cuda_warp_tile(Emitter *e, const Launch *launch, const Region *region);
 
 /* How many loops over a depth a kernel's tiles have, which is most of its length. Up to the first
  * limit it is straight code, which is fetched ahead best. Beyond, repeats become calls. Beyond the

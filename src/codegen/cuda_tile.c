@@ -1,119 +1,7 @@
 /* CUDA for tile regions. blocks/cuda_tile.cuh describes the mapping to threads. */
-#include "codegen/cuda.h"
+#include "codegen/cuda_tile.h"
 
 #include <inttypes.h>
-
-typedef struct {
-    Emitter *e;
-    const Region *region;
-    const Tile *tile;
-    int warps;
-    Scope scope;
-    const char **slots, **residents; /* their names */
-    const Task *task;
-} TileWriter;
-
-static const char *local(const TileWriter *w, const char *type, const char *name) {
-    return emit_parameter(w->e, type, name, name);
-}
-
-static const char *slot_offset(const TileWriter *w, int slot) {
-    return emit_parameter(w->e, "int ", "slot", w->slots[slot]);
-}
-
-static const char *base_of(const TileWriter *w, const Access *access) {
-    if (access->place == PLACE_BUFFER)
-        return emit_buffer(w->e, access->index);
-    if (access->place == PLACE_RESIDENT)
-        return arena_printf(w->e->arena, "chip + %s",
-                            emit_parameter(w->e, "int ", "copy", w->residents[access->index]));
-    const char *memory =
-        w->tile->slots.items[access->index].spilled ? local(w, "real *", "spill") : "chip";
-    return arena_printf(w->e->arena, "%s + %s", memory, slot_offset(w, access->index));
-}
-
-/* Where the tile's first row and column lie. Only buffers have rows of other tiles. */
-static const char *corner(const TileWriter *w, const Access *access, bool has_rows) {
-    const char *indices[1] = {has_rows && access->place == PLACE_BUFFER &&
-                                      !extent_is(access->strides[0], 0)
-                                  ? local(w, "long long ", "first_row")
-                                  : NULL};
-    return emit_address(w->e, base_of(w, access), access, indices, 1);
-}
-
-static Access with_pitch(const TileWriter *w, Access access) {
-    if (access.place == PLACE_SLOT)
-        access.strides[0] = fixed(w->tile->slots.items[access.index].pitch);
-    return access;
-}
-
-/* The template arguments of a load or a store. */
-static const char *manner(const TileWriter *w, const Access *access) {
-    bool packed = w->task->width > 1 && access_is_packed(w->e->plan, access, 1, 2);
-    bool guarded = access->place == PLACE_BUFFER && !extent_is(access->strides[0], 0);
-    return guarded  ? (packed ? "<PAIRS, LIVE_ROWS>" : "<SINGLES, LIVE_ROWS>")
-           : packed ? "<PAIRS>"
-                    : "";
-}
-
-static const char *product_text(const TileWriter *w, int number) {
-    int stack = 0, first = 0;
-    for (; first + task_stack_size(w->task, first) <= number; stack++)
-        first += task_stack_size(w->task, first);
-    return arena_printf(w->e->arena, "product%d.at(%d, patch)", stack, number - first);
-}
-
-static const char *pick_text(TileWriter *w, const Access *access) {
-    Text table = {.arena = w->e->arena};
-    for (int column = 0; column < w->task->width; column++)
-        text_printf(&table, "%s%d", column ? ", " : "", access->columns[column]);
-    const char *name = claim_name(w->e->arena, &w->scope, NULL, "load_order");
-    text_line(&w->e->code, "static const short %s[] = {%s};", name, text_chars(&table));
-    return arena_printf(w->e->arena, "at.pick(%s, %" PRId64 ", %s)", base_of(w, access),
-                        access->strides[0].value, name);
-}
-
-static const char *read(void *context, const Step *step, const char *operand) {
-    TileWriter *w = context;
-    Emitter *e = w->e;
-    if (step->kind == STEP_PRODUCT)
-        return product_text(w, (int)step->count.value);
-    Access access = with_pitch(w, step->access);
-    const char *row_stride = emit_extent(e, access.strides[0], "stride");
-    const char *column_stride = emit_extent(e, access.strides[1], "stride");
-    if (step->kind == STEP_INDEX)
-        return arena_printf(
-            e->arena, "at.count_from(%s, %s, %s)",
-            emit_position(e, &access, (const char *[]){local(w, "long long ", "first_row")}, 1),
-            row_stride, column_stride);
-    if (step->kind == STEP_FOLD)
-        return arena_printf(e->arena, "at.fold<%s, %" PRId64 ">(%s, %s)", fold_name(step->op),
-                            step->count.value, base_of(w, &access), row_stride);
-    if (step->kind == STEP_TAKE)
-        return arena_printf(e->arena, "at.take(%s, %s, %s, %s, %s)", corner(w, &access, true),
-                            row_stride, column_stride, operand,
-                            emit_extent(e, step->count, "length"));
-    if (access.columns)
-        return pick_text(w, &access);
-    return arena_printf(e->arena, "at.load%s(%s, %s, %s)", manner(w, &access),
-                        corner(w, &access, true), row_stride, column_stride);
-}
-
-static void write(void *context, const Step *step, const char *value) {
-    const TileWriter *w = context;
-    Access access = with_pitch(w, step->access);
-    const Slot *slot = access.place == PLACE_SLOT ? &w->tile->slots.items[access.index] : NULL;
-    if (slot && slot->halved) {
-        access.offset.value /= 2;
-        text_line(&w->e->code, "at.store_halves(%s, %d, %s);", corner(w, &access, true),
-                  slot->pitch, value);
-        return;
-    }
-    if (slot && slot->summed)
-        value = arena_printf(w->e->arena, "at.live_only(%s)", value);
-    text_line(&w->e->code, "at.store%s(%s, %" PRId64 ", %s);", manner(w, &access),
-              corner(w, &access, true), access.strides[0].value, value);
-}
 
 static void emit_products(const TileWriter *w, const Task *task) {
     Emitter *e = w->e;
@@ -126,73 +14,66 @@ static void emit_products(const TileWriter *w, const Task *task) {
                                                                          : "LOOSE";
         Text slots = {.arena = e->arena};
         for (int i = 0; i < task_stack_size(task, first); i++)
-            text_printf(&slots, ", %s", slot_offset(w, product[i].slot));
+            text_printf(&slots, ", %s", use_slot(w, product[i].slot));
         bool varies = weights->strides[0].varies || weights->strides[1].varies;
-        const char *from = corner(w, weights, false),
+        const char *from = weights_address(w, product),
                    *depth_stride = emit_extent(e, weights->strides[0], "stride");
         text_line(&e->code, "const auto product%d = item.multiply<%s>(", stack,
                   cuda_math_name(w->region->math));
-        text_line(&e->code, "    Weights<%d, %d, %s%s>{%s, %s, %s}%s);",
-                  product->depth >> (w->region->math == MATH_F16), task->width, packing,
-                  varies ? ", long long" : "", from, depth_stride,
+        text_line(&e->code, "    Weights<%d, %d, %s%s>{%s, %s, %s}%s);", product->depth,
+                  task->width, packing, varies ? ", long long" : "", from, depth_stride,
                   emit_extent(e, weights->strides[1], "stride"), text_chars(&slots));
     }
 }
 
 static void emit_loop(TileWriter *w, const Task *task) {
-    local(w, "int ", "live_rows");
+    use_local(w, "int ", "live_rows");
     Text *code = &w->e->code;
-    Dialect dialect = {read, write, w, &w->scope};
-    if (task->width == 1 && !task->products.count) {
+    if (runs_row_by_row(task)) {
         text_line(code, "for (EachRow<%d, %d> item(%d); item.next_row();) {", w->tile->tile_rows,
                   w->warps, task->first_warp);
-        text_line(code, "using vec = Vec<1>;");
-        text_line(code, "const auto at = item.place(live_rows);");
-        emit_body(w->e, &task->body, &dialect);
-        text_line(code, "}");
-        return;
+        emit_row_body(w);
+    } else {
+        text_line(code, "for (Item<%d, %d, %d, %d, %d> item(%d); item.next();) {",
+                  w->tile->tile_rows, task->width, task->item_rows, task->item_columns, w->warps,
+                  task->first_warp);
+        emit_products(w, task);
+        emit_patch_bodies(w);
     }
-    text_line(code, "for (Item<%d, %d, %d, %d, %d> item(%d); item.next();) {", w->tile->tile_rows,
-              task->width, task->item_rows, task->item_columns, w->warps, task->first_warp);
-    emit_products(w, task);
-    text_line(code, "UNROLLED(patch, item.PATCHES) {");
-    text_line(code, "using vec = Vec<4>;");
-    text_line(code, "const auto at = item.place(patch, live_rows);");
-    emit_body(w->e, &task->body, &dialect);
-    text_line(code, "}");
     text_line(code, "}");
 }
 
 static const char *own_part(const TileWriter *w, const Task *task) {
     const char *buffer = emit_buffer(w->e, task->buffer);
-    return arena_printf(w->e->arena, "%s + (index)%s * %" PRId64, buffer, local(w, "int ", "block"),
+    return arena_printf(w->e->arena, "%s + (index)%s * %" PRId64, buffer,
+                        use_local(w, "int ", "block"),
                         w->e->plan->buffers.items[task->buffer].part_stride.value);
 }
 
 static void emit_outer(const TileWriter *w, const Task *task) {
     Text pairs = {.arena = w->e->arena};
     FOR_EACH (pair, task->pairs) {
-        text_printf(&pairs, ", SlotPair{%s, ", slot_offset(w, pair->left));
-        text_printf(&pairs, "%s}", slot_offset(w, pair->right));
+        text_printf(&pairs, ", SlotPair{%s, ", use_slot(w, pair->left));
+        text_printf(&pairs, "%s}", use_slot(w, pair->right));
     }
     const char *part = own_part(w, task);
     text_line(&w->e->code, "add_outer_products<%s, %d, %d, %d, %d, %d, %d>(",
               cuda_math_name(w->region->math), w->tile->tile_rows, task->height, task->width,
               task->item_rows, task->item_columns, w->warps);
     text_line(&w->e->code, "    %d, %s, %s%s);", task->first_warp, part,
-              local(w, "bool ", "first_tile"), text_chars(&pairs));
+              use_local(w, "bool ", "first_tile"), text_chars(&pairs));
 }
 
 static void emit_sum(const TileWriter *w, const Task *task) {
     Emitter *e = w->e;
-    const char *slot = base_of(w, &(Access){PLACE_SLOT, task->slot}), *part = own_part(w, task);
+    const char *slot = slot_address(w, task->slot), *part = own_part(w, task);
     const char *totals =
         emit_parameter(e, "int ", "totals", arena_printf(e->arena, "%" PRId64, task->total_offset));
     const char *first_warp =
         emit_parameter(e, "int ", "warp", arena_printf(e->arena, "+%d", task->first_warp));
-    local(w, "int ", "live_rows");
-    local(w, "bool ", "first_tile");
-    local(w, "bool ", "last_tile");
+    use_local(w, "int ", "live_rows");
+    use_local(w, "bool ", "first_tile");
+    use_local(w, "bool ", "last_tile");
     text_line(&e->code,
               "fold_rows<%s, %d, %d, %d>(%s, %s, chip + %s, %s, live_rows, first_tile, "
               "last_tile);",
@@ -215,15 +96,8 @@ static void declare_slots(TileWriter *w) {
     if (w->tile->spill_elements)
         text_line(&e->code, "real *const spill = %s + (index)block * %" PRId64 ";",
                   emit_buffer(e, w->tile->spill_buffer), w->tile->spill_elements);
-    for (int i = 0; i < w->tile->slots.count; i++) {
-        const Slot *slot = &w->tile->slots.items[i];
-        w->slots[i] =
-            claim_name(e->arena, &w->scope,
-                       slot->name ? arena_printf(e->arena, "%s_slot", slot->name) : NULL, "slot");
-        text_line(&e->code, "constexpr int %s = %" PRId64 "; // %d wide, stages %d to %d%s",
-                  w->slots[i], slot->offset, slot->width, slot->first_stage, slot->last_stage,
-                  slot->spilled ? ", spilled" : "");
-    }
+    for (int i = 0; i < w->tile->slots.count; i++)
+        declare_slot(w, i);
 }
 
 static void declare_residents(TileWriter *w) {
@@ -234,10 +108,6 @@ static void declare_residents(TileWriter *w) {
         w->residents[i] = claim_name(e->arena, &w->scope,
                                      name ? arena_printf(e->arena, "%s_copy", name) : NULL, "copy");
         text_line(&e->code, "constexpr int %s = %" PRId64 ";", w->residents[i], resident->offset);
-        if (resident->halved)
-            text_line(&e->code, "halve_weights<%d, %d, %d, %d>(chip + %s, %s);", resident->rows,
-                      resident->length, resident->pitch, 32 * w->warps, w->residents[i],
-                      emit_buffer(e, resident->buffer));
     }
 }
 
@@ -248,7 +118,7 @@ enum { COPY_LEAD = 2 };
 static int copies_for(const Tile *tile, int stage) {
     int count = 0;
     FOR_EACH (resident, tile->residents)
-        count += !resident->halved && resident->first_stage == stage;
+        count += resident->first_stage == stage;
     return count;
 }
 
@@ -295,6 +165,8 @@ static void begin_stage(const TileWriter *w, int stage) {
 int cuda_tile_products(const Launch *launch) {
     int products = 0;
     FOR_EACH (region, launch->regions) {
+        if ((*region)->tile.by_warps)
+            continue;
         FOR_EACH (task, (*region)->tile.tasks) {
             products += task->kind == TASK_OUTER;
             for (int i = 0; i < task->products.count; i += task_stack_size(task, i))
@@ -307,9 +179,7 @@ int cuda_tile_products(const Launch *launch) {
 void cuda_tile(Emitter *e, const Launch *launch, const Region *region) {
     int length = cuda_tile_products(launch);
     const Tile *tile = &region->tile;
-    TileWriter w = {e, region, tile, launch->threads / 32};
-    w.slots = ARENA_NEW(e->arena, const char *, tile->slots.count);
-    w.residents = ARENA_NEW(e->arena, const char *, tile->residents.count);
+    TileWriter w = tile_writer(e, launch, region);
     text_line(&e->code, "using index = long long;");
     declare_slots(&w);
     declare_residents(&w);
@@ -320,8 +190,8 @@ void cuda_tile(Emitter *e, const Launch *launch, const Region *region) {
     text_line(&e->code, "index first_row = (index)block * %d;", tile->tile_rows);
     text_line(&e->code, "for (bool first_tile = true, last_tile = false; !last_tile; first_tile = "
                         "false, first_row += tile_step) {");
-    text_line(&e->code, "const int live_rows = %s - first_row < %d ? (int)(%s - first_row) : %d;",
-              rows, tile->tile_rows, rows, tile->tile_rows);
+    text_line(&e->code, "const int live_rows = live_among<%d>(%s - first_row);", tile->tile_rows,
+              rows);
     text_line(&e->code, "last_tile = first_row + tile_step >= %s;", rows);
     FOR_EACH (task, tile->tasks) {
         if (task == tile->tasks.items || task->stage != task[-1].stage)

@@ -86,7 +86,7 @@ typedef struct {
 const char *emit_body(Emitter *e, const Body *body, const Dialect *dialect);
 
 typedef struct {
-    bool ops[OP_COUNT], kinds[REGION_TILE + 1], folds;
+    bool ops[OP_COUNT], kinds[REGION_TILE + 1], folds, warp_tiles;
 } Needs;
 
 Needs find_needs(const Launch *launches, int count);

@@ -13,6 +13,7 @@ Needs find_needs(const Launch *launches, int count) {
     for (const Launch *launch = launches; launch < launches + count; launch++) {
         FOR_EACH (region, launch->regions) {
             needs.kinds[(*region)->kind] = true;
+            needs.warp_tiles |= (*region)->tile.by_warps;
             note_body(&needs, &(*region)->body);
             note_body(&needs, &(*region)->left);
             note_body(&needs, &(*region)->right);

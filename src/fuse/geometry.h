@@ -36,10 +36,6 @@ int64_t place_slots(Arena *arena, Tile *tile, bool spilled, int64_t limit,
 /* Schedules a tile region and lays it out; false after step_down(). */
 bool cpu_tile_layout(Planner *p, Region *region);
 
-/* ---- gpu_halves.c ---- */
-
-bool gpu_tile_suits_halves(const Plan *plan, const Tile *tile);
-
 /* ---- gpu_tile.c ---- */
 
 /* A way to fill a multiprocessor. */
@@ -49,8 +45,15 @@ typedef struct {
 
 typedef struct {
     Tile tile;
+    Math math;
     double cycles, start_cycles; /* estimated: for each tile, and once for each block */
 } TileLayout;
+
+/* With slots and tasks of its own; bodies and products stay shared until a layout is adopted. */
+Tile gpu_tile_copy(Arena *arena, const Tile *scheduled, int rows);
+
+/* The shared memory that a block may have. */
+int64_t gpu_chip_elements(const Planner *p, Occupancy occupancy);
 
 /* Lays a scheduled tile out with that many rows; false if it does not fit. */
 bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows,
@@ -61,6 +64,12 @@ void gpu_tile_adopt(Planner *p, Region *region, const TileLayout *layout);
 
 const Resident *find_resident(const Tile *tile, int buffer);
 
+/* ---- gpu_warp_tile.c ---- */
+
+/* Lays a scheduled tile out to run by warps; false if it cannot. */
+bool gpu_warp_tile_layout(Planner *p, const Tile *scheduled, Occupancy occupancy,
+                          TileLayout *layout);
+
 /* ---- gpu_tasks.c ---- */
 
 enum {
@@ -68,9 +77,20 @@ enum {
     BYTES_PER_CYCLE = 32 /* between the L2 cache and one multiprocessor, when all pull at once */
 };
 
-/* Sets the items and first warps of a tile whose memory is laid out; returns the cycles it takes.
- */
+/* Sets the items and first warps of a tile whose memory is laid out; returns its cycles. */
 double gpu_tile_deal(Planner *p, Tile *tile, Math math, Occupancy occupancy);
+
+typedef struct {
+    double instructions, cycles;
+} WarpWork;
+
+/* Of one step of a product, for which a thread loads and prepares `prepared` elements. */
+WarpWork gpu_step_work(const Request *request, Math math, int patches, int prepared);
+
+/* How long it takes if every warp of a multiprocessor has that much work. */
+double gpu_side_by_side_cycles(double cycles, Occupancy occupancy);
+
+int gpu_thread_registers(Occupancy occupancy);
 
 /* The cycles that one multiprocessor takes for this many multiply-adds of large products. */
 double gpu_product_cycles(const Request *request, double multiply_adds);

@@ -1,5 +1,4 @@
-/* Geometry on a GPU. Tiles are laid out by gpu_tile.c and gpu_tasks.c; here they are chosen among.
- */
+/* Geometry on a GPU. Tiles are laid out by gpu_tile.c and gpu_warp_tile.c, and chosen here. */
 #include "fuse/geometry.h"
 #include "fuse/tile_values.h"
 
@@ -15,7 +14,7 @@ enum {
     LONG_FOLD = 1 << 22,
     LARGEST_SMALL_WEIGHTS = 128 * 64,
     LAUNCH_CYCLES = 5000,
-    MOST_LAYOUTS = 2 * COUNT_OF(TILE_ROWS)
+    MOST_LAYOUTS = 2 * COUNT_OF(TILE_ROWS) + 1
 };
 
 static const double STEP_DOWN_MARGIN = 2; /* the estimate without a tile leaves out the maps */
@@ -63,8 +62,7 @@ static void lay_out_map(const Plan *plan, Region *region, int threads, int64_t f
     Extent last = region->domain.rank ? region->domain.extents[region->domain.rank - 1] : fixed(1);
     int widest = VECTOR_ALIGNMENT / element_bytes(plan);
 
-    /* Unless there are very many parts, folding them is bound by latency, and wants many threads.
-     */
+    /* Unless the parts are very many, folding them is bound by latency and wants many threads. */
     region->slices = parts ? 4 : 1;
     region->vector = (parts ? folded >= LONG_FOLD : elements >= LONG_MAP) ? widest : parts ? 2 : 1;
     if (last.value % region->vector || (last.varies && elements < LONG_MAP))
@@ -136,6 +134,9 @@ static Options list_options(Planner *p, const Candidate *candidate, Occupancy oc
             options.count++;
         }
     }
+    if (options.count)
+        options.count += gpu_warp_tile_layout(p, &candidate->schedules[0], occupancy,
+                                              &options.layouts[options.count]);
     return options;
 }
 
@@ -200,13 +201,11 @@ static double untiled_cycles(const Planner *p, const Tile *tile) {
     return cycles + LAUNCH_CYCLES;
 }
 
-static Candidate make_candidate(Planner *p, Region *region) {
+static Candidate make_candidate(Region *region) {
     Candidate candidate = {region, {tile_schedule(region->values, false)}, 1};
     FOR_EACH (task, candidate.schedules[0].tasks)
         if (task->kind == TASK_OUTER && candidate.schedule_count == 1)
             candidate.schedules[candidate.schedule_count++] = tile_schedule(region->values, true);
-    region->math = product_math(&p->request->target, p->request->mode,
-                                gpu_tile_suits_halves(p->plan, &candidate.schedules[0]));
     return candidate;
 }
 
@@ -215,7 +214,7 @@ static bool lay_out_tiles(Planner *p, Launch *launch, int count, int reserved) {
     static const Occupancy occupancies[] = {{8, 1}, {16, 1}, {8, 2}};
     Candidate *candidates = ARENA_NEW(p->arena, Candidate, count);
     for (int i = 0; i < count; i++)
-        candidates[i] = make_candidate(p, launch->regions.items[i]);
+        candidates[i] = make_candidate(launch->regions.items[i]);
 
     Options *best = NULL;
     double best_cycles = INFINITY;

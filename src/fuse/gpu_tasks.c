@@ -46,6 +46,20 @@ double gpu_product_cycles(const Request *request, double multiply_adds) {
            SCHEDULERS;
 }
 
+WarpWork gpu_step_work(const Request *request, Math math, int patches, int prepared) {
+    double issue = patches * math_costs[math].multiply + prepared * math_costs[math].prepare;
+    double arithmetic = patches * patch_cycles(request, math);
+    return (WarpWork){issue, math == MATH_FMA ? fmax(issue, arithmetic) : arithmetic + 0.8 * issue};
+}
+
+double gpu_side_by_side_cycles(double cycles, Occupancy occupancy) {
+    return cycles * ((double)occupancy.warps * occupancy.blocks / SCHEDULERS + STALLS);
+}
+
+int gpu_thread_registers(Occupancy occupancy) {
+    return min_int(RESIDENT_REGISTERS / (occupancy.warps * occupancy.blocks), 255);
+}
+
 typedef struct {
     Planner *p;
     Math math;
@@ -56,10 +70,7 @@ typedef struct {
 } Layouter;
 
 static double product_step_cycles(const Layouter *l, int across, int down) {
-    double issue = across * down * math_costs[l->math].multiply +
-                   (4 * across + 2 * down) * math_costs[l->math].prepare;
-    double arithmetic = across * down * patch_cycles(l->p->request, l->math);
-    return l->math == MATH_FMA ? fmax(issue, arithmetic) : arithmetic + 0.8 * issue;
+    return gpu_step_work(l->p->request, l->math, across * down, 4 * across + 2 * down).cycles;
 }
 
 /* `across` patches of 16, by `down` patches of 8. */
@@ -70,7 +81,7 @@ static double item_cycles(const Layouter *l, const Task *task, int across, int d
                task->pairs.count * l->tile->tile_rows / 8.0 * product_step_cycles(l, across, down);
     for (int i = 0; i < task->products.count; i += task_stack_size(task, i)) {
         const TileProduct *product = &task->products.items[i];
-        double steps = (double)ceil_div(product->depth, l->math == MATH_F16 ? 16 : 8);
+        double steps = (double)ceil_div(product->depth, 8);
         cycles += steps * product_step_cycles(l, across, down * task_stack_size(task, i));
         if (!find_resident(l->tile, product->weights.index))
             cycles += MEMORY_CYCLES + steps * across * 6;
@@ -112,8 +123,7 @@ static double register_load(const Layouter *l, const Task *task, int across, int
                                         : 4;
     int multiplying = 4 * across * down * held + 8 * (copies + 1) * across;
     int finishing = 4 * across * down * task->products.count + 3 * loads;
-    int available =
-        min_int(RESIDENT_REGISTERS / (l->occupancy.warps * l->occupancy.blocks), 255) * 3 / 4;
+    int available = gpu_thread_registers(l->occupancy) * 3 / 4;
     return max_int(multiplying, finishing) * (element_bytes(l->p->plan) / 4.0) / available;
 }
 
@@ -122,7 +132,7 @@ static double lay_out_task(Layouter *l, Task *task) {
     int rows = l->tile->tile_rows;
     if (task->kind == TASK_SUM)
         return take_items(l, task, ceil_div(task->width, 32), ITEM_CYCLES + 3.0 * rows);
-    if (task->kind == TASK_LOOP && task->width == 1 && !task->products.count)
+    if (runs_row_by_row(task))
         return take_items(l, task, ceil_div(rows, 32),
                           ITEM_CYCLES + 2.0 * (double)body_cost(&task->body));
 

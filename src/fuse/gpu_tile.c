@@ -48,21 +48,6 @@ static bool could_be_resident(const Touch *touch) {
            (touch->extents[0] > 0 || extent_is(touch->access->strides[0], 0));
 }
 
-/* In f16 all weights are resident, since that is where they are converted. */
-static void add_halved_weights(Arena *arena, Tile *tile) {
-    FOR_EACH (task, tile->tasks) {
-        FOR_EACH (product, task->products) {
-            Resident resident = {
-                product->weights.index,     product->depth / 2, task->width,
-                weights_pitch(task->width), .halved = true,     .offset = tile->chip_elements};
-            if (find_resident(tile, resident.buffer))
-                continue;
-            PUSH(arena, tile->residents, resident);
-            tile->chip_elements += round_up((int64_t)resident.rows * resident.pitch, 4);
-        }
-    }
-}
-
 static void choose_residents(Planner *p, Region *region, int64_t limit) {
     Tile *tile = &region->tile;
     Touches touches = region_touches(p->arena, region);
@@ -90,29 +75,30 @@ static void choose_residents(Planner *p, Region *region, int64_t limit) {
     }
 }
 
-/* Slots and tasks of its own; bodies stay shared until the layout is adopted. */
-static Tile copy_tile(Arena *arena, const Tile *scheduled, int rows, Math math) {
+Tile gpu_tile_copy(Arena *arena, const Tile *scheduled, int rows) {
     Tile tile = {scheduled->rows, rows, scheduled->stages, scheduled->restaged};
     FOR_EACH (slot, scheduled->slots) {
         int index = PUSH(arena, tile.slots, *slot);
-        Slot *copy = &tile.slots.items[index];
-        copy->halved = math == MATH_F16 && slot->multiplied;
-        copy->pitch = slot_pitch(slot->width >> copy->halved);
+        tile.slots.items[index].pitch = slot_pitch(slot->width);
     }
     FOR_EACH (task, scheduled->tasks)
         PUSH(arena, tile.tasks, *task);
     return tile;
 }
 
+int64_t gpu_chip_elements(const Planner *p, Occupancy occupancy) {
+    const Target *target = &p->request->target;
+    return min_int(target->shared_per_block,
+                   target->shared_per_processor / occupancy.blocks - 1024) /
+           element_bytes(p->plan);
+}
+
 bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows,
                      Occupancy occupancy, TileLayout *layout) {
-    const Target *target = &p->request->target;
-    int64_t limit =
-        min_int(target->shared_per_block, target->shared_per_processor / occupancy.blocks - 1024) /
-        element_bytes(p->plan);
+    int64_t limit = gpu_chip_elements(p, occupancy);
     Region trial = *region;
     Tile *tile = &trial.tile;
-    *tile = copy_tile(p->arena, scheduled, rows, region->math);
+    *tile = gpu_tile_copy(p->arena, scheduled, rows);
     int64_t totals = 0;
     FOR_EACH (task, tile->tasks) {
         task->total_offset = totals;
@@ -126,12 +112,11 @@ bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows
         task->total_offset += slots;
     tile->chip_elements = slots + totals;
     tile->spill_elements = place_slots(p->arena, tile, true, INT64_MAX, slot_size);
-    if (region->math == MATH_F16)
-        add_halved_weights(p->arena, tile);
     choose_residents(p, &trial, limit);
 
     double copied = (double)(tile->chip_elements - slots - totals) * element_bytes(p->plan);
-    layout->cycles = gpu_tile_deal(p, tile, region->math, occupancy);
+    layout->math = product_math(&p->request->target, p->request->mode, false);
+    layout->cycles = gpu_tile_deal(p, tile, layout->math, occupancy);
     layout->start_cycles = 0.5 * copied * occupancy.blocks / BYTES_PER_CYCLE;
     layout->tile = *tile;
     return tile->chip_elements <= limit;
@@ -140,14 +125,14 @@ bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows
 void gpu_tile_adopt(Planner *p, Region *region, const TileLayout *layout) {
     Tile *tile = &region->tile;
     *tile = layout->tile;
+    region->math = layout->math;
     region->shared_bytes = (int)tile->chip_elements * element_bytes(p->plan);
     Touches touches = region_touches(p->arena, region);
     FOR_EACH (touch, touches) {
         const Resident *resident =
             could_be_resident(touch) ? find_resident(tile, touch->buffer) : NULL;
         Access access;
-        if (resident && (!resident->halved || touch->extents[0]) &&
-            repitch(touch, resident, &access)) {
+        if (resident && repitch(touch, resident, &access)) {
             *touch->access = resident->rows == 1 ? *touch->access : access;
             touch->access->place = PLACE_RESIDENT;
             touch->access->index = (int)(resident - tile->residents.items);

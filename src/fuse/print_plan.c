@@ -46,6 +46,17 @@ static void print_tile(Text *text, const Plan *plan, const Tile *tile, const cha
                     prefix, tile->slots.count, ceil_div(tile->chip_elements * bytes, 1024));
         return;
     }
+    if (tile->by_warps) {
+        int held = 0;
+        FOR_EACH (slot, tile->slots)
+            held += slot->held;
+        text_printf(
+            text,
+            "%s  keeps %d slots in each warp's registers; %d more and the weights take %" PRId64
+            " KiB on chip\n",
+            prefix, held, tile->slots.count - held, ceil_div(tile->chip_elements * bytes, 1024));
+        return;
+    }
     text_printf(text, "%s  keeps %d slots and %d arrays in %" PRId64 " KiB on chip", prefix,
                 tile->slots.count, tile->residents.count,
                 ceil_div(tile->chip_elements * bytes, 1024));

@@ -7,6 +7,8 @@
 
 #include "fuse/body.h"
 
+enum { WARP_ROWS = 16, HELD_COLUMNS = 8 }; /* a patch of a tile that runs by warps */
+
 /* A value for each row of the tile and each of `width` columns. */
 typedef struct {
     const char *name;
@@ -19,7 +21,7 @@ typedef struct {
      */
     int pitch;
     int64_t offset;
-    bool halved;  /* each element holds two columns, in f16 */
+    bool held;    /* it lies in registers */
     bool spilled; /* it lies in the block's share of the spill buffer, not on chip */
 } Slot;
 
@@ -27,6 +29,7 @@ typedef struct {
 typedef struct {
     int slot, depth;
     Access weights;
+    int64_t ready_offset; /* by warps: where the weights of a stack lie on chip */
 } TileProduct;
 
 typedef struct {
@@ -59,7 +62,6 @@ typedef struct {
     int buffer;
     int rows, length, pitch;
     int first_stage; /* that needs it */
-    bool halved;     /* each row holds two of the buffer's, in f16 */
     int64_t offset;
 } Resident;
 
@@ -67,13 +69,20 @@ typedef struct {
     Extent rows;
     int tile_rows, stages;
     bool restaged; /* operands of weight gradients are computed again rather than kept */
+    bool by_warps; /* GPU: each warp takes WARP_ROWS of the rows through all stages alone */
     LIST(Slot) slots;
     LIST(Task) tasks; /* by stage */
     LIST(Resident) residents;
     int64_t chip_elements, spill_elements; /* for each block */
+    int64_t warp_elements;                 /* by warps: of the slots that each has on chip */
     int spill_buffer;
     int64_t staging_offset; /* CPU: where products and rows from memory wait for a body */
 } Tile;
+
+/* On a GPU such a loop has a thread for each row, rather than patches. */
+static inline bool runs_row_by_row(const Task *task) {
+    return task->kind == TASK_LOOP && task->width == 1 && !task->products.count;
+}
 
 bool products_stack(const TileProduct *a, const TileProduct *b);
 

@@ -23,7 +23,8 @@ static const char every_block[] =
     "f = erf(x) + erfc(x) + exp(x) + expm1(x) + log(x) + log1p(x) + tan(x) + arctan(x) + sinh(x)\n"
     "g = cosh(x) + sigmoid(x) + softplus(x) + relu(x) + sqrt(x) + floor(x) + ceil(x) + sign(x)\n"
     "functions = where(f < g, arctan2(f, g), minimum(abs(f)**g, maximum(f, g))).T\n"
-    "output slope, top, low, functions\n";
+    "input z[100000, 12]\nparam w[12, 12] = 1\nevaluated = tanh(z @ w)\n"
+    "output slope, top, low, functions, evaluated\n";
 
 static const char inference[] =
     "input x[N, 24]\nu = mlp([24, 40, 2], tanh)\ny = sin(u(x))\noutput y";
@@ -97,7 +98,7 @@ static void every_block_compiles(void **state) {
     const char *in_f64 = strcmp(arch, "sm_90") == 0 ? every_block : inference;
     compile_subject((Subject){in_f64, .rows = 5000, .arch = arch, .options.dtype = JF_F64});
     for (jf_precision p = JF_PRECISION_TF32; p <= JF_PRECISION_F16; p++)
-        compile_subject((Subject){inference, .rows = 5000, .arch = arch, .options.precision = p});
+        compile_subject((Subject){inference, .rows = 100000, .arch = arch, .options.precision = p});
 }
 
 /* The product stands for allen_cahn, which is some fifty of them there and slow to compile. */

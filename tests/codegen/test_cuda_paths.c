@@ -35,6 +35,12 @@ static const char many_sums[] =
 static const char inference[] = "input x[N, 20] = uniform(-1, 1)\nu = mlp([20, 40, 36, 3], sin)\n"
                                 "y0 = u(x)\ny1 = tanh(y0)\ny2 = sum(y0**2, axis=1)\n";
 
+/* The concat splits patches, and a logarithm makes the padding of a held slot infinite. */
+static const char odd_inference[] =
+    "input x[N, 2] = uniform(-1, 1)\nu = mlp([2, 13, 19], tanh)\nparam w[21, 10] = normal(0, 1)\n"
+    "param v[9, 10] = normal(0, 1)\nh = concat([x, u(x)]) @ w\ny0 = laplacian(u(x), x)\n"
+    "y1 = log(h * h + abs(v[0])) @ v.T\ny2 = max(h, axis=1)\n";
+
 static const char products[] = "input x[N, 12] = uniform(-1, 1)\n"
                                "param a[3, 70, 37] = normal(0, 1)\nparam b[37, 66] = normal(0, 1)\n"
                                "y0 = tanh(0.1 * (a @ b))\ny1 = transpose(a, [0, 2, 1]) @ (a + 1)\n"
@@ -165,7 +171,10 @@ static void equal_layers_share_their_code(void **state) {
 #define F16 .options.precision = JF_PRECISION_F16
 
 int main(void) {
-    enum { ALL_PRODUCTS = PATH_BATCHED | PATH_SPLIT_DEPTH };
+    enum {
+        ALL_PRODUCTS = PATH_BATCHED | PATH_SPLIT_DEPTH,
+        MANY_WARP_TILES = PATH_MANY_TILES | PATH_BY_WARPS
+    };
     setenv("STANDIN_OPTIMIZE", "-O0", 0); /* building these kernels takes longer than running */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_layers_share_their_code),
@@ -177,7 +186,12 @@ int main(void) {
         path_test("restaged tiles", deep_network, 131, PATH_MANY_TILES | PATH_RESTAGED),
         path_test("streamed weights", wide_network, 67, PATH_MANY_TILES | PATH_STREAMED),
         path_test("gradients in tf32", small_network, 77, TF32),
-        path_test("inference in f16", inference, 1031, PATH_MANY_TILES, F16),
+        path_test("inference", inference, 1031, MANY_WARP_TILES),
+        path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, TF32),
+        path_test("inference in f16", inference, 1031, MANY_WARP_TILES, F16),
+        path_test("unaligned inference", inference, 1031, MANY_WARP_TILES, .unaligned = true),
+        path_test("odd widths by warps", odd_inference, 1031,
+                  PATH_UNHELD_OPERAND | PATH_HELD_STACK),
         path_test("an unaligned tile", inference, 77, .unaligned = true),
         path_test("long arrays", long_arrays, 6001, PATH_SPLIT_REDUCTION),
         path_test("unaligned long arrays", long_arrays, 6001, .unaligned = true),

@@ -9,12 +9,16 @@ Spy spy;
 /* ---- What holds of any plan ---- */
 
 static void check_slots(const Tile *tile) {
+    int64_t rows = tile->by_warps ? WARP_ROWS : tile->tile_rows;
+    int64_t on_chip = tile->by_warps ? tile->warp_elements : tile->chip_elements;
     FOR_EACH (a, tile->slots) {
-        int64_t end = a->offset + (int64_t)tile->tile_rows * a->pitch;
-        assert_true(end <= (a->spilled ? tile->spill_elements : tile->chip_elements));
+        if (a->held)
+            continue;
+        int64_t end = a->offset + rows * a->pitch;
+        assert_true(end <= (a->spilled ? tile->spill_elements : on_chip));
         assert_false(a->spilled && a->multiplied);
         FOR_EACH (b, tile->slots)
-            if (a != b && a->spilled == b->spilled && a->first_stage <= b->last_stage &&
+            if (a != b && !b->held && a->spilled == b->spilled && a->first_stage <= b->last_stage &&
                 b->first_stage <= a->last_stage)
                 assert_false(a->offset <= b->offset && b->offset < end);
     }
@@ -32,12 +36,24 @@ static void check_gpu_launch(const Target *target, const Launch *launch) {
 
 /* ---- Facts ---- */
 
+static unsigned warp_paths(const Tile *tile) {
+    unsigned paths = PATH_BY_WARPS;
+    FOR_EACH (task, tile->tasks)
+        for (int i = 0; i < task->products.count; i++)
+            paths |= !tile->slots.items[task->products.items[i].slot].held ? PATH_UNHELD_OPERAND
+                     : task_stack_size(task, i) > 1                        ? PATH_HELD_STACK
+                                                                           : 0;
+    return paths;
+}
+
 static unsigned tile_paths(const Region *region) {
     const Tile *tile = &region->tile;
     unsigned paths = tile->restaged * PATH_RESTAGED | (tile->spill_elements > 0) * PATH_SPILLED;
     if (tile->rows.value > 2 * region->blocks * tile->tile_rows &&
         tile->rows.value % tile->tile_rows)
         paths |= PATH_MANY_TILES;
+    if (tile->by_warps)
+        return paths | warp_paths(tile);
     FOR_EACH (task, tile->tasks)
         FOR_EACH (product, task->products)
             if (task->stage > 0 && product->weights.place == PLACE_BUFFER)
@@ -66,9 +82,9 @@ static void note_region(PlanFacts *facts, const Region *region) {
     facts->patterns |= region->patterns;
     facts->maths |= (unsigned)(region->kind >= REGION_PRODUCT) << region->math;
     facts->paths |= region_paths(region);
-    const int choices[] = {region->kind,           region->vector,       region->slices,
-                           region->block_rows,     region->shares_block, region->shared_bytes,
-                           region->tile.tile_rows, region->tile.restaged};
+    const int choices[] = {region->kind,           region->vector,        region->slices,
+                           region->block_rows,     region->shares_block,  region->shared_bytes,
+                           region->tile.tile_rows, region->tile.restaged, region->tile.by_warps};
     facts->tiling = hash128_chain(facts->tiling, choices, sizeof choices);
 }
 

@@ -17,7 +17,10 @@ typedef enum {
     PATH_SPLIT_DEPTH = 1 << 4,
     PATH_BATCHED = 1 << 5,
     PATH_SPLIT_REDUCTION = 1 << 6,
-    PATH_SPILLED_SUM = 1 << 7 /* a spilled slot is folded over its rows */
+    PATH_SPILLED_SUM = 1 << 7, /* a spilled slot is folded over its rows */
+    PATH_BY_WARPS = 1 << 8,
+    PATH_UNHELD_OPERAND = 1 << 9, /* by warps, a product's operand passes through shared memory */
+    PATH_HELD_STACK = 1 << 10
 } PlanPath;
 
 typedef struct {

@@ -74,8 +74,8 @@ inline float high_half(float x) {
     return x != x ? x : __uint_as_float((__float_as_uint(x) + 0x1000) & ~0x1fffu);
 }
 
-inline unsigned pack_halves(float low, float high) {
-    return shim_to_half(low) | unsigned(shim_to_half(high)) << 16;
+inline float pack_halves(float low, float high) {
+    return __uint_as_float(shim_to_half(low) | unsigned(shim_to_half(high)) << 16);
 }
 
 template <class T> struct Fragments { T a[4], b[2]; };

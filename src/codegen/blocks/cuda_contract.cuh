@@ -61,26 +61,6 @@ template <Math MATH, int ACROSS, int DOWN> struct Sums {
             use_tensor_cores<STEPS>(lane, left, right);
     }
 
-  private:
-    // A thread loads for itself what the others of its rows and columns would.
-    template <int STEPS, class Left, class Right>
-    INLINE void multiply_add(Lane lane, Left left, Right right) {
-        constexpr int UNROLL = ACROSS * DOWN > 4 ? 1 : 4;
-#pragma unroll UNROLL
-        for (int k = 0; k < 4 * STEPS; k++) {
-            Vec<4> a[ACROSS];
-            EACH(i, ACROSS, a[i] = left(k / 4, i, lane.g, k % 4));
-            UNROLLED (j, DOWN) {
-                Vec<2> b[2];
-                EACH(n, 2, b[n] = right(k / 4, j, 2 * lane.t + n, k % 4));
-                EACH(i, ACROSS, EACH(e, 4, {
-                         main[i][j][e] = fma(a[i].v[e / 2], b[e % 2].v[0], main[i][j][e]);
-                         main[i][j][e] = fma(a[i].v[e / 2 + 2], b[e % 2].v[1], main[i][j][e]);
-                     }));
-            }
-        }
-    }
-
     // STEPS is 1 or 2.
     template <int STEPS>
     INLINE void add_to_patch(int i, int j, const Prepared<MATH, 4> &a, const Prepared<MATH, 2> &b) {
@@ -99,6 +79,26 @@ template <Math MATH, int ACROSS, int DOWN> struct Sums {
             EACH(s, STEPS, mma_f16(main[i][j], a.high[s], b.high[s]));
         } else {
             EACH(s, STEPS, mma_f64(main[i][j], a.high[s], b.high[s]));
+        }
+    }
+
+  private:
+    // A thread loads for itself what the others of its rows and columns would.
+    template <int STEPS, class Left, class Right>
+    INLINE void multiply_add(Lane lane, Left left, Right right) {
+        constexpr int UNROLL = ACROSS * DOWN > 4 ? 1 : 4;
+#pragma unroll UNROLL
+        for (int k = 0; k < 4 * STEPS; k++) {
+            Vec<4> a[ACROSS];
+            EACH(i, ACROSS, a[i] = left(k / 4, i, lane.g, k % 4));
+            UNROLLED (j, DOWN) {
+                Vec<2> b[2];
+                EACH(n, 2, b[n] = right(k / 4, j, 2 * lane.t + n, k % 4));
+                EACH(i, ACROSS, EACH(e, 4, {
+                         main[i][j][e] = fma(a[i].v[e / 2], b[e % 2].v[0], main[i][j][e]);
+                         main[i][j][e] = fma(a[i].v[e / 2 + 2], b[e % 2].v[1], main[i][j][e]);
+                     }));
+            }
         }
     }
 

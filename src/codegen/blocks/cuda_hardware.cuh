@@ -101,10 +101,10 @@ INLINE float high_half(float x) {
     return __uint_as_float(bits);
 }
 
-INLINE unsigned pack_halves(float low, float high) {
+INLINE float pack_halves(float low, float high) {
     unsigned packed;
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(high), "f"(low));
-    return packed;
+    return __uint_as_float(packed);
 }
 
 // c += a b for a 16 by 8 result, in the fragment layouts of mma.sync.

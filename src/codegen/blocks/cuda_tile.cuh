@@ -11,6 +11,8 @@ constexpr __device__ int slot_pitch(int width) {
     return width == 1 ? 1 : (width + 7) / 16 * 16 + 8;
 }
 
+template <int ROWS> INLINE int live_among(long long left) { return left < ROWS ? (int)left : ROWS; }
+
 // The first of these that a warp takes, and whether it has another.
 template <int COUNT, int WARPS> struct Turns {
     unsigned thread = thread_number(), number;
@@ -38,11 +40,10 @@ template <int WIDTH, int ROWS> struct Place {
     INLINE int row(int i) const { return first_rows[i] + down; }
     INLINE int column() const { return first_column + across; }
 
-    template <int PER_ELEMENT = 1, class T, class Row, class Column>
+    template <class T, class Row, class Column>
     INLINE T *address(T *corner, int i, Row row_stride, Column column_stride) const {
-        return corner +
-               opaque(first_rows[i] * row_stride + first_column / PER_ELEMENT * column_stride) +
-               (down * row_stride + across / PER_ELEMENT * column_stride);
+        return corner + opaque(first_rows[i] * row_stride + first_column * column_stride) +
+               (down * row_stride + across * column_stride);
     }
 
     INLINE int columns() const { return ROWS == 1 ? 1 : pair_count<WIDTH, 16>(column()); }
@@ -79,13 +80,9 @@ template <int WIDTH, int ROWS> struct Place {
         });
     }
 
-    INLINE void store_halves(real *to, int row_stride, Value x) const {
-        if (columns() <= 0)
-            return;
-        EACH(i, ROWS, {
-            const unsigned halves = pack_halves(x.v[i], x.v[ROWS + i]);
-            *address<2>(to, i, row_stride, 1) = __uint_as_float(halves);
-        });
+    INLINE Value within_width(Value x) const {
+        EACH(e, ROWS * ROWS, x.v[e] = e / ROWS < columns() ? x.v[e] : 0);
+        return x;
     }
 
     // For a slot that is summed over rows.
@@ -285,17 +282,6 @@ INLINE void fold_rows(int first_warp, const real *slot, real *totals, real *part
             part[column] = total.v[0];
         else
             totals[column] = total.v[0];
-    }
-}
-
-// Copies weights on chip in f16, each two rows as one. The first stage's barrier publishes them.
-template <int ROWS, int LENGTH, int PITCH, int THREADS>
-INLINE void halve_weights(real *to, const real *from) {
-#pragma unroll 8
-    for (unsigned i = threadIdx.x % THREADS; i < ROWS * LENGTH; i += THREADS) {
-        const real *const upper = from + i + i / LENGTH * LENGTH;
-        to[i + i / LENGTH * (PITCH - LENGTH)] =
-            __uint_as_float(pack_halves(upper[0], upper[LENGTH]));
     }
 }
 

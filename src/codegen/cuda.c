@@ -52,9 +52,18 @@ static void prelude(Text *text, const Plan *plan, const Launch *launches, int co
     text_printf(text, "\n");
 }
 
+void cuda_follow_previous(Emitter *e) {
+    text_line(&e->code, "follow_previous_kernel();");
+    /* A tile does this at its end: blocks admitted earlier crowd the few idle multiprocessors. */
+    if (e->plan->launches.count == 1 || e->launch->regions.items[0]->kind < REGION_PRODUCT)
+        text_line(&e->code, "admit_next_kernel();");
+}
+
 static void region_body(Emitter *e, const Launch *launch, const Region *region) {
     static void (*const emitters[])(Emitter *, const Launch *, const Region *) = {
         cuda_map, cuda_reduce, cuda_product, cuda_tile};
+    if (region->kind != REGION_MAP) /* whose arguments are first loaded for a shared function */
+        cuda_follow_previous(e);
     (region->tile.by_warps ? cuda_warp_tile : emitters[region->kind])(e, launch, region);
 }
 
@@ -72,11 +81,6 @@ static void kernel_head(Emitter *e, const Launch *launch, const char *arguments_
     if (!indirect)
         text_line(&e->code, "const %s *a = &arguments;", arguments_type);
     text_line(&e->code, "const int block = blockIdx.x;");
-    text_line(&e->code, "follow_previous_kernel();");
-    /* A tile does that at its end: blocks admitted earlier crowd onto the few idle multiprocessors.
-     */
-    if (e->plan->launches.count == 1 || launch->regions.items[0]->kind < REGION_PRODUCT)
-        text_line(&e->code, "admit_next_kernel();");
 }
 
 const Language cuda_language = {prelude, region_body, region_head, kernel_head, ""};

@@ -10,6 +10,10 @@ void cuda_product(Emitter *e, const Launch *launch, const Region *region);
 void cuda_tile(Emitter *e, const Launch *launch, const Region *region);
 void cuda_warp_tile(Emitter *e, const Launch *launch, const Region *region);
 
+/* Every region waits so before it touches memory. Finding the region and fetching its code can
+ * then overlap the previous kernel. */
+void cuda_follow_previous(Emitter *e);
+
 /* How many loops over a depth a kernel's tiles have, which is most of its length. Up to the first
  * limit it is straight code, which is fetched ahead best. Beyond, repeats become calls. Beyond the
  * second, the loops stay rolled and every task is a call, which compiles in half the time. */

@@ -133,6 +133,7 @@ static void emit_map(void *context) {
                *blocks = emit_extent(e, varying(region->blocks), "blocks");
     declare_index(e, region);
     text_line(&e->code, "using vec = Vec<%d>;", region->vector);
+    cuda_follow_previous(e);
     if (region->slices > 1) {
         w->store_prefix = "if (share.writes) ";
         text_line(&e->code, "for (SlicedWalk<index, %d, %d> share(%s, %s, %s); share.next();) {",

@@ -43,10 +43,13 @@ static void emit_loop(TileWriter *w, const Task *task) {
     text_line(code, "}");
 }
 
+/* What counts tiles and parts. */
+static const char *owner(const Tile *tile) { return tile->team > 1 ? "team" : "block"; }
+
 static const char *own_part(const TileWriter *w, const Task *task) {
     const char *buffer = emit_buffer(w->e, task->buffer);
     return arena_printf(w->e->arena, "%s + (index)%s * %" PRId64, buffer,
-                        use_local(w, "int ", "block"),
+                        use_local(w, "int ", owner(w->tile)),
                         w->e->plan->buffers.items[task->buffer].part_stride.value);
 }
 
@@ -57,9 +60,11 @@ static void emit_outer(const TileWriter *w, const Task *task) {
         text_printf(&pairs, "%s}", use_slot(w, pair->right));
     }
     const char *part = own_part(w, task);
-    text_line(&w->e->code, "add_outer_products<%s, %d, %d, %d, %d, %d, %d>(",
-              cuda_math_name(w->region->math), w->tile->tile_rows, task->height, task->width,
-              task->item_rows, task->item_columns, w->warps);
+    bool cache_adds = w->tile->parts_cached && w->e->plan->request->target.sm >= 90;
+    text_line(&w->e->code, "add_outer_products<%s, %s, %d, %d, %d, %d, %d, %d, %d>(",
+              cuda_math_name(w->region->math), cache_adds ? "IN_CACHE" : "IN_REGISTERS",
+              w->tile->tile_rows, task->height, task->width, task->item_rows, task->item_columns,
+              w->warps, w->tile->team);
     text_line(&w->e->code, "    %d, %s, %s%s);", task->first_warp, part,
               use_local(w, "bool ", "first_tile"), text_chars(&pairs));
 }
@@ -74,11 +79,13 @@ static void emit_sum(const TileWriter *w, const Task *task) {
     use_local(w, "int ", "live_rows");
     use_local(w, "bool ", "first_tile");
     use_local(w, "bool ", "last_tile");
+    if (w->tile->team > 1)
+        text_line(&e->code, "if (team_member<%d>() == 0)", w->tile->team);
     text_line(&e->code,
-              "fold_rows<%s, %d, %d, %d>(%s, %s, chip + %s, %s, live_rows, first_tile, "
+              "%sfold_rows<%s, %d, %d, %d>(%s, %s, chip + %s, %s, live_rows, first_tile, "
               "last_tile);",
-              fold_name(e->plan->buffers.items[task->buffer].fold), w->tile->tile_rows, task->width,
-              w->warps, first_warp, slot, totals, part);
+              w->tile->team > 1 ? "    " : "", fold_name(e->plan->buffers.items[task->buffer].fold),
+              w->tile->tile_rows, task->width, w->warps, first_warp, slot, totals, part);
 }
 
 static void emit_task(void *context) {
@@ -185,9 +192,13 @@ void cuda_tile(Emitter *e, const Launch *launch, const Region *region) {
     declare_residents(&w);
 
     const char *rows = emit_extent(e, tile->rows, "rows");
-    text_line(&e->code, "const index tile_step = %s * %d;",
-              emit_extent(e, varying(region->blocks), "blocks"), tile->tile_rows);
-    text_line(&e->code, "index first_row = (index)block * %d;", tile->tile_rows);
+    text_line(
+        &e->code, "const index tile_step = %s * %d;",
+        emit_extent(e, varying(region->blocks / tile->team), tile->team > 1 ? "teams" : "blocks"),
+        tile->tile_rows);
+    if (tile->team > 1)
+        text_line(&e->code, "const int team = block / %d;", tile->team);
+    text_line(&e->code, "index first_row = (index)%s * %d;", owner(tile), tile->tile_rows);
     text_line(&e->code, "for (bool first_tile = true, last_tile = false; !last_tile; first_tile = "
                         "false, first_row += tile_step) {");
     text_line(&e->code, "const int live_rows = live_among<%d>(%s - first_row);", tile->tile_rows,

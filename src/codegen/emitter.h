@@ -23,6 +23,7 @@ typedef struct {
     Kernel *kernel;
     Text code;   /* its regions' functions */
     Text fields; /* of its struct of arguments */
+    const Launch *launch;
     int region_number;
     Scope field_names;
     Table field_index;

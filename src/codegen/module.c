@@ -70,6 +70,7 @@ static void emit_kernel(Text *text, const Plan *plan, const Launch *launch, int 
                  kernel,
                  {.arena = arena},
                  {.arena = arena},
+                 launch,
                  .kernel_number = number,
                  .uses = &uses,
                  .functions = {.arena = arena}};

@@ -18,7 +18,8 @@ static const char RESERVED[] =
     " a at block chip chip_memory first_row flat index item live_rows patch real scratch share "
     "slice spill"
     " splat sine_cosine tile vec load store part first_tile last_tile tile_step"
-    " hold live_among warp_number warp_slots"
+    " admit_next_kernel follow_previous_kernel hold team team_member live_among warp_number "
+    "warp_slots"
     " column job lanes staged staging strip walk ";
 
 static bool is_reserved(Arena *arena, const char *name) {

@@ -55,8 +55,9 @@ Tile gpu_tile_copy(Arena *arena, const Tile *scheduled, int rows);
 /* The shared memory that a block may have. */
 int64_t gpu_chip_elements(const Planner *p, Occupancy occupancy);
 
-/* Lays a scheduled tile out with that many rows; false if it does not fit. */
-bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows,
+/* Lays a scheduled tile out with that many rows, for teams of that size; false if it does not fit.
+ */
+bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows, int team,
                      Occupancy occupancy, TileLayout *layout);
 
 /* Makes a layout the region's. */
@@ -79,6 +80,9 @@ enum {
 
 /* Sets the items and first warps of a tile whose memory is laid out; returns its cycles. */
 double gpu_tile_deal(Planner *p, Tile *tile, Math math, Occupancy occupancy);
+
+/* Of the outer products that one block writes. */
+double part_elements(const Tile *tile);
 
 typedef struct {
     double instructions, cycles;

@@ -14,7 +14,8 @@ enum {
     LONG_FOLD = 1 << 22,
     LARGEST_SMALL_WEIGHTS = 128 * 64,
     LAUNCH_CYCLES = 5000,
-    MOST_LAYOUTS = 2 * COUNT_OF(TILE_ROWS) + 1
+    LARGEST_TEAM = 4,
+    MOST_LAYOUTS = 2 * COUNT_OF(TILE_ROWS) + 2
 };
 
 static const double STEP_DOWN_MARGIN = 2; /* the estimate without a tile leaves out the maps */
@@ -121,6 +122,21 @@ static int64_t tile_count(const Tile *tile) {
     return max64(1, ceil_div(tile->rows.value, tile->tile_rows));
 }
 
+/* Multiprocessors that the smallest tiles would leave idle can share their outer products. Not if
+ * the tile stores rows: one block could overwrite what another has yet to read. */
+static int team_size(const Target *target, const Tile *tile) {
+    bool has_outer = false, stores = false;
+    FOR_EACH (task, tile->tasks) {
+        has_outer |= task->kind == TASK_OUTER;
+        FOR_EACH (step, task->body)
+            stores |= step->kind == STEP_STORE && step->access.place == PLACE_BUFFER;
+    }
+    int team = has_outer && !stores ? LARGEST_TEAM : 1;
+    while (team > 1 && team * ceil_div(tile->rows.value, TILE_ROWS[0]) >= target->processors)
+        team /= 2;
+    return team;
+}
+
 static Options list_options(Planner *p, const Candidate *candidate, Occupancy occupancy) {
     Options options = {0};
     for (int i = 0; i < candidate->schedule_count; i++) {
@@ -128,15 +144,20 @@ static Options list_options(Planner *p, const Candidate *candidate, Occupancy oc
         for (int k = 0;
              k < COUNT_OF(TILE_ROWS) && (k == 0 || TILE_ROWS[k - 1] < schedule->rows.value); k++) {
             int rows = TILE_ROWS[k];
-            if (!gpu_tile_layout(p, candidate->region, schedule, rows, occupancy,
+            if (!gpu_tile_layout(p, candidate->region, schedule, rows, 1, occupancy,
                                  &options.layouts[options.count]))
                 break;
             options.count++;
         }
     }
-    if (options.count)
-        options.count += gpu_warp_tile_layout(p, &candidate->schedules[0], occupancy,
-                                              &options.layouts[options.count]);
+    if (!options.count)
+        return options;
+    const Tile *plain = &candidate->schedules[0];
+    options.count += gpu_warp_tile_layout(p, plain, occupancy, &options.layouts[options.count]);
+    int team = team_size(&p->request->target, plain);
+    if (team > 1)
+        options.count += gpu_tile_layout(p, candidate->region, plain, TILE_ROWS[0], team, occupancy,
+                                         &options.layouts[options.count]);
     return options;
 }
 
@@ -146,8 +167,11 @@ static int64_t fewest_blocks(Options *options, double cycles) {
     for (int i = 0; i < options->count; i++) {
         const TileLayout *layout = &options->layouts[i];
         int64_t rounds = (int64_t)((cycles - layout->start_cycles) / layout->cycles);
-        if (rounds > 0 && ceil_div(tile_count(&layout->tile), rounds) < options->blocks) {
-            options->blocks = ceil_div(tile_count(&layout->tile), rounds);
+        if (rounds <= 0)
+            continue;
+        int64_t blocks = ceil_div(tile_count(&layout->tile), rounds) * layout->tile.team;
+        if (blocks < options->blocks) {
+            options->blocks = blocks;
             options->chosen = i;
         }
     }
@@ -169,9 +193,8 @@ static double share_blocks(Options *options, int count, int64_t blocks) {
 
 /* What the next launch pays to read the blocks' parts. */
 static double folding_cycles(const Planner *p, const Options *options) {
-    double elements = 0;
-    FOR_EACH (task, options->layouts[options->chosen].tile.tasks)
-        elements += (double)task->height * task->width * (double)options->blocks;
+    double elements =
+        part_elements(&options->layouts[options->chosen].tile) * (double)options->blocks;
     return elements * element_bytes(p->plan) / (16.0 * p->request->target.processors);
 }
 
@@ -274,6 +297,9 @@ static bool lay_out(Planner *p, Launch *launch) {
         return false;
 
     int64_t folded = folded_elements(p->plan, launch);
+    /* Folding takes every register that it may, and its blocks would then run in two waves. */
+    if (folded && launch->regions.items[0]->kind < REGION_PRODUCT)
+        launch->blocks_per_processor = 2;
     for (int i = tiles; i < launch->regions.count; i++) {
         Region *region = launch->regions.items[i];
         if (region->kind == REGION_MAP)

@@ -146,7 +146,8 @@ static double lay_out_task(Layouter *l, Task *task) {
             double load = register_load(l, task, across, down);
             if (all_across % across || all_down % down || (best_items && load > 1))
                 continue;
-            int64_t items = all_across / across * (all_down / down);
+            int64_t items =
+                ceil_div(all_across / across * (all_down / down), outer ? l->tile->team : 1);
             double cycles = item_cycles(l, task, across, down) * (load > 1 ? 1.5 * load : 1);
             double stage = deal(l, items, cycles, busy) + 0.01 * cycles * (double)items;
             if (stage < best) {
@@ -161,25 +162,31 @@ static double lay_out_task(Layouter *l, Task *task) {
     return take_items(l, task, best_items, best_cycles);
 }
 
+double part_elements(const Tile *tile) {
+    double elements = 0;
+    FOR_EACH (task, tile->tasks)
+        elements += (double)task->height * task->width;
+    return elements / tile->team;
+}
+
 /* The bytes that one tile moves to and from the L2 cache, weighted by how little of their wait is
  * hidden: weights and parts are loaded ahead, spilled slots when they are needed. */
 static double tile_traffic(const Layouter *l) {
-    double elements = 0, parts = 0, bytes = element_bytes(l->p->plan);
+    double elements = 0, bytes = element_bytes(l->p->plan);
     FOR_EACH (slot, l->tile->slots)
         elements += slot->spilled ? 8.0 * l->tile->tile_rows * slot->pitch : 0;
     FOR_EACH (task, l->tile->tasks) {
-        parts += (double)task->height * task->width;
         for (int i = 0; i < task->products.count; i += task_stack_size(task, i))
             if (!find_resident(l->tile, task->products.items[i].weights.index))
                 elements += 0.3 * task->products.items[i].depth * task->width;
     }
-    bool parts_stay_cached = parts * bytes <= CACHE_PER_PROCESSOR;
-    return (elements + (parts_stay_cached ? 0.3 : 3) * parts) * bytes;
+    return (elements + (l->tile->parts_cached ? 0.3 : 3) * part_elements(l->tile)) * bytes;
 }
 
 double gpu_tile_deal(Planner *p, Tile *tile, Math math, Occupancy occupancy) {
     Layouter *l = &(Layouter){p, math, occupancy, tile};
     double total = 0, stage = 0;
+    tile->parts_cached = part_elements(tile) * element_bytes(p->plan) <= CACHE_PER_PROCESSOR;
     FOR_EACH (task, l->tile->tasks) {
         if (task != l->tile->tasks.items && task->stage != task[-1].stage) {
             total += stage;

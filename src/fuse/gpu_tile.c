@@ -76,7 +76,8 @@ static void choose_residents(Planner *p, Region *region, int64_t limit) {
 }
 
 Tile gpu_tile_copy(Arena *arena, const Tile *scheduled, int rows) {
-    Tile tile = {scheduled->rows, rows, scheduled->stages, scheduled->restaged};
+    Tile tile = {scheduled->rows, rows, scheduled->stages, scheduled->restaged,
+                 .team = scheduled->team};
     FOR_EACH (slot, scheduled->slots) {
         int index = PUSH(arena, tile.slots, *slot);
         tile.slots.items[index].pitch = slot_pitch(slot->width);
@@ -93,12 +94,13 @@ int64_t gpu_chip_elements(const Planner *p, Occupancy occupancy) {
            element_bytes(p->plan);
 }
 
-bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows,
+bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows, int team,
                      Occupancy occupancy, TileLayout *layout) {
     int64_t limit = gpu_chip_elements(p, occupancy);
     Region trial = *region;
     Tile *tile = &trial.tile;
     *tile = gpu_tile_copy(p->arena, scheduled, rows);
+    tile->team = team;
     int64_t totals = 0;
     FOR_EACH (task, tile->tasks) {
         task->total_offset = totals;
@@ -119,7 +121,7 @@ bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows
     layout->cycles = gpu_tile_deal(p, tile, layout->math, occupancy);
     layout->start_cycles = 0.5 * copied * occupancy.blocks / BYTES_PER_CYCLE;
     layout->tile = *tile;
-    return tile->chip_elements <= limit;
+    return tile->chip_elements <= limit && (team == 1 || !tile->spill_elements);
 }
 
 void gpu_tile_adopt(Planner *p, Region *region, const TileLayout *layout) {

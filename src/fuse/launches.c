@@ -53,7 +53,7 @@ static void finish_tile(Planner *p, Region *region) {
     FOR_EACH (task, tile->tasks) {
         region->work += task_row_work(task) * tile->rows.value;
         if (task->kind != TASK_LOOP)
-            p->plan->buffers.items[task->buffer].parts = varying(region->blocks);
+            p->plan->buffers.items[task->buffer].parts = varying(region->blocks / tile->team);
     }
     if (tile->spill_elements) {
         tile->spill_buffer =

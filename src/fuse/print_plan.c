@@ -38,6 +38,11 @@ static void print_tile(Text *text, const Plan *plan, const Tile *tile, const cha
     int64_t bytes = (int64_t)jf_dtype_size(plan->request->mode.dtype);
     text_printf(text, "tiles of %d rows in %d stage%s\n", tile->tile_rows, tile->stages,
                 tile->stages == 1 ? "" : "s");
+    if (tile->team > 1)
+        text_printf(
+            text,
+            "%s  teams of %d blocks compute the same rows, and share their weight gradients\n",
+            prefix, tile->team);
     if (!tile->slots.count)
         return;
     if (!is_gpu(&plan->request->target)) {

@@ -70,6 +70,8 @@ typedef struct {
     int tile_rows, stages;
     bool restaged; /* operands of weight gradients are computed again rather than kept */
     bool by_warps; /* GPU: each warp takes WARP_ROWS of the rows through all stages alone */
+    int team;      /* blocks that each compute the same rows, and a share of their outer products */
+    bool parts_cached; /* GPU: all blocks' parts together stay in the L2 cache */
     LIST(Slot) slots;
     LIST(Task) tasks; /* by stage */
     LIST(Resident) residents;

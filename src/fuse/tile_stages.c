@@ -153,7 +153,7 @@ static void number_stages(Scheduler *s) {
 Tile tile_schedule(const TileValues *values, bool restaged) {
     Scheduler s = {values, values->p, values->values.items};
     s.plans = ARENA_NEW(s.p->arena, ValuePlan, values->values.count);
-    s.tile = (Tile){.rows = values->region->tile.rows, .restaged = restaged};
+    s.tile = (Tile){.rows = values->region->tile.rows, .restaged = restaged, .team = 1};
     mark_live(&s);
     assign_times(&s);
     s.sinks = ARENA_NEW(s.p->arena, Sinks, s.times);

@@ -14,6 +14,7 @@ typedef struct {
     jf_options options;
     int sm;
     bool unaligned;
+    int processors; /* default 2 */
 } Case;
 
 /* Each graph has the input x, whose default is random, and these outputs. */
@@ -27,6 +28,11 @@ static const char *const outputs[] = {"y0", "y1", "y2"};
 static const char small_network[] = NETWORK("[2, 20, 28, 3]");
 static const char deep_network[] = NETWORK("[2, 32, 32, 32, 32, 32, 1]");
 static const char wide_network[] = NETWORK("[2, 72, 90, 1]");
+
+static const char only_gradients[] =
+    "input x[N, 2] = uniform(-1, 1)\nu = mlp([2, 40, 44, 3], tanh)\n"
+    "cost = sum((laplacian(u(x), x) + u(x))**2)\n"
+    "y0 = grad(cost, u_W1)\ny1 = grad(cost, u_W2)\ny2 = grad(cost, u_b0) * cost\n";
 
 static const char many_sums[] =
     "input x[N, 20] = uniform(-1, 1)\nparam w[20, 200] = normal(0, 0.2)\nh = x @ w\n"
@@ -69,7 +75,8 @@ static jf_program *make_program(jf_device *device, const Case *c, jf_options opt
 static void shrink_gpu(jf_program *program, const Case *c) {
     for (int kib = 99; kib >= 8; kib -= 2) {
         char *plan;
-        spy.limits = (Target){c->sm, .processors = 2, .shared_per_block = 1024 * kib};
+        spy.limits = (Target){c->sm, .processors = max_int(c->processors, 2),
+                              .shared_per_block = 1024 * kib};
         assert_ok(jf_program_dump(program, JF_DUMP_PLAN, NULL, &plan));
         jf_free(plan);
         if ((spy.latest.paths & c->paths) == c->paths)
@@ -185,6 +192,8 @@ int main(void) {
         path_test("sums of spilled slots", many_sums, 67, PATH_MANY_TILES | PATH_SPILLED_SUM),
         path_test("restaged tiles", deep_network, 131, PATH_MANY_TILES | PATH_RESTAGED),
         path_test("streamed weights", wide_network, 67, PATH_MANY_TILES | PATH_STREAMED),
+        path_test("teams of four", only_gradients, 21, PATH_TEAMS, .processors = 16),
+        path_test("teams of two", only_gradients, 37, PATH_TEAMS, .processors = 16),
         path_test("gradients in tf32", small_network, 77, TF32),
         path_test("inference", inference, 1031, MANY_WARP_TILES),
         path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, TF32),

@@ -52,6 +52,7 @@ static unsigned tile_paths(const Region *region) {
     if (tile->rows.value > 2 * region->blocks * tile->tile_rows &&
         tile->rows.value % tile->tile_rows)
         paths |= PATH_MANY_TILES;
+    paths |= (tile->team > 1) * PATH_TEAMS;
     if (tile->by_warps)
         return paths | warp_paths(tile);
     FOR_EACH (task, tile->tasks)
@@ -84,7 +85,8 @@ static void note_region(PlanFacts *facts, const Region *region) {
     facts->paths |= region_paths(region);
     const int choices[] = {region->kind,           region->vector,        region->slices,
                            region->block_rows,     region->shares_block,  region->shared_bytes,
-                           region->tile.tile_rows, region->tile.restaged, region->tile.by_warps};
+                           region->tile.tile_rows, region->tile.restaged, region->tile.by_warps,
+                           region->tile.team};
     facts->tiling = hash128_chain(facts->tiling, choices, sizeof choices);
 }
 

@@ -20,7 +20,8 @@ typedef enum {
     PATH_SPILLED_SUM = 1 << 7, /* a spilled slot is folded over its rows */
     PATH_BY_WARPS = 1 << 8,
     PATH_UNHELD_OPERAND = 1 << 9, /* by warps, a product's operand passes through shared memory */
-    PATH_HELD_STACK = 1 << 10
+    PATH_HELD_STACK = 1 << 10,
+    PATH_TEAMS = 1 << 11
 } PlanPath;
 
 typedef struct {

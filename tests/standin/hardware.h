@@ -26,6 +26,11 @@ inline void store_packed(float *to, const float (&v)[4]) {
     *reinterpret_cast<float4 *>(to) = {v[0], v[1], v[2], v[3]};
 }
 
+inline void add_in_cache(float *to, const float (&v)[4]) {
+    const float4 x = *reinterpret_cast<float4 *>(to);
+    store_packed(to, {x.x + v[0], x.y + v[1], x.z + v[2], x.w + v[3]});
+}
+
 /* Copies land as late as they may, so that a missing wait reads NaN. */
 struct PendingCopies {
     struct {

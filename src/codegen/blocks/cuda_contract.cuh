@@ -33,18 +33,20 @@ template <Math MATH, int ACROSS, int DOWN> struct Sums {
     real main[ACROSS][DOWN][4] = {};
     real correction[ACROSS][DOWN][4] = {}; // SPLIT: the products that involve a low half
 
+    // Rounding towards zero took about half an ulp, which would add up over the layers. Just under
+    // that is given back, so that a result that was exact stays so.
     INLINE real at(int i, int j, int e) const {
-        const real large = main[i][j][e];
+        const real large = main[i][j][e], small = correction[i][j][e];
         if constexpr (MATH == SPLIT) {
-            // Rounding towards zero took about half an ulp, which would add up over the layers.
-            // Just under that is given back, so that a result that was exact stays so.
-            const float binade =
-                __uint_as_float(__float_as_uint(large + correction[i][j][e]) & 0xff800000u);
-            const float small = fmaf(binade, 0.49f * 0x1p-23f, correction[i][j][e]);
-            // An infinite operand spoils only the correction, which is then of no account.
-            return fabsf(small) < REAL_INFINITY ? large + small : large;
+            const float binade = __uint_as_float(__float_as_uint(large + small) & 0xff800000u);
+            return join(large, fmaf(binade, 0.49f * 0x1p-23f, small));
         }
         return large;
+    }
+
+    // Cheaper, for a result that no further layer takes.
+    INLINE real final_at(int i, int j, int e) const {
+        return MATH == SPLIT ? join(main[i][j][e], correction[i][j][e]) : main[i][j][e];
     }
 
     INLINE Vec<4> patch(int i, int j) const {
@@ -83,6 +85,11 @@ template <Math MATH, int ACROSS, int DOWN> struct Sums {
     }
 
   private:
+    // An infinite operand spoils only the correction, which is then of no account.
+    static INLINE real join(real large, real small) {
+        return fabs(small) < REAL_INFINITY ? large + small : large;
+    }
+
     // A thread loads for itself what the others of its rows and columns would.
     template <int STEPS, class Left, class Right>
     INLINE void multiply_add(Lane lane, Left left, Right right) {

@@ -31,6 +31,13 @@ INLINE void store_packed(float *to, const float (&v)[4]) {
                  : "memory");
 }
 
+// From sm_90 on. It sends the numbers and does not wait, but takes subnormal ones for zero.
+INLINE void add_in_cache(float *to, const float (&v)[4]) {
+    asm volatile("red.global.add.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(to), "f"(v[0]), "f"(v[1]),
+                 "f"(v[2]), "f"(v[3])
+                 : "memory");
+}
+
 // Waits for the previous kernel, whose end this one's launch may overlap.
 INLINE void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900

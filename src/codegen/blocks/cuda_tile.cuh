@@ -201,14 +201,29 @@ struct SlotPair {
     int left, right;
 };
 
-// Adds the sum over pairs of left^T right to this block's part, HEIGHT by WIDTH, in items of ROWS
-// by COLUMNS. A thread holds two rows of four neighbouring columns of every 16 by 16.
-template <Math MATH, int TILE_ROWS, int HEIGHT, int WIDTH, int ROWS, int COLUMNS, int WARPS,
-          class... Pairs>
+enum Adder { IN_REGISTERS, IN_CACHE }; // where a tile's sum meets those of earlier tiles
+
+template <bool CACHE_ADDS, int N> INLINE void update_part(real *part, Vec<N> x, bool first_tile) {
+    if constexpr (CACHE_ADDS) {
+        if (!first_tile)
+            return add_in_cache(part, x.v);
+    }
+    x.store(part);
+}
+
+// A team's blocks are neighbours.
+template <int TEAM> INLINE int team_member() { return blockIdx.x % TEAM; }
+
+// Adds the sum over pairs of left^T right to the team's part, HEIGHT by WIDTH, in items of ROWS
+// by COLUMNS, which its blocks take in turn. A thread holds two rows of four neighbouring columns
+// of every 16 by 16.
+template <Math MATH, Adder ADDER, int TILE_ROWS, int HEIGHT, int WIDTH, int ROWS, int COLUMNS,
+          int WARPS, int TEAM, class... Pairs>
 INLINE void add_outer_products(int first_warp, real *part, bool first_tile, Pairs... pairs) {
     constexpr int ACROSS = ROWS / 16, DOWN = COLUMNS / 8, PER_ROW = (WIDTH + COLUMNS - 1) / COLUMNS;
     constexpr int STEPS_PER_PAIR = TILE_ROWS / 8;
     constexpr int VECTOR = WIDTH % 4 == 0 ? 16 / sizeof(real) : WIDTH % 2 ? 1 : 2;
+    constexpr bool CACHE_ADDS = ADDER == IN_CACHE && VECTOR == 4;
     const SlotPair all[] = {pairs...};
     const auto pair_of = [&](int step) {
         SlotPair pair = all[0];
@@ -217,8 +232,12 @@ INLINE void add_outer_products(int first_warp, real *part, bool first_tile, Pair
         return pair;
     };
 
-    for (Turns<(HEIGHT + ROWS - 1) / ROWS * PER_ROW, WARPS> turn(first_warp); turn.next();) {
-        const int top = turn.number / PER_ROW * ROWS, start = turn.number % PER_ROW * COLUMNS;
+    constexpr int ITEMS = (HEIGHT + ROWS - 1) / ROWS * PER_ROW;
+    for (Turns<(ITEMS + TEAM - 1) / TEAM, WARPS> turn(first_warp); turn.next();) {
+        const unsigned item = turn.number * TEAM + team_member<TEAM>();
+        if (ITEMS % TEAM && item >= ITEMS)
+            break;
+        const int top = item / PER_ROW * ROWS, start = item % PER_ROW * COLUMNS;
         const int row = top + 2 * turn.lane.g, column = start + 4 * turn.lane.t;
         real *const own = part + opaque(row * WIDTH + column);
         const auto spread = [](int n, int together) { return n / together * 16 + n % together; };
@@ -230,8 +249,9 @@ INLINE void add_outer_products(int first_warp, real *part, bool first_tile, Pair
         UNROLLED (i, 2 * ACROSS)
             UNROLLED (j, 2 * DOWN / VECTOR) {
                 const real *const from = own + (spread(i, 2) * WIDTH + spread(j * VECTOR, 4));
-                earlier[i][j] =
-                    !first_tile && exists(i, j * VECTOR) ? Vec<VECTOR>::load(from) : Vec<VECTOR>(0);
+                earlier[i][j] = !CACHE_ADDS && !first_tile && exists(i, j * VECTOR)
+                                    ? Vec<VECTOR>::load(from)
+                                    : Vec<VECTOR>(-0.0f); // adding this takes no instruction
             }
 
         Sums<MATH, ACROSS, DOWN> sums;
@@ -250,10 +270,12 @@ INLINE void add_outer_products(int first_warp, real *part, bool first_tile, Pair
             UNROLLED (j, 2 * DOWN / VECTOR) {
                 EACH(e, VECTOR, {
                     const int n = j * VECTOR + e;
-                    earlier[i][j].v[e] += sums.at(i / 2, n / 4 * 2 + n % 2, i % 2 * 2 + n % 4 / 2);
+                    earlier[i][j].v[e] +=
+                        sums.final_at(i / 2, n / 4 * 2 + n % 2, i % 2 * 2 + n % 4 / 2);
                 });
                 if (exists(i, j * VECTOR))
-                    earlier[i][j].store(own + (spread(i, 2) * WIDTH + spread(j * VECTOR, 4)));
+                    update_part<CACHE_ADDS>(own + (spread(i, 2) * WIDTH + spread(j * VECTOR, 4)),
+                                            earlier[i][j], first_tile);
             }
     }
 }
@@ -293,11 +315,10 @@ INLINE void start_resident(real *to, const real *from) {
     const unsigned own = (thread_number() + THREADS) % (32 * WARPS);
     if (own >= THREADS)
         return;
-    // Blocks start at different places, or they would all queue at one slice of the L2 cache.
     constexpr unsigned ROUNDS = (COUNT + THREADS - 1) / THREADS;
 #pragma unroll(ROUNDS > 4 ? 4 : ROUNDS)
     for (unsigned round = 0; round < ROUNDS; round++) {
-        const unsigned i = (round + blockIdx.x) % ROUNDS * THREADS + own;
+        const unsigned i = round * THREADS + own;
         if (COUNT % THREADS == 0 || i < COUNT)
             start_copy<VECTOR * sizeof(real)>(to + i * VECTOR + i / PER_ROW * (PITCH - LENGTH),
                                               from + i * VECTOR);

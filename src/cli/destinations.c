@@ -5,7 +5,8 @@
 
 typedef struct {
     const char *option, *path;
-    const char *extension; /* NULL for that of any file of arrays */
+    const char *extension;    /* NULL for that of any file of arrays */
+    const jf_arrays *content; /* once it is known */
 } Destination;
 
 static bool is_read(const Job *job, const char *path) {
@@ -17,8 +18,11 @@ static bool is_read(const Job *job, const char *path) {
 }
 
 /* Whether the new file will have an array of this name too. */
-static bool is_written_again(const Job *job, const char *path, const char *name) {
+static bool is_written_again(const Job *job, Destination file, const char *name) {
     const Options *options = job->options;
+    const char *path = file.path;
+    if (file.content)
+        return jf_arrays_has(file.content, name);
     if (options->command->kind == TRAIN && is_archive(path) &&
         graph_has(job->graph, JF_PARAMS, name))
         return true;
@@ -35,7 +39,7 @@ static jf_status check_nothing_is_lost(const Job *job, Destination file) {
     jf_arrays *arrays;
     const char *lost = jf_arrays_read(&arrays, file.path) == JF_OK ? NULL : "its data", *name;
     for (int i = 0; !lost && (name = jf_arrays_name(arrays, i)); i++)
-        lost = is_written_again(job, file.path, name) ? NULL : name;
+        lost = is_written_again(job, file, name) ? NULL : name;
     jf_status status = JF_OK;
     if (lost)
         status = jf_set_error(JF_ERROR_ARGUMENT,
@@ -44,6 +48,11 @@ static jf_status check_nothing_is_lost(const Job *job, Destination file) {
                               file.option, file.path, lost);
     jf_arrays_destroy(arrays);
     return status;
+}
+
+jf_status check_results_lose_nothing(const Job *job, const jf_arrays *results) {
+    return check_nothing_is_lost(
+        job, (Destination){"-o", job->options->result_path, .content = results});
 }
 
 static jf_status check_extension(Destination file) {

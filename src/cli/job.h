@@ -46,6 +46,9 @@ const char *data_source(const jf_graph *g, const char *operand);
 
 jf_status check_destinations(const Job *job);
 
+/* Again for -o, since --output or a missing input may have left an output out. */
+jf_status check_results_lose_nothing(const Job *job, const jf_arrays *results);
+
 /* ---- report.c: all to standard error ---- */
 
 /* Prints the library's latest error unless `status` is JF_OK. Returns the exit status. */

@@ -52,8 +52,7 @@ jf_status collect_outputs(const Job *job, jf_arrays **outputs) {
     return JF_OK;
 }
 
-/* A file that is no archive holds arrays side by side, so there the loss gives way to the others.
- */
+/* A file that is no archive holds arrays side by side, so there the loss gives way to others. */
 static jf_status select_results(const Job *job, const jf_arrays *outputs, bool with_params,
                                 jf_arrays *results) {
     const char *path = job->options->result_path, *name;
@@ -87,6 +86,8 @@ jf_status deliver_results(const Job *job, const jf_arrays *outputs, bool with_pa
     jf_arrays *results;
     TRY(jf_arrays_create(&results));
     jf_status status = select_results(job, outputs, with_params, results);
+    if (status == JF_OK && path)
+        status = check_results_lose_nothing(job, results);
     if (status == JF_OK)
         status = path ? jf_arrays_write(results, path) : print_results(results);
     jf_arrays_destroy(results);

@@ -145,6 +145,14 @@ def test_no_result_replaces_the_data(jetfuse, arguments):
     assert Path(arguments[-1]).read_bytes() == before
 
 
+def test_an_output_that_is_left_out_stays_in_its_file(jetfuse):
+    jetfuse("train", "plain.jf", "x_eval=[1, 2]", "--steps", 1, "-o", "out.npz")
+    done = jetfuse("train", "plain.jf", "out.npz", "--steps", 1, "-o", "out.npz", status=1)
+    assert "y would be lost" in done.stderr
+    assert "--resume plain.checkpoint.npz" in done.stderr
+    assert "y" in np.load("out.npz")
+
+
 def test_parameters_and_checkpoints_can_be_renewed_in_place(jetfuse):
     saving = ["train", "plain.jf", "--steps", 1, "-o", "out.npz", "--checkpoint", "saved.npz"]
     jetfuse(*saving)

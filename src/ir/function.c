@@ -26,9 +26,17 @@ static Ref expand_draw(Graph *g, Ref ref, const Ref *operands, const void *conte
     return op_of(g, ref) == OP_DERIVATIVE ? operands[0] : rebuild(g, ref, operands);
 }
 
-Function *function_create(Graph *g, const Assignment *assignments, int count, DrawMode draws) {
+static Function *function_of(Graph *g, const Assignment *assignments, const Ref *values,
+                             int count) {
     Function *function = ARENA_NEW(&g->arena, Function, 1);
     function->graph = g;
+    for (int i = 0; i < count; i++)
+        PUSH(&g->arena, function->assignments, (Assignment){assignments[i].variable, values[i]});
+    function->nodes = kept(g, graph_ancestors(g, values, count, false));
+    return function;
+}
+
+Function *function_create(Graph *g, const Assignment *assignments, int count, DrawMode draws) {
     Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
     for (int i = 0; i < count; i++) {
         Shape shape = shape_of(g, g->variables.items[assignments[i].variable].node);
@@ -37,14 +45,14 @@ Function *function_create(Graph *g, const Assignment *assignments, int count, Dr
     /* A draw's bounds may be drawn themselves, hence the loop. */
     while (draws == DRAWS_FIRST && rewrite_all(g, values, count, expand_draw, NULL)) {
     }
-    function->written = kept(g, graph_ancestors(g, values, 2 * count, true));
+    RefList written = kept(g, graph_ancestors(g, values, 2 * count, true));
     simplify(g, values, count);
+    const Function *plain = function_of(g, assignments, values, count);
     put_rows_first(g, values, count);
-
-    for (int i = 0; i < count; i++)
-        PUSH(&g->arena, function->assignments, (Assignment){assignments[i].variable, values[i]});
-    function->nodes = kept(g, graph_ancestors(g, values, count, false));
-    FOR_EACH (ref, function->nodes)
+    Function *function = function_of(g, assignments, values, count);
+    function->written = written;
+    function->plain = plain;
+    FOR_EACH (ref, plain->nodes)
         if (op_of(g, *ref) == OP_VARIABLE)
             PUSH(&g->arena, function->reads, (int)node_at(g, *ref).index);
     return function;

@@ -1,5 +1,5 @@
-/* A function: what one run computes from a graph. It is what the planner and the interpreter take.
- */
+/* A function: what one run computes from a graph. It is what the planner and the
+ * interpreter take. */
 #ifndef JF_IR_FUNCTION_H
 #define JF_IR_FUNCTION_H
 
@@ -12,12 +12,13 @@ typedef struct {
     Ref value;
 } Assignment;
 
-typedef struct {
+typedef struct Function {
     const Graph *graph;
     LIST(Assignment) assignments;
-    RefList nodes;   /* the live ones, operands first, after simplification */
-    RefList written; /* the nodes as they were built, whose sizes are checked */
-    LIST(int) reads; /* variables */
+    RefList nodes;                /* the live ones, operands first, after simplification */
+    RefList written;              /* the nodes as they were built, whose sizes are checked */
+    LIST(int) reads;              /* variables */
+    const struct Function *plain; /* the same before its rows were put first, to interpret */
 } Function;
 
 typedef enum {

@@ -234,6 +234,7 @@ static jf_status run_all(const Interpreter *in) {
 
 jf_status interpret(const Function *function, Lengths lengths, jf_dtype dtype,
                     void *const *variables) {
+    function = function->plain;
     Interpreter in = {function, function->graph, lengths, dtype, variables, NULL};
     in.values = calloc((size_t)function->nodes.count + 1, sizeof *in.values);
     if (!in.values)

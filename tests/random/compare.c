@@ -1,7 +1,5 @@
 /* A result may be off by as much as rounding explains. How much that is, element by element, shows
- * when the interpreter runs in the same type on data that is moved by a few units in the last
- * place.
- */
+ * when the interpreter runs in the same type on data that is moved by a few ulp. */
 #include "random/judge.h"
 
 #include <float.h>
@@ -34,14 +32,17 @@ static double distance(double a, double b) {
     return a == b || (isnan(a) && isnan(b)) ? 0 : isnan(a - b) ? INFINITY : fabs(a - b);
 }
 
+static Variant reference_in(const Comparison *c, jf_dtype dtype) {
+    return (Variant){NULL, dtype, .trains = c->variant.trains, .gentleness = c->variant.gentleness};
+}
+
 static void sample_noise(Comparison *c, double ulps) {
     Arrays moved, results;
     arrays_copy(&moved, &c->data);
     for (Array *array = moved.items; array < moved.items + moved.count; array++)
         for (size_t i = 0; i < array->count; i++)
             array->numbers[i] *= 1 + ulps * c->epsilon * random_signed(&c->random);
-    evaluate(c->sketch, (Variant){NULL, c->variant.dtype, false, c->variant.trains}, &moved,
-             &results);
+    evaluate(c->sketch, reference_in(c, c->variant.dtype), &moved, &results);
     for (int k = 0; k < results.count; k++) {
         double *noise = c->noise.items[k].numbers;
         for (size_t i = 0; i < results.items[k].count; i++)
@@ -97,14 +98,31 @@ static Verdict compare_all(const Comparison *c) {
     return result;
 }
 
+static bool has_diverged(const Arrays *parameters) {
+    for (int k = 0; k < parameters->count; k++)
+        for (size_t i = 0; i < parameters->items[k].count; i++)
+            if (fabs(parameters->items[k].numbers[i]) > 1e6)
+                return true;
+    return false;
+}
+
+/* Training that diverges saturates its functions, whose last bit then decides the result although
+ * no move of the data changes it. A lower rate runs the same kernels. */
+static jf_status expect(Comparison *c) {
+    for (;; c->variant.gentleness += 8) {
+        jf_status status = evaluate(c->sketch, reference_in(c, JF_F64), &c->data, &c->expected);
+        if (!c->variant.trains || c->variant.gentleness >= 32 || !has_diverged(&c->expected))
+            return status;
+        arrays_free(&c->expected);
+    }
+}
+
 static Verdict compare(Comparison *c) {
-    Variant reference = {NULL, JF_F64, false, c->variant.trains};
-    if (sketch_data(c->sketch, &c->data) != JF_OK ||
-        evaluate(c->sketch, reference, &c->data, &c->expected) != JF_OK)
+    if (sketch_data(c->sketch, &c->data) != JF_OK || expect(c) != JF_OK)
         return verdict(INVALID, "%s", jf_last_error());
     if (evaluate(c->sketch, c->variant, &c->data, &c->actual) != JF_OK) {
         Verdict failure = verdict(WRONG, "%s", jf_last_error());
-        reference.dtype = c->variant.dtype; /* a loss that f64 holds may overflow f32 */
+        Variant reference = reference_in(c, c->variant.dtype); /* f32 may overflow by rights */
         bool excused = evaluate(c->sketch, reference, &c->data, &c->actual) == JF_ERROR_NUMERIC;
         return excused ? verdict(RIGHT, "%s", jf_last_error()) : failure;
     }
@@ -113,8 +131,8 @@ static Verdict compare(Comparison *c) {
     for (Array *array = c->noise.items; array < c->noise.items + c->noise.count; array++)
         memset(array->numbers, 0, array->count * sizeof(double));
     /* Samples only ever widen what is allowed, so they are taken only while something differs.
-     * A long sum may not notice a small move, but rounds all the same; f64 can afford larger ones.
-     */
+     * A long sum may not notice a small move, but rounds all the same; f64 can afford
+     * larger ones. */
     for (int i = 0; i < MOST_SAMPLES && compare_all(c).outcome != RIGHT; i++)
         sample_noise(c, c->variant.dtype == JF_F64 ? 4 << i / 2 : 4);
     move_constants(c, 2);

@@ -81,22 +81,24 @@ static jf_status open_program(jf_program **program, const Sketch *sketch, Varian
 
 static const jf_stage two_steps = {.optimizer = JF_SGD, .steps = 2, .lr = 0.125};
 
-static jf_status train(jf_program *program) {
+static jf_status train(jf_program *program, int gentleness) {
+    jf_stage stage = two_steps;
+    stage.lr = ldexp(stage.lr, -gentleness);
     jf_trainer *trainer;
     TRY(jf_trainer_create(&trainer, program, NULL));
-    jf_status status = jf_train(trainer, &two_steps);
+    jf_status status = jf_train(trainer, &stage);
     jf_trainer_destroy(trainer);
     return status;
 }
 
-static jf_status run(jf_program *program, bool trains, const Arrays *data, Arrays *results) {
+static jf_status run(jf_program *program, Variant variant, const Arrays *data, Arrays *results) {
     for (int i = 0; data && i < data->count; i++) {
         const Array *array = &data->items[i];
         TRY(jf_program_set_shaped(program, array->name, JF_F64, array->numbers, array->rank,
                                   array->shape));
     }
-    TRY(trains ? train(program) : jf_program_run(program));
-    return read_role(program, trains ? JF_PARAMS : JF_OUTPUTS, results);
+    TRY(variant.trains ? train(program, variant.gentleness) : jf_program_run(program));
+    return read_role(program, variant.trains ? JF_PARAMS : JF_OUTPUTS, results);
 }
 
 static jf_status finish(jf_program *program, Arrays *arrays, jf_status status) {
@@ -111,7 +113,7 @@ jf_status evaluate(const Sketch *sketch, Variant variant, const Arrays *data, Ar
     results->count = 0;
     jf_status status = open_program(&program, sketch, variant);
     if (status == JF_OK)
-        status = run(program, variant.trains, data, results);
+        status = run(program, variant, data, results);
     return finish(program, results, status);
 }
 
@@ -164,7 +166,7 @@ jf_status sketch_probe(const Sketch *sketch, int line, Form *form, double *large
     Arrays results = {.count = 0};
     jf_status status = open_program(&program, &focused, (Variant){.dtype = JF_F32});
     if (status == JF_OK)
-        status = run(program, false, NULL, &results);
+        status = run(program, (Variant){0}, NULL, &results);
     if (status == JF_OK) {
         const Array *array = &results.items[0];
         describe(sketch, jf_program_graph(program), array, form);

@@ -28,6 +28,7 @@ typedef struct {
     bool unfused;
     bool trains; /* the results are the parameters after two steps of SGD, not the outputs */
     jf_precision precision;
+    int gentleness; /* how often the rate of SGD is halved */
 } Variant;
 
 /* The inputs and parameters as they are declared to start, in numbers that f32 holds. */

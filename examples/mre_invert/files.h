@@ -14,8 +14,8 @@ typedef struct {
 Field read_field(const Options *options, Arrangement *arrangement);
 Map read_map(const char *source, const Grid *grid, const Arrangement *arrangement);
 
-/* Makes the wave unknown outside the mask, in an empty background, and wherever one component is.
- */
+/* Makes the wave unknown outside the mask, in an empty background, and wherever one
+ * component is. */
 void mask_field(Field *field, const char *mask, const Arrangement *arrangement);
 
 /* Fails before the work if a result could not be written, or would replace another file in use. */

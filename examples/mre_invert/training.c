@@ -50,8 +50,8 @@ void training_finish(Training *training) {
     jf_device_close(training->device);
 }
 
-/* Frequencies that fill a disc or a ball up to `highest` evenly in direction, by the golden angle.
- */
+/* Frequencies that fill a disc or a ball up to `highest` evenly in direction, by the
+ * golden angle. */
 static void set_frequencies(jf_program *program, const char *name, int dims, int64_t count,
                             double highest) {
     double *frequencies = allocate((size_t)(3 * count), sizeof *frequencies);

@@ -58,8 +58,8 @@ JF_API jf_status jf_arrays_get(const jf_arrays *arrays, const char *name, const 
 /* Reads one array. `source` is a path, and after a colon may choose a part of the file:
  *     points.npy   scan.nii.gz   arrays.npz:x   solution.mat:usol   solution.mat:mesh.nodes
  *     table.csv    table.csv:pressure   table.csv:x,y   table.dat:3   table.dat:1-2
- * Columns count from 1, and a table is [rows, columns]. A file that holds one array needs no name.
- */
+ * Columns count from 1, and a table is [rows, columns]. A file that holds one array needs
+ * no name. */
 JF_API jf_status jf_array_read(jf_array *array, const char *source);
 
 /* Reads all that a file names: its arrays, its variables, or its columns, each as [rows, 1]. */
@@ -95,8 +95,8 @@ JF_API jf_status jf_nifti_write(const jf_array *array, const char *path, const c
 /* ---- Programs ---- */
 
 /* Copies an array into an input or a parameter. Axes of length 1 come and go as needed, so N values
- * fit [N, 1] whether they are a vector, a row or a column. A complex array fits a last axis of 2.
- */
+ * fit [N, 1] whether they are a vector, a row or a column. A complex array fits a last axis
+ * of 2. */
 JF_API jf_status jf_program_set_array(jf_program *program, const char *name, const jf_array *array);
 
 /* Sets every input and parameter that the file has an array for, and ignores its other arrays. It

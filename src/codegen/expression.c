@@ -118,8 +118,8 @@ const char *emit_body(Emitter *e, const Body *body, const Dialect *dialect) {
             expressions[step->operands[i]].users +=
                 step->partner < 0 || step->partner > step - body->items;
 
-    /* Loads go first, since a compiler will not move them up past the branches within a division.
-     */
+    /* Loads go first, since a compiler will not move them up past the branches within
+     * a division. */
     int hoisted = 0;
     for (StepKind kind = STEP_LOAD; kind <= STEP_FINISH; kind += STEP_FINISH - STEP_LOAD)
         for (int index = 0; index < body->count; index++)

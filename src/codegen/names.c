@@ -38,8 +38,8 @@ static bool is_reserved(Arena *arena, const char *name) {
            strncmp(name, "vec_", 4) == 0;
 }
 
-/* Macros and the blocks' types start with a capital or an underscore. "W0" and "X" are no macros.
- */
+/* Macros and the blocks' types start with a capital or an underscore. "W0" and "X" are
+ * no macros. */
 static bool could_be_macro(const char *name) {
     size_t letters = strcspn(name, "0123456789");
     return name[0] == '_' ||

@@ -1,8 +1,8 @@
 /* Code that a kernel would repeat, as the layers of a network do, becomes one function.
  *
  * A GPU runs a tile's code once per tile, straight through, so a kernel that outgrows the
- * instruction cache waits for memory on every line. It also compiles in proportion to its length.
- */
+ * instruction cache waits for memory on every line. It also compiles in proportion to
+ * its length. */
 #include "codegen/emitter.h"
 
 #include <string.h>

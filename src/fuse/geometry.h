@@ -55,8 +55,7 @@ Tile gpu_tile_copy(Arena *arena, const Tile *scheduled, int rows);
 /* The shared memory that a block may have. */
 int64_t gpu_chip_elements(const Planner *p, Occupancy occupancy);
 
-/* Lays a scheduled tile out with that many rows, for teams of that size; false if it does not fit.
- */
+/* Lays a scheduled tile out for that many rows and that team; false if it does not fit. */
 bool gpu_tile_layout(Planner *p, Region *region, const Tile *scheduled, int rows, int team,
                      Occupancy occupancy, TileLayout *layout);
 

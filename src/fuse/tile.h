@@ -17,8 +17,8 @@ typedef struct {
     bool multiplied;             /* an operand of a product, so it must stay on chip */
     bool summed;                 /* over rows, so rows past the end must hold zeros */
 
-    /* Layout, in elements. `pitch` is from row to row; on the CPU, in vectors from strip to strip.
-     */
+    /* Layout, in elements. `pitch` is from row to row; on the CPU, in vectors from strip
+     * to strip. */
     int pitch;
     int64_t offset;
     bool held;    /* it lies in registers */
@@ -50,8 +50,8 @@ typedef struct {
     LIST(SlotPair) pairs;
     int slot, buffer;
 
-    /* GPU layout: a warp takes items of this many rows (of the height, in TASK_OUTER) by columns.
-     */
+    /* GPU layout: a warp takes items of this many rows (of the height, in TASK_OUTER)
+     * by columns. */
     int item_rows, item_columns;
     int first_warp;
     int64_t total_offset; /* where the block's running totals lie on chip, if it has any */

@@ -27,8 +27,8 @@ int fill_slot(Scheduler *s, int value, int time) {
     Home home = {add_slot(s, value), 0};
     for (; *parts >= 0; home.column += s->values[*parts++].width) {
         ValuePlan *part = &s->plans[*parts];
-        /* What needs only inputs waits until the rest is there, to leave the slot free meanwhile.
-         */
+        /* What needs only inputs waits until the rest is there, to leave the slot
+         * free meanwhile. */
         int when = max_int(time, part->from_outside ? stored_time(s, value) : part->ready);
         store_in_slot(s, *parts, home, when);
         if (when == part->ready && !part->from_outside)

@@ -69,8 +69,8 @@ int stage_value(Scheduler *s, int value, int time);
 Home live_home(const Scheduler *s, int value, int time);
 Home keep_until(Scheduler *s, int value, int time);
 
-/* Keeps what later stages need and cannot compute, so that what they can compute from it is known.
- */
+/* Keeps what later stages need and cannot compute, so that what they can compute from it
+ * is known. */
 void keep_anchors(Scheduler *s);
 
 /* Whether a body at `time` can have an earlier value within a budget of operations. */

@@ -42,8 +42,8 @@ Ref row_laplacian(Graph *g, Ref u, const Direction *directions, int count);
  * a `where`, so that its zeros must silence whatever they meet. */
 Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated);
 
-/* The same for a pointwise `y`, before the sum over the axes that the operand was broadcast along.
- */
+/* The same for a pointwise `y`, before the sum over the axes that the operand was
+ * broadcast along. */
 Ref pull_back_unsummed(Graph *g, Ref y, int i, Ref adjoint, bool gated);
 
 /* By position in `order`: whether a gradient can flow from the node to one of `count` values. */

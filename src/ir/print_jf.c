@@ -139,8 +139,8 @@ static void print_outputs(Printer *p) {
     }
 }
 
-/* A setting that is 0 has its default. Only `target_loss` can be below 0; elsewhere that means 0.
- */
+/* A setting that is 0 has its default. Only `target_loss` can be below 0; elsewhere that
+ * means 0. */
 static void print_number(Text *settings, const char *name, double number, bool applies) {
     if (number != 0 && applies)
         text_printf(settings, ", %s=%s", name,

@@ -15,8 +15,8 @@ static inline bool is_known(RowSpan rows) { return rows.end > 0; }
 /* Whether the planner would not see them. */
 static inline bool is_hidden(RowSpan rows) { return rows.end > 1 || rows.lone; }
 
-/* By node, for those in `order`, in scratch memory. NULL if no hidden rows are computed on.
- */
+/* By node, for those in `order`, in scratch memory. NULL if no hidden rows are
+ * computed on. */
 const RowSpan *find_row_spans(Graph *g, RefList order);
 
 /* The rows of the first operand that passes them on to `y`, if any does. */

@@ -8,8 +8,8 @@
 /* The length of every Dim of a graph; -1 where it depends on a name that is not bound. */
 typedef const int64_t *Lengths;
 
-/* `named` has a length or -1 for each of the graph's size names; `lengths` has room for each Dim.
- */
+/* `named` has a length or -1 for each of the graph's size names; `lengths` has room for
+ * each Dim. */
 void sizes_evaluate(const Graph *g, const int64_t *named, int64_t *lengths);
 
 /* Checks what could not be while the graph was built, and that every size needed is bound. */

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* The thread has a large stack, whatever the host's default, and takes none of the host's signals.
- */
+/* The thread has a large stack, whatever the host's default, and takes none of the
+ * host's signals. */
 bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
 /* How many processors the calling thread's affinity mask allows. */

@@ -1,8 +1,8 @@
 /* A step of Adam or SGD, as graph.
  *
  * Its settings are states, so none causes a compile. It counts, follows its schedule, logs and
- * stops on the device, so nothing depends on when the host looks: once stopped, it changes nothing.
- */
+ * stops on the device, so nothing depends on when the host looks: once stopped, it
+ * changes nothing. */
 #ifndef JF_TRAIN_DESCENT_H
 #define JF_TRAIN_DESCENT_H
 

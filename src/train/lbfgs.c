@@ -83,8 +83,8 @@ static void add_multiple(double *restrict to, double factor, const double *restr
         to[i] += factor * x[i];
 }
 
-/* The two-loop recursion. Returns the number of pairs used; with none, the direction has length 1.
- */
+/* The two-loop recursion. Returns the number of pairs used; with none, the direction has
+ * length 1. */
 static int find_direction(const Lbfgs *lbfgs) {
     int64_t size = lbfgs->objective.size;
     double *direction = lbfgs->direction;

@@ -151,8 +151,8 @@ static jf_status attempt(Marquardt *lm, double *gain) {
     return JF_OK;
 }
 
-/* The damping follows Nielsen's rule: smoothly down after a good gain, ever faster up after none.
- */
+/* The damping follows Nielsen's rule: smoothly down after a good gain, ever faster up
+ * after none. */
 static jf_status take_step(jf_trainer *trainer, Marquardt *lm) {
     double largest = 0, gain;
     for (int i = 0; i < lm->normal.size; i++)

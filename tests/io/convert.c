@@ -1,6 +1,6 @@
 /* convert SOURCE TARGET [LIKE]: lets the Python tests read and write through the library. A source
- * that starts with @ is read as a set. With LIKE, the target is NIfTI, and its spacing is printed.
- */
+ * that starts with @ is read as a set. With LIKE, the target is NIfTI, and its spacing
+ * is printed. */
 #include <jetfuse/io.h>
 #include <stdio.h>
 

@@ -158,8 +158,8 @@ static const Row *widest_header(const Layout *layout, Profile data) {
     return header;
 }
 
-/* A row may leave out trailing cells of text, but with a number absent the others may have moved.
- */
+/* A row may leave out trailing cells of text, but with a number absent the others may
+ * have moved. */
 static jf_status measure_body(Layout *layout) {
     Row first = layout->rows[layout->body];
     Profile data = row_profile(layout, layout->body);

@@ -1,7 +1,6 @@
 /* The threads that run a kernel's blocks. The calling thread is one of them, and waits only for
  * blocks that another has begun, so a helper that is slow to wake, or lost in a fork, delays
- * nothing.
- */
+ * nothing. */
 #ifndef JF_RUNTIME_CPU_POOL_H
 #define JF_RUNTIME_CPU_POOL_H
 

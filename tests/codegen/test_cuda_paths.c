@@ -113,8 +113,8 @@ static jf_buffer *bind_unaligned(jf_device *device, jf_program *program, jf_prog
 }
 
 /* By the relative L2 error; but what is huge or not finite, element by element. */
-static void compare(jf_program *program, jf_program *reference, const char *name,
-                    double tolerance) {
+static double compare(jf_program *program, jf_program *reference, const char *name,
+                      double tolerance) {
     size_t count;
     double *actual = numbers_of(program, name, &count), error = 0, norm = 0;
     double *expected = numbers_of(reference, name, &count);
@@ -130,6 +130,7 @@ static void compare(jf_program *program, jf_program *reference, const char *name
     free(expected);
     if (!(error <= tolerance * norm))
         fail_msg("%s is off by %g", name, error / norm);
+    return error / norm;
 }
 
 static void agrees_with_the_interpreter(void **state) {
@@ -159,6 +160,46 @@ static void agrees_with_the_interpreter(void **state) {
     jf_device_close(device);
 }
 
+/* The worst output's error against f64, on a GPU of that architecture. */
+static double error_on(int sm, const Case *c) {
+    jf_device *device = open_backend(BACKEND_GPU, NULL);
+    jf_device *interpreter = open_backend(BACKEND_INTERPRETER, NULL);
+    jf_program *reference = make_program(interpreter, c, (jf_options){.dtype = JF_F64});
+    jf_program *program = make_program(device, c, c->options);
+    static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
+    const char *name;
+    spy.limits = (Target){sm};
+    assert_ok(jf_program_run(program));
+    for (int k = 0; k < COUNT_OF(roles); k++) {
+        for (int i = 0; (name = jf_graph_name(jf_program_graph(program), roles[k], i)); i++) {
+            size_t count;
+            double *numbers = numbers_of(program, name, &count);
+            assert_ok(jf_program_set(reference, name, JF_F64, numbers, count));
+            free(numbers);
+        }
+    }
+    assert_ok(jf_program_run(reference));
+    double worst = 0;
+    for (int i = 0; i < COUNT_OF(outputs); i++)
+        worst = fmax(worst, compare(program, reference, outputs[i], 1e-5));
+    jf_program_destroy(program);
+    jf_program_destroy(reference);
+    jf_device_close(interpreter);
+    jf_device_close(device);
+    return worst;
+}
+
+/* sm_75 has only plain multiply-adds. */
+static void split_products_are_as_accurate_as_f32(void **state) {
+    (void)state;
+    static const Case cases[] = {{deep_network, 67}, {wide_network, 67}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        double split = error_on(0, &cases[i]), plain = error_on(75, &cases[i]);
+        print_message("split %.2g, plain %.2g\n", split, plain);
+        assert_true(plain > 0 && split <= 2 * plain);
+    }
+}
+
 /* Without this, "spilled slots" and "restaged tiles" would not try shared functions too. */
 static void equal_layers_share_their_code(void **state) {
     (void)state;
@@ -185,6 +226,7 @@ int main(void) {
     setenv("STANDIN_OPTIMIZE", "-O0", 0); /* building these kernels takes longer than running */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_layers_share_their_code),
+        cmocka_unit_test(split_products_are_as_accurate_as_f32),
         path_test("many tiles", small_network, 1031, PATH_MANY_TILES),
         path_test("many tiles in f64", small_network, 523, PATH_MANY_TILES, F64),
         path_test("many tiles on sm_75", small_network, 523, PATH_MANY_TILES, .sm = 75),

@@ -43,13 +43,10 @@ static void emit_loop(TileWriter *w, const Task *task) {
     text_line(code, "}");
 }
 
-/* What counts tiles and parts. */
-static const char *owner(const Tile *tile) { return tile->team > 1 ? "team" : "block"; }
-
 static const char *own_part(const TileWriter *w, const Task *task) {
     const char *buffer = emit_buffer(w->e, task->buffer);
     return arena_printf(w->e->arena, "%s + (index)%s * %" PRId64, buffer,
-                        use_local(w, "int ", owner(w->tile)),
+                        use_local(w, "int ", w->tile->team > 1 ? "team" : "block"),
                         w->e->plan->buffers.items[task->buffer].part_stride.value);
 }
 
@@ -169,6 +166,34 @@ static void begin_stage(const TileWriter *w, int stage) {
     }
 }
 
+/* A team takes one tile, and any other block loops over its share of them. */
+static void begin_tiles(const TileWriter *w) {
+    Text *code = &w->e->code;
+    const Tile *tile = w->tile;
+    const char *rows = emit_extent(w->e, tile->rows, "rows");
+    if (tile->team > 1) {
+        text_line(code, "constexpr bool first_tile = true, last_tile = true;");
+        text_line(code, "const int team = block / %d;", tile->team);
+        text_line(code, "const index first_row = (index)team * %d;", tile->tile_rows);
+    } else {
+        text_line(code, "const index tile_step = %s * %d;",
+                  emit_extent(w->e, varying(w->region->blocks), "blocks"), tile->tile_rows);
+        text_line(code, "index first_row = (index)block * %d;", tile->tile_rows);
+        text_line(code, "for (bool first_tile = true, last_tile = false; !last_tile; first_tile = "
+                        "false, first_row += tile_step) {");
+        text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
+    }
+    text_line(code, "const int live_rows = live_among<%d>(%s - first_row);", tile->tile_rows, rows);
+}
+
+static void end_tiles(const TileWriter *w) {
+    if (w->tile->team > 1)
+        return;
+    if (w->tile->slots.count)
+        text_line(&w->e->code, "__syncthreads();");
+    text_line(&w->e->code, "}");
+}
+
 int cuda_tile_products(const Launch *launch) {
     int products = 0;
     FOR_EACH (region, launch->regions) {
@@ -191,19 +216,7 @@ void cuda_tile(Emitter *e, const Launch *launch, const Region *region) {
     declare_slots(&w);
     declare_residents(&w);
 
-    const char *rows = emit_extent(e, tile->rows, "rows");
-    text_line(
-        &e->code, "const index tile_step = %s * %d;",
-        emit_extent(e, varying(region->blocks / tile->team), tile->team > 1 ? "teams" : "blocks"),
-        tile->tile_rows);
-    if (tile->team > 1)
-        text_line(&e->code, "const int team = block / %d;", tile->team);
-    text_line(&e->code, "index first_row = (index)%s * %d;", owner(tile), tile->tile_rows);
-    text_line(&e->code, "for (bool first_tile = true, last_tile = false; !last_tile; first_tile = "
-                        "false, first_row += tile_step) {");
-    text_line(&e->code, "const int live_rows = live_among<%d>(%s - first_row);", tile->tile_rows,
-              rows);
-    text_line(&e->code, "last_tile = first_row + tile_step >= %s;", rows);
+    begin_tiles(&w);
     FOR_EACH (task, tile->tasks) {
         if (task == tile->tasks.items || task->stage != task[-1].stage)
             begin_stage(&w, task->stage);
@@ -214,7 +227,5 @@ void cuda_tile(Emitter *e, const Launch *launch, const Region *region) {
         else
             emit_task(&w);
     }
-    if (tile->slots.count)
-        text_line(&e->code, "__syncthreads();");
-    text_line(&e->code, "}");
+    end_tiles(&w);
 }

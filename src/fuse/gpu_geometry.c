@@ -169,7 +169,8 @@ static int64_t fewest_blocks(Options *options, double cycles) {
         int64_t rounds = (int64_t)((cycles - layout->start_cycles) / layout->cycles);
         if (rounds <= 0)
             continue;
-        int64_t blocks = ceil_div(tile_count(&layout->tile), rounds) * layout->tile.team;
+        int64_t tiles = tile_count(&layout->tile), team = layout->tile.team;
+        int64_t blocks = team > 1 ? tiles * team : ceil_div(tiles, rounds);
         if (blocks < options->blocks) {
             options->blocks = blocks;
             options->chosen = i;

@@ -70,7 +70,7 @@ typedef struct {
     int tile_rows, stages;
     bool restaged; /* operands of weight gradients are computed again rather than kept */
     bool by_warps; /* GPU: each warp takes WARP_ROWS of the rows through all stages alone */
-    int team;      /* blocks that each compute the same rows, and a share of their outer products */
+    int team;      /* blocks that all compute one tile, and share its outer products; usually 1 */
     bool parts_cached; /* GPU: all blocks' parts together stay in the L2 cache */
     LIST(Slot) slots;
     LIST(Task) tasks; /* by stage */

@@ -42,6 +42,7 @@ struct Callable {
     bool variadic;
     const Syntax *body;
     int least_expansion; /* what a call of `body` is sure to be charged */
+    int *least_calls;    /* of each parameter, likewise */
     const Network *network;
     union {
         jf_value (*unary)(jf_graph *g, jf_value x);

@@ -62,6 +62,7 @@ static void read_function(Reader *r) {
 
     Callable *function = reader_alloc(r, 1, sizeof *function);
     *function = (Callable){spelling, expand_body, parameters, count};
+    function->least_calls = reader_alloc(r, (size_t)count + 1, sizeof(int));
     r->inside = function;
     function->body = syntax_parse(r);
     r->inside = NULL;

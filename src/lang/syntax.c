@@ -87,12 +87,32 @@ static Syntax *resolve_name(Reader *r, Token name, bool called) {
     return new_item(r, symbol_resolve(r, name, called));
 }
 
-/* Each name in a body is evaluated once for each call, and so is the body of what it calls. */
-static void count_expansion(Callable *function, const Syntax *name, bool called) {
-    int least = function->least_expansion + 1;
-    if (called && name->kind == SYNTAX_ITEM && name->item.kind == ITEM_CALLABLE)
-        least += name->item.callable->least_expansion;
-    function->least_expansion = least > JF_MAX_EXPANSION ? JF_MAX_EXPANSION + 1 : least;
+static void add_up_to_limit(int *count, int64_t more) {
+    *count = *count + more > JF_MAX_EXPANSION ? JF_MAX_EXPANSION + 1 : (int)(*count + more);
+}
+
+static const Callable *known_function(const Syntax *node) {
+    return node->kind == SYNTAX_ITEM && node->item.kind == ITEM_CALLABLE ? node->item.callable
+                                                                         : NULL;
+}
+
+static void count_calls(Callable *function, const Syntax *callee, int64_t times) {
+    if (callee->kind == SYNTAX_PARAMETER)
+        add_up_to_limit(&function->least_calls[callee->parameter], times);
+    else if (known_function(callee))
+        add_up_to_limit(&function->least_expansion,
+                        times * known_function(callee)->least_expansion);
+}
+
+/* A call in a body expands its function, and the functions that that is given to call. */
+static void count_expansion(Callable *function, const Syntax *call) {
+    const Callable *callee = known_function(call->first);
+    count_calls(function, call->first, 1);
+    const Syntax *argument = call->first->next;
+    for (int i = 0; callee && callee->body && argument && callee->parameters[i]; i++) {
+        count_calls(function, argument, callee->least_calls[i]);
+        argument = argument->next;
+    }
 }
 
 static Syntax *parse_name(Reader *r) {
@@ -100,7 +120,7 @@ static Syntax *parse_name(Reader *r) {
     bool called = token_is(r->cursor.token, "(");
     Syntax *node = resolve_name(r, name, called);
     if (r->inside)
-        count_expansion(r->inside, node, called);
+        add_up_to_limit(&r->inside->least_expansion, 1);
     if (!called)
         return node;
     if (node->kind == SYNTAX_ITEM && node->item.kind != ITEM_CALLABLE)
@@ -111,6 +131,8 @@ static Syntax *parse_name(Reader *r) {
     Syntax *call = adopt(new_node(r, SYNTAX_CALL, name.at), node);
     while (token_more(r, call->count - 1, ")"))
         adopt(call, parse_argument(r));
+    if (r->inside)
+        count_expansion(r->inside, call);
     return call;
 }
 

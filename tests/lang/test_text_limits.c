@@ -45,12 +45,12 @@ static const char *nested(Draft *draft, const char *before, const char *after, i
 }
 
 /* f0(a) = a + 1, and each further function calls the one before it, by `format`. */
-#define FUNCTIONS(draft, format, count)                                  \
-    do {                                                                 \
-        fputs("input x = 1\nf0(a) = a + 1\n", (draft)->file);            \
-        for (int i = 0; i < (count); i++)                                \
-            fprintf((draft)->file, "f%2$d(a) = " format "\n", i, i + 1); \
-        fprintf((draft)->file, "y = f%d(x)", count);                     \
+#define FUNCTIONS(draft, first, format, count)                                           \
+    do {                                                                                 \
+        fputs("input x = 1\ntwice(f, a) = f(f(a))\nf0(a) = " first "\n", (draft)->file); \
+        for (int i = 0; i < (count); i++)                                                \
+            fprintf((draft)->file, "f%2$d(a) = " format "\n", i, i + 1);                 \
+        fprintf((draft)->file, "y = f%d(x)", count);                                     \
     } while (0)
 
 static void long_lines_work(void **state) {
@@ -80,32 +80,31 @@ static void nesting_has_a_limit(void **state) {
 
 static void expansion_has_a_limit(void **state) {
     Draft *draft = *state;
-    FUNCTIONS(draft, "f%1$d(f%1$d(a))", 15);
+    FUNCTIONS(draft, "a + 1", "f%1$d(f%1$d(a))", 15);
     assert_y(finish(draft), 1 + (1 << 15));
-    FUNCTIONS(draft, "f%1$d(a) + f%1$d(a)", 60);
+    FUNCTIONS(draft, "a + 1", "f%1$d(a) + f%1$d(a)", 60);
     assert_refused(finish(draft), JF_ERROR_LIMIT, "expand to more than 2000000");
-    FUNCTIONS(draft, "f%1$d(a)", 250);
+    FUNCTIONS(draft, "a + 1", "f%1$d(a)", 250);
     assert_y(finish(draft), 2);
-    FUNCTIONS(draft, "f%1$d(a)", 10000);
+    FUNCTIONS(draft, "a + 1", "f%1$d(a)", 10000);
     assert_refused(finish(draft), JF_ERROR_LIMIT, "nest more than");
 }
 
 /* The body is wrong too, which expanding it even once would show. */
 static void doubling_is_refused_before_it_starts(void **state) {
     Draft *draft = *state;
-    fputs("input x[2]\nf0(a) = grad(a, x)\n", draft->file);
-    for (int i = 0; i < 60; i++)
-        fprintf(draft->file, "f%2$d(a) = f%1$d(f%1$d(a))\n", i, i + 1);
-    fputs("y = f60(x)", draft->file);
+    FUNCTIONS(draft, "a @ a", "f%1$d(f%1$d(a))", 60);
+    assert_refused(finish(draft), JF_ERROR_LIMIT, "expand to more than 2000000");
+    FUNCTIONS(draft, "a @ a", "twice(f%1$d, a)", 60);
     assert_refused(finish(draft), JF_ERROR_LIMIT, "expand to more than 2000000");
 }
 
+/* What is passed by keyword is counted only as it expands. */
 static void functions_as_arguments_count_too(void **state) {
     Draft *draft = *state;
-    fputs("input x = 1\nf0(a) = a + 1\ntwice(f, a) = f(f(a))\n", draft->file);
-    for (int i = 0; i < 60; i++)
-        fprintf(draft->file, "f%2$d(a) = twice(f%1$d, a)\n", i, i + 1);
-    fputs("y = f60(x)", draft->file);
+    FUNCTIONS(draft, "a + 1", "twice(f%1$d, a)", 15);
+    assert_y(finish(draft), 1 + (1 << 15));
+    FUNCTIONS(draft, "a + 1", "twice(f=f%1$d, a=a)", 60);
     assert_refused(finish(draft), JF_ERROR_LIMIT, "expand to more than 2000000");
 }
 

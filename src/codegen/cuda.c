@@ -62,7 +62,7 @@ void cuda_follow_previous(Emitter *e) {
 static void region_body(Emitter *e, const Launch *launch, const Region *region) {
     static void (*const emitters[])(Emitter *, const Launch *, const Region *) = {
         cuda_map, cuda_reduce, cuda_product, cuda_tile};
-    if (region->kind != REGION_MAP) /* whose arguments are first loaded for a shared function */
+    if (region->kind != REGION_MAP) /* a map waits within its shared function, arguments loaded */
         cuda_follow_previous(e);
     (region->tile.by_warps ? cuda_warp_tile : emitters[region->kind])(e, launch, region);
 }

@@ -15,11 +15,9 @@ static const char RESERVED[] =
     " void volatile wchar_t while xor xor_eq"
     " linux unix i386 errno stdin stdout stderr assert offsetof math_errhandling vector pixel"
     " threadIdx blockIdx blockDim gridDim warpSize"
-    " a at block chip chip_memory first_row flat index item live_rows patch real scratch share "
-    "slice spill"
-    " splat sine_cosine tile vec load store part first_tile last_tile tile_step"
-    " admit_next_kernel follow_previous_kernel hold team team_member live_among warp_number "
-    "warp_slots"
+    " a at block chip chip_memory first_row flat index item live_rows patch real scratch share"
+    " slice spill splat sine_cosine tile vec load store part first_tile last_tile tile_step team"
+    " team_member hold live_among warp_number warp_slots admit_next_kernel follow_previous_kernel"
     " column job lanes staged staging strip walk ";
 
 static bool is_reserved(Arena *arena, const char *name) {

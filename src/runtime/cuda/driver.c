@@ -18,12 +18,6 @@ static void start_counting_forks(void) { pthread_atfork(NULL, NULL, count_fork);
 
 bool driver_is_inherited(const Driver *driver) { return driver->forks != forks; }
 
-static jf_status fail_forked(void) {
-    return FAIL(JF_ERROR_DEVICE,
-                "CUDA cannot be used in a process that was forked after CUDA had started: fork "
-                "before the first use of a GPU, exec after the fork, or use the cpu device");
-}
-
 static bool is_sticky(CUresult result) {
     return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
            result == CUDA_ERROR_ASSERT ||
@@ -33,8 +27,6 @@ static bool is_sticky(CUresult result) {
 jf_status driver_check(const Driver *driver, const char *function, CUresult result) {
     if (result == CUDA_SUCCESS)
         return JF_OK;
-    if (driver_is_inherited(driver))
-        return fail_forked();
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return FAIL(JF_ERROR_MEMORY,
                     "out of GPU memory in %s: use smaller sizes, or stop other programs on the GPU",

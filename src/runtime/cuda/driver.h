@@ -4,6 +4,7 @@
 
 #include "fuse/target.h"
 #include "runtime/cuda/api.h"
+#include "support/error.h"
 
 typedef struct {
 #define DRIVER_FIELD(name, ...) CUresult (*name)(__VA_ARGS__);
@@ -31,6 +32,12 @@ jf_status gpu_facts(const Driver *driver, int ordinal, GpuFacts *facts);
 /* Whether this process is a forked child of the one that loaded the driver. */
 bool driver_is_inherited(const Driver *driver);
 
+static inline jf_status fail_forked(void) {
+    return FAIL(JF_ERROR_DEVICE,
+                "CUDA cannot be used in a process that was forked after CUDA had started: fork "
+                "before the first use of a GPU, exec after the fork, or use the cpu device");
+}
+
 jf_status driver_check(const Driver *driver, const char *function, CUresult result);
 
 /* Calls a function of the driver, and is its CUresult. An inherited driver may crash if called. */
@@ -39,6 +46,8 @@ jf_status driver_check(const Driver *driver, const char *function, CUresult resu
 
 /* The same as a jf_status. */
 #define DRIVER_CALL(driver, function, ...) \
-    driver_check(driver, #function, DRIVER_RESULT(driver, function, __VA_ARGS__))
+    (driver_is_inherited(driver)           \
+         ? fail_forked()                   \
+         : driver_check(driver, #function, (driver)->function(__VA_ARGS__)))
 
 #endif

@@ -67,8 +67,8 @@ static void work_keeps_its_order_across_streams(void **state) {
 }
 
 static CUgraphExec end_capture(const Host *host) {
-    CUgraph graph;
-    CUgraphExec executable;
+    CUgraph graph = NULL;
+    CUgraphExec executable = NULL;
     assert_ok(CUDA(host->gpu, cuStreamEndCapture, host->stream, &graph));
     assert_ok(CUDA(host->gpu, cuGraphInstantiateWithFlags, &executable, graph, 0));
     assert_ok(CUDA(host->gpu, cuGraphDestroy, graph));

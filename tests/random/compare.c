@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_SAMPLES = 16, SAFETY = 32 };
+enum { MOST_SAMPLES = 16, SAFETY = 32, LONGEST_MOVE = 4 };
 
 Verdict verdict(int outcome, const char *format, ...) {
     Verdict result = {outcome, ""};
@@ -98,10 +98,12 @@ static Verdict compare_all(const Comparison *c) {
     return result;
 }
 
-static bool has_diverged(const Arrays *parameters) {
-    for (int k = 0; k < parameters->count; k++)
-        for (size_t i = 0; i < parameters->items[k].count; i++)
-            if (fabs(parameters->items[k].numbers[i]) > 1e6)
+/* The parameters are the last arrays of the data. */
+static bool has_diverged(const Comparison *c) {
+    const Array *before = c->data.items + c->data.count - c->expected.count;
+    for (int k = 0; k < c->expected.count; k++)
+        for (size_t i = 0; i < before[k].count; i++)
+            if (fabs(c->expected.items[k].numbers[i] - before[k].numbers[i]) > LONGEST_MOVE)
                 return true;
     return false;
 }
@@ -109,9 +111,9 @@ static bool has_diverged(const Arrays *parameters) {
 /* Training that diverges saturates its functions, whose last bit then decides the result although
  * no move of the data changes it. A lower rate runs the same kernels. */
 static jf_status expect(Comparison *c) {
-    for (;; c->variant.gentleness += 8) {
+    for (;; c->variant.gentleness += 4) {
         jf_status status = evaluate(c->sketch, reference_in(c, JF_F64), &c->data, &c->expected);
-        if (!c->variant.trains || c->variant.gentleness >= 32 || !has_diverged(&c->expected))
+        if (!c->variant.trains || c->variant.gentleness >= 32 || !has_diverged(c))
             return status;
         arrays_free(&c->expected);
     }

@@ -46,7 +46,8 @@ def grid(first: Array, second: Array) -> list[Array]:
 
 
 def space_time(path: Path, times: str, solution: str) -> Case:
-    reference = loadmat(path)
+    with path.open("rb") as file:  # so that a missing file is a FileNotFoundError
+        reference = loadmat(file)
     x, t = grid(reference["x"], reference[times])
     return Case({"x_eval": x, "t_eval": t}, {"u_eval": reference[solution].reshape(-1, 1)})
 

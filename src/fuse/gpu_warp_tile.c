@@ -14,12 +14,17 @@ static int steps_of(Math math, int depth) {
     return (int)ceil_div(depth, math == MATH_F16 ? 16 : 8);
 }
 
-/* Derivatives leave the range of f16, so tiles with stacks use TF32, which has as many digits. */
-static bool has_only_plain_values(const Tile *tile) {
-    FOR_EACH (task, tile->tasks)
-        for (int i = 0; i < task->products.count; i++)
-            if (task_stack_size(task, i) > 1)
+/* Derivatives, which stack, and gradients, which meet transposed weights, leave the range of f16.
+ * Tiles with either use TF32, which has as many digits. */
+static bool has_only_plain_values(const Plan *plan, const Tile *tile) {
+    FOR_EACH (task, tile->tasks) {
+        for (int i = 0; i < task->products.count; i++) {
+            const Access *weights = &task->products.items[i].weights;
+            if (task_stack_size(task, i) > 1 ||
+                !extent_is(weights->strides[0], plan->buffers.items[weights->index].row_length))
                 return false;
+        }
+    }
     return true;
 }
 
@@ -101,7 +106,8 @@ static WarpWork task_work(const Request *request, const Task *task, Math math) {
 bool gpu_warp_tile_layout(Planner *p, const Tile *scheduled, Occupancy occupancy,
                           TileLayout *layout) {
     const Request *request = p->request;
-    Math math = product_math(&request->target, request->mode, has_only_plain_values(scheduled));
+    Math math =
+        product_math(&request->target, request->mode, has_only_plain_values(p->plan, scheduled));
     if (math == MATH_FMA || math == MATH_F64 || !only_evaluates(scheduled))
         return false;
     Tile *tile = &layout->tile;

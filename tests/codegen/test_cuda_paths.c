@@ -47,6 +47,11 @@ static const char odd_inference[] =
     "param v[9, 10] = normal(0, 1)\nh = concat([x, u(x)]) @ w\ny0 = laplacian(u(x), x)\n"
     "y1 = log(h * h + abs(v[0])) @ v.T\ny2 = max(h, axis=1)\n";
 
+/* The gradient is far below the smallest number of f16. */
+#define SMALL_GRADIENT(inputs, layers)                                                   \
+    "input x[N, " inputs "] = uniform(-1, 1)\nu = mlp([" inputs ", " layers "], tanh)\n" \
+    "y0 = u(x)\ny1 = grad(1e-9 * sum(y0**2), x)\ny2 = 2 * y0\n"
+
 static const char products[] = "input x[N, 12] = uniform(-1, 1)\n"
                                "param a[3, 70, 37] = normal(0, 1)\nparam b[37, 66] = normal(0, 1)\n"
                                "y0 = tanh(0.1 * (a @ b))\ny1 = transpose(a, [0, 2, 1]) @ (a + 1)\n"
@@ -240,6 +245,9 @@ int main(void) {
         path_test("inference", inference, 1031, MANY_WARP_TILES),
         path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, TF32),
         path_test("inference in f16", inference, 1031, MANY_WARP_TILES, F16),
+        path_test("small gradients in f16", SMALL_GRADIENT("20", "24, 24, 2"), 1031,
+                  MANY_WARP_TILES, F16),
+        path_test("the same of one input", SMALL_GRADIENT("1", "24, 1"), 1031, PATH_BY_WARPS, F16),
         path_test("unaligned inference", inference, 1031, MANY_WARP_TILES, .unaligned = true),
         path_test("odd widths by warps", odd_inference, 1031,
                   PATH_UNHELD_OPERAND | PATH_HELD_STACK),

@@ -108,9 +108,7 @@ static void declare_residents(TileWriter *w) {
     Emitter *e = w->e;
     for (int i = 0; i < w->tile->residents.count; i++) {
         const Resident *resident = &w->tile->residents.items[i];
-        const char *name = e->plan->buffers.items[resident->buffer].name;
-        w->residents[i] = claim_name(e->arena, &w->scope,
-                                     name ? arena_printf(e->arena, "%s_copy", name) : NULL, "copy");
+        w->residents[i] = claim_copy_name(w, resident->buffer);
         text_line(&e->code, "constexpr int %s = %" PRId64 ";", w->residents[i], resident->offset);
     }
 }

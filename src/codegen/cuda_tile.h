@@ -19,6 +19,9 @@ TileWriter tile_writer(Emitter *e, const Launch *launch, const Region *region);
 /* Declares a slot's name: its offset, or its registers if it is held. */
 void declare_slot(TileWriter *w, int slot);
 
+/* A name for a buffer's copy on chip. */
+const char *claim_copy_name(TileWriter *w, int buffer);
+
 /* These name a variable of the tile's function, also from within a function that it calls. */
 const char *use_local(const TileWriter *w, const char *type, const char *name);
 const char *use_slot(const TileWriter *w, int slot);

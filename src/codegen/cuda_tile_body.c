@@ -28,6 +28,12 @@ void declare_slot(TileWriter *w, int slot) {
                   own->spilled ? ", spilled" : "");
 }
 
+const char *claim_copy_name(TileWriter *w, int buffer) {
+    Arena *arena = w->e->arena;
+    const char *name = w->e->plan->buffers.items[buffer].name;
+    return claim_name(arena, &w->scope, name ? arena_printf(arena, "%s_copy", name) : NULL, "copy");
+}
+
 const char *use_local(const TileWriter *w, const char *type, const char *name) {
     return emit_parameter(w->e, type, name, name);
 }

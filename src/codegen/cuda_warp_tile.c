@@ -5,29 +5,23 @@
 
 typedef LIST(const char *) Names;
 
-/* Returns the names of the copies, in the order of the tile's stacks. */
-static Names prepare_weights(TileWriter *w) {
+/* Returns the names of the copies, one for each of the task's stacks. */
+static Names prepare_weights(TileWriter *w, const Task *task) {
     Emitter *e = w->e;
     Names names = {0};
-    FOR_EACH (task, w->tile->tasks) {
-        for (int i = 0; i < task->products.count; i += task_stack_size(task, i)) {
-            const TileProduct *product = &task->products.items[i];
-            const Access *weights = &product->weights;
-            const char *source = e->plan->buffers.items[weights->index].name;
-            const char *name =
-                claim_name(e->arena, &w->scope,
-                           source ? arena_printf(e->arena, "%s_copy", source) : NULL, "copy");
-            PUSH(e->arena, names, name);
-            text_line(&e->code, "const ReadyWeights<%s, %d, %d, %" PRId64 "> %s{};",
-                      cuda_math_name(w->region->math), product->depth, task->width,
-                      product->ready_offset, name);
-            const char *from = weights_address(w, product),
-                       *depth_stride = emit_extent(e, weights->strides[0], "stride");
-            text_line(&e->code, "%s.fill<%d>(%s, %s, %s);", name, w->warps, from, depth_stride,
-                      emit_extent(e, weights->strides[1], "stride"));
-        }
+    for (int i = 0; i < task->products.count; i += task_stack_size(task, i)) {
+        const TileProduct *product = &task->products.items[i];
+        const Access *weights = &product->weights;
+        const char *name = claim_copy_name(w, weights->index);
+        PUSH(e->arena, names, name);
+        text_line(&e->code, "const ReadyWeights<%s, %d, %d, %" PRId64 "> %s{};",
+                  cuda_math_name(w->region->math), product->depth, task->width,
+                  product->ready_offset, name);
+        const char *from = weights_address(w, product),
+                   *depth_stride = emit_extent(e, weights->strides[0], "stride");
+        text_line(&e->code, "%s.fill<%d>(%s, %s, %s);", name, w->warps, from, depth_stride,
+                  emit_extent(e, weights->strides[1], "stride"));
     }
-    text_line(&e->code, "__syncthreads();");
     return names;
 }
 
@@ -38,8 +32,7 @@ static const char *operand_text(const TileWriter *w, const TileProduct *product)
                               slot_address(w, product->slot));
 }
 
-/* Takes a name from `weights` for each stack. */
-static void emit_loop(TileWriter *w, const char ***weights) {
+static void emit_loop(TileWriter *w, Names weights) {
     const Task *task = w->task;
     Text *code = &w->e->code;
     if (runs_row_by_row(task)) {
@@ -55,7 +48,7 @@ static void emit_loop(TileWriter *w, const char ***weights) {
         Text operands = {.arena = w->e->arena};
         for (int i = 0; i < task_stack_size(task, first); i++)
             text_printf(&operands, ", %s", operand_text(w, &task->products.items[first + i]));
-        text_line(code, "const auto product%d = item.multiply(%s%s);", stack, *(*weights)++,
+        text_line(code, "const auto product%d = item.multiply(%s%s);", stack, weights.items[stack],
                   text_chars(&operands));
     }
     emit_patch_bodies(w);
@@ -76,7 +69,10 @@ void cuda_warp_tile(Emitter *e, const Launch *launch, const Region *region) {
     Text *code = &e->code;
     TileWriter w = tile_writer(e, launch, region);
     text_line(code, "using index = long long;");
-    const char **weights = prepare_weights(&w).items;
+    Names *weights = ARENA_NEW(e->arena, Names, tile->tasks.count);
+    for (int i = 0; i < tile->tasks.count; i++)
+        weights[i] = prepare_weights(&w, &tile->tasks.items[i]);
+    text_line(code, "__syncthreads();");
     if (tile->warp_elements)
         text_line(code,
                   "real *const warp_slots = chip + %" PRId64 " + warp_number() * %" PRId64 ";",
@@ -99,7 +95,7 @@ void cuda_warp_tile(Emitter *e, const Launch *launch, const Region *region) {
             text_line(code, "// %s", describe_stage(e->arena, e->plan, tile, task->stage));
         }
         w.task = task;
-        emit_loop(&w, &weights);
+        emit_loop(&w, weights[task - tile->tasks.items]);
     }
     text_line(code, "}");
 }

@@ -44,7 +44,7 @@ static const char *nested(Draft *draft, const char *before, const char *after, i
     return finish(draft);
 }
 
-/* f0(a) = a + 1, and each further function calls the one before it, by `format`. */
+/* f0(a) is `first`, and each further function calls the one before it, by `format`. */
 #define FUNCTIONS(draft, first, format, count)                                           \
     do {                                                                                 \
         fputs("input x = 1\ntwice(f, a) = f(f(a))\nf0(a) = " first "\n", (draft)->file); \

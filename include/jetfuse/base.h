@@ -3,8 +3,8 @@
  * Conventions of the whole API:
  * - A call that can fail returns a jf_status, and jf_last_error() then gives the cause.
  * - Handles are opaque. They may be destroyed in any order, and destroying NULL does nothing.
- * - An option struct starts with its size, so that later releases can add fields. Zero means the
- *   default in every field, the size included, and a NULL pointer means all defaults.
+ * - In an option struct zero means the default in every field, and a NULL pointer means all
+ *   defaults. Start from its JF_*_INIT macro or from zeros; later releases add fields at its end.
  * - Arrays are dense and row-major. */
 #ifndef JETFUSE_BASE_H
 #define JETFUSE_BASE_H
@@ -85,5 +85,34 @@ JF_API size_t jf_dtype_size(jf_dtype dtype);
 
 /* Frees a text that the library returned through a `char **`. */
 JF_API void jf_free(void *text);
+
+/* ---- How option structs grow ----
+ * Each starts with `struct_size`. To the library, 0 there means the struct of release 0.1.0, and it
+ * reads no further. So that a newer field cannot be set without its size, each function that takes
+ * such a struct is wrapped by a macro of the same name, which fills in the size that the caller was
+ * compiled with. Callers that bypass the headers, through dlsym() or from another language, must
+ * set the size themselves, as the JF_*_INIT macros do. */
+
+#ifdef __cplusplus
+#define JF_INIT(type)                   \
+    [] {                                \
+        type init = {};                 \
+        init.struct_size = sizeof init; \
+        return init;                    \
+    }()
+#else
+#define JF_INIT(type) \
+    { .struct_size = sizeof(type) }
+#endif
+
+/* Points `options` at a copy that has its size, unless it has one. A struct that came from the
+ * library holds 0 there, or minus the bytes that its settings need. */
+#define JF_FILL_SIZE(type, options)                                \
+    type jf_sized;                                                 \
+    if ((options) && 0 - (options)->struct_size <= sizeof(type)) { \
+        jf_sized = *(options);                                     \
+        jf_sized.struct_size = sizeof(type);                       \
+        (options) = &jf_sized;                                     \
+    }
 
 #endif

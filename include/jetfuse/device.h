@@ -24,6 +24,8 @@ typedef struct jf_device_options {
     int64_t cache_bytes; /* the most that the cache folder may hold; default 256 MiB */
 } jf_device_options;
 
+#define JF_DEVICE_OPTIONS_INIT JF_INIT(jf_device_options)
+
 /* `name` is "auto" or NULL (a GPU if one is usable, else the CPU), "cpu", "cuda", "cuda:N", or
  * "interpreter" (the slow reference, which compiles nothing). */
 JF_API jf_status jf_device_open(jf_device **device, const char *name,
@@ -96,5 +98,27 @@ JF_API jf_status jf_info(const jf_device_options *options, char **text);
 
 /* Removes the kernels from the cache folder, and nothing else. `bytes_freed` may be NULL. */
 JF_API jf_status jf_cache_clear(const jf_device_options *options, int64_t *bytes_freed);
+
+/* ---- Wrappers that fill in struct_size: see base.h ---- */
+
+static inline jf_status jf_device_open_sized(jf_device **device, const char *name,
+                                             const jf_device_options *options) {
+    JF_FILL_SIZE(jf_device_options, options)
+    return jf_device_open(device, name, options);
+}
+#define jf_device_open jf_device_open_sized
+
+static inline jf_status jf_info_sized(const jf_device_options *options, char **text) {
+    JF_FILL_SIZE(jf_device_options, options)
+    return jf_info(options, text);
+}
+#define jf_info jf_info_sized
+
+static inline jf_status jf_cache_clear_sized(const jf_device_options *options,
+                                             int64_t *bytes_freed) {
+    JF_FILL_SIZE(jf_device_options, options)
+    return jf_cache_clear(options, bytes_freed);
+}
+#define jf_cache_clear jf_cache_clear_sized
 
 #endif

@@ -26,6 +26,8 @@ typedef struct jf_panel {
     bool equal_scales; /* a unit is as long along x as along y */
 } jf_panel;
 
+#define JF_PANEL_INIT JF_INIT(jf_panel)
+
 /* Starts a panel. The plots that follow go into it. */
 JF_API void jf_figure_panel(jf_figure *figure, const jf_panel *panel);
 
@@ -46,5 +48,13 @@ JF_API void jf_plot_points(jf_figure *figure, size_t count, const double *x, con
  * from row by row: curves over one coordinate, colours over two, and otherwise by index. A scalar
  * adds none. */
 JF_API void jf_plot_output(jf_figure *figure, jf_program *program, const char *name);
+
+/* ---- Wrappers that fill in struct_size: see base.h ---- */
+
+static inline void jf_figure_panel_sized(jf_figure *figure, const jf_panel *panel) {
+    JF_FILL_SIZE(jf_panel, panel)
+    jf_figure_panel(figure, panel);
+}
+#define jf_figure_panel jf_figure_panel_sized
 
 #endif

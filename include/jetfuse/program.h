@@ -19,6 +19,8 @@ typedef struct jf_options {
     bool unfused;        /* one kernel for each operation, for comparison */
 } jf_options;
 
+#define JF_OPTIONS_INIT JF_INIT(jf_options)
+
 /* The program keeps its own copy of the graph. */
 JF_API jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
                             const jf_options *options);
@@ -77,5 +79,14 @@ typedef enum jf_dump_stage {
  * and PTX when that is no GPU. */
 JF_API jf_status jf_program_dump(jf_program *program, jf_dump_stage stage, const char *arch,
                                  char **text);
+
+/* ---- Wrappers that fill in struct_size: see base.h ---- */
+
+static inline jf_status jf_compile_sized(jf_program **program, jf_device *device, const jf_graph *g,
+                                         const jf_options *options) {
+    JF_FILL_SIZE(jf_options, options)
+    return jf_compile(program, device, g, options);
+}
+#define jf_compile jf_compile_sized
 
 #endif

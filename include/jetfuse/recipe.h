@@ -45,10 +45,21 @@ typedef struct jf_stage {
     double tolerance; /* stop when progress, relative to the loss, is below this */
 } jf_stage;
 
+#define JF_STAGE_INIT JF_INIT(jf_stage)
+
 /* Appends a stage to the graph's recipe. */
 JF_API void jf_add_stage(jf_graph *g, const jf_stage *stage);
 
-/* A stage of the recipe, or NULL past the last. Valid until a stage is added. */
+/* A stage of the recipe, or NULL past the last. Valid until a stage is added. It may be copied,
+ * changed and passed back with its struct_size as it is. */
 JF_API const jf_stage *jf_graph_stage(const jf_graph *g, int index);
+
+/* ---- Wrappers that fill in struct_size: see base.h ---- */
+
+static inline void jf_add_stage_sized(jf_graph *g, const jf_stage *stage) {
+    JF_FILL_SIZE(jf_stage, stage)
+    jf_add_stage(g, stage);
+}
+#define jf_add_stage jf_add_stage_sized
 
 #endif

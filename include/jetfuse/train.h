@@ -54,6 +54,8 @@ typedef struct jf_trainer_options {
     bool no_history; /* keep only the latest row */
 } jf_trainer_options;
 
+#define JF_TRAINER_OPTIONS_INIT JF_INIT(jf_trainer_options)
+
 /* The trainer keeps the program alive. Data may be given to the program before or after. */
 JF_API jf_status jf_trainer_create(jf_trainer **trainer, jf_program *program,
                                    const jf_trainer_options *options);
@@ -120,5 +122,39 @@ JF_API jf_status jf_trainer_get_state(jf_trainer *trainer, const jf_state_array 
 
 /* Goes on from such a state, on any device. A state that does not fit the graph changes nothing. */
 JF_API jf_status jf_trainer_set_state(jf_trainer *trainer, const jf_state_array *arrays, int count);
+
+/* ---- Wrappers that fill in struct_size: see base.h ---- */
+
+static inline jf_status jf_trainer_create_sized(jf_trainer **trainer, jf_program *program,
+                                                const jf_trainer_options *options) {
+    JF_FILL_SIZE(jf_trainer_options, options)
+    return jf_trainer_create(trainer, program, options);
+}
+#define jf_trainer_create jf_trainer_create_sized
+
+static inline jf_status jf_train_sized(jf_trainer *trainer, const jf_stage *stage) {
+    JF_FILL_SIZE(jf_stage, stage)
+    return jf_train(trainer, stage);
+}
+#define jf_train jf_train_sized
+
+static inline jf_status jf_trainer_check_sized(jf_trainer *trainer, const jf_stage *stage) {
+    JF_FILL_SIZE(jf_stage, stage)
+    return jf_trainer_check(trainer, stage);
+}
+#define jf_trainer_check jf_trainer_check_sized
+
+static inline jf_status jf_trainer_begin_sized(jf_trainer *trainer, const jf_stage *stage) {
+    JF_FILL_SIZE(jf_stage, stage)
+    return jf_trainer_begin(trainer, stage);
+}
+#define jf_trainer_begin jf_trainer_begin_sized
+
+static inline jf_status jf_trainer_dump_sized(jf_trainer *trainer, const jf_stage *stage,
+                                              jf_dump_stage what, const char *arch, char **text) {
+    JF_FILL_SIZE(jf_stage, stage)
+    return jf_trainer_dump(trainer, stage, what, arch, text);
+}
+#define jf_trainer_dump jf_trainer_dump_sized
 
 #endif

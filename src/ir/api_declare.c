@@ -3,6 +3,7 @@
 #include "ir/draw.h"
 
 #include "support/error.h"
+#include "support/options.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -248,12 +249,15 @@ jf_value jf_step(jf_graph *g) {
     return builder_leave(g, counter_value(g, step_counter(g)));
 }
 
+#undef jf_add_stage
 void jf_add_stage(jf_graph *g, const jf_stage *stage) {
     ENTER_BUILDER(g, );
     jf_stage own;
-    jf_status status = read_options(&own, sizeof own, stage, "jf_stage");
+    jf_status status = READ_OPTIONS(jf_stage, &own, stage);
     if (status != JF_OK)
         arena_escape(&g->arena, status);
+    static const jf_stage defaults;
+    own.struct_size = RETURNED_SIZE(jf_stage, &own, &defaults);
     PUSH(&g->arena, g->stages, own);
     builder_leave(g, NO_REF);
 }

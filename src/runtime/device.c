@@ -3,6 +3,7 @@
 #include "support/convert.h"
 #include "support/error.h"
 #include "support/integer.h"
+#include "support/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,7 +42,7 @@ static jf_status open_named(jf_device *device, const char *name) {
 
 static jf_status start(jf_device *device, const char *name, const jf_device_options *options) {
     jf_device_options *own = &device->options;
-    TRY(read_options(own, sizeof *own, options, "jf_device_options"));
+    TRY(READ_OPTIONS(jf_device_options, own, options));
     if (own->threads < 0 || own->threads > JF_MAX_THREADS)
         return FAIL(JF_ERROR_ARGUMENT, "the number of threads is %d, not from 0 to %d",
                     own->threads, JF_MAX_THREADS);
@@ -50,6 +51,7 @@ static jf_status start(jf_device *device, const char *name, const jf_device_opti
     return open_named(device, name);
 }
 
+#undef jf_device_open
 jf_status jf_device_open(jf_device **device, const char *name, const jf_device_options *options) {
     REQUIRE(device);
     *device = calloc(1, sizeof **device);

@@ -4,6 +4,7 @@
 #include "support/arena.h"
 #include "support/error.h"
 #include "support/integer.h"
+#include "support/options.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -233,11 +234,12 @@ jf_status disk_cache_trim(const DiskCache *cache, int64_t limit, DiskUsage *foun
     return status;
 }
 
+#undef jf_cache_clear
 jf_status jf_cache_clear(const jf_device_options *options, int64_t *bytes_freed) {
     jf_device_options own;
     DiskCache cache;
     DiskUsage found;
-    TRY(read_options(&own, sizeof own, options, "jf_device_options"));
+    TRY(READ_OPTIONS(jf_device_options, &own, options));
     TRY(disk_cache_locate(&cache, &own));
     TRY(disk_cache_trim(&cache, 0, &found));
     if (bytes_freed)

@@ -3,6 +3,7 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/threads.h"
 #include "support/error.h"
+#include "support/options.h"
 
 #include <inttypes.h>
 
@@ -78,11 +79,12 @@ static jf_status write_report(void *context) {
     return text_export(&text, report->result);
 }
 
+#undef jf_info
 jf_status jf_info(const jf_device_options *options, char **text) {
     REQUIRE(text);
     *text = NULL;
     Report report = {.result = text};
-    TRY(read_options(&report.options, sizeof report.options, options, "jf_device_options"));
+    TRY(READ_OPTIONS(jf_device_options, &report.options, options));
     TRY(disk_cache_locate(&report.cache, &report.options));
     jf_status status = arena_try(&report.arena, write_report, &report);
     arena_free(&report.arena);

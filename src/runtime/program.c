@@ -2,6 +2,7 @@
 #include "runtime/program.h"
 
 #include "support/error.h"
+#include "support/options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,7 @@ static jf_status read_mode(const jf_options *options, Mode *mode) {
     return JF_OK;
 }
 
+#undef jf_compile
 jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
                      const jf_options *options) {
     REQUIRE(program);
@@ -56,7 +58,7 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     REQUIRE(device);
     jf_options own;
     Mode mode;
-    TRY(read_options(&own, sizeof own, options, "jf_options"));
+    TRY(READ_OPTIONS(jf_options, &own, options));
     TRY(read_mode(&own, &mode));
 
     jf_program *made = calloc(1, sizeof *made);

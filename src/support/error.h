@@ -26,8 +26,4 @@ enum { ERROR_TEXT_SIZE = 2048 };
             return FAIL(JF_ERROR_ARGUMENT, "%s: %s is NULL", __func__, #pointer); \
     } while (0)
 
-/* Copies a caller's option struct, which starts with its size, into ours of `size` bytes. Fields
- * that the caller's release lacks become zero. */
-jf_status read_options(void *ours, size_t size, const void *theirs, const char *type_name);
-
 #endif

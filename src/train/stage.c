@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/integer.h"
+#include "support/options.h"
 #include "support/text.h"
 
 #include <jetfuse/train.h>
@@ -85,10 +86,7 @@ bool stages_equal(const jf_stage *a, const jf_stage *b) {
 
 #define DEFAULT(field, value) (stage->field = stage->field != 0 ? stage->field : (value))
 
-jf_status stage_resolve(jf_stage *stage, const jf_stage *given, Mode program_mode) {
-    TRY(read_options(stage, sizeof *stage, given, "jf_stage"));
-    for (int field = 0; field < COUNT_OF(fields); field++)
-        TRY(check_field(field, stage_field(stage, field)));
+static void fill_defaults(jf_stage *stage, Mode program_mode) {
     DEFAULT(steps, 1000);
     DEFAULT(dtype, stage->optimizer == JF_LM ? JF_F64 : program_mode.dtype);
     DEFAULT(precision, program_mode.precision);
@@ -100,6 +98,19 @@ jf_status stage_resolve(jf_stage *stage, const jf_stage *given, Mode program_mod
     DEFAULT(beta2, 0.999);
     DEFAULT(epsilon, 1e-8);
     DEFAULT(history, 50);
+}
+
+jf_status stage_resolve(jf_stage *stage, const jf_stage *given, Mode program_mode) {
+    for (int field = 0; field < COUNT_OF(fields); field++)
+        TRY(check_field(field, stage_field(given, field)));
+    *stage = *given;
+    fill_defaults(stage, program_mode);
+
+    /* Callers see it through jf_progress. */
+    jf_stage without_newer = {0};
+    memcpy(&without_newer, given, FIRST_SIZE(jf_stage));
+    fill_defaults(&without_newer, program_mode);
+    stage->struct_size = RETURNED_SIZE(jf_stage, stage, &without_newer);
     return JF_OK;
 }
 

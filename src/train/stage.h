@@ -6,7 +6,7 @@
 
 #include <jetfuse/recipe.h>
 
-/* Checks a caller's stage, which may be NULL, and fills in its defaults. */
+/* Checks a stage and fills in its defaults. A caller's goes through READ_OPTIONS() first. */
 jf_status stage_resolve(jf_stage *resolved, const jf_stage *given, Mode program_mode);
 
 bool stages_equal(const jf_stage *a, const jf_stage *b);

@@ -229,8 +229,11 @@ static jf_status read_position(Import *in) {
     }
     jf_stage stage = {0};
     for (int field = 0; stage_field_name(field); field++) {
-        double number;
-        TRY(read_number(in, joined(STAGE_PREFIX, stage_field_name(field)).chars, &number));
+        /* A setting that is newer than the state keeps its default. The optimiser has none. */
+        ArrayName name = joined(STAGE_PREFIX, stage_field_name(field));
+        double number = 0;
+        if (find(in, name.chars) || strcmp(name.chars, STAGE_PREFIX "optimizer") == 0)
+            TRY(read_number(in, name.chars, &number));
         TRY(stage_set_field(&stage, field, number));
     }
     return stage_resolve(&position->stage, &stage, in->trainer->program->mode);

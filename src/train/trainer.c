@@ -3,6 +3,7 @@
 
 #include "support/error.h"
 #include "support/integer.h"
+#include "support/options.h"
 #include "train/stage.h"
 
 #include <inttypes.h>
@@ -22,13 +23,14 @@ static jf_status find_problem(void *context) {
     return JF_OK;
 }
 
+#undef jf_trainer_create
 jf_status jf_trainer_create(jf_trainer **trainer, jf_program *program,
                             const jf_trainer_options *options) {
     REQUIRE(trainer);
     *trainer = NULL;
     REQUIRE(program);
     jf_trainer_options own;
-    TRY(read_options(&own, sizeof own, options, "jf_trainer_options"));
+    TRY(READ_OPTIONS(jf_trainer_options, &own, options));
     if (own.sync_interval < 0)
         return FAIL(JF_ERROR_ARGUMENT, "sync_interval is %" PRId64 ", but must be positive",
                     own.sync_interval);
@@ -154,13 +156,17 @@ static jf_status begin(jf_trainer *trainer, const jf_stage *stage, int recipe_in
 }
 
 static jf_status resolve(const jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage) {
-    return stage_resolve(resolved, stage, trainer->program->mode);
+    jf_stage own;
+    TRY(READ_OPTIONS(jf_stage, &own, stage));
+    return stage_resolve(resolved, &own, trainer->program->mode);
 }
 
 static jf_status resolve_recipe(const jf_trainer *trainer, jf_stage *resolved, int index) {
-    return resolve(trainer, resolved, jf_graph_stage(trainer->program->store.graph, index));
+    const jf_stage *stage = jf_graph_stage(trainer->program->store.graph, index);
+    return stage_resolve(resolved, stage ? stage : &(jf_stage){0}, trainer->program->mode);
 }
 
+#undef jf_trainer_begin
 jf_status jf_trainer_begin(jf_trainer *trainer, const jf_stage *stage) {
     REQUIRE(trainer);
     TRY(trainer_check_idle(trainer, __func__));
@@ -286,6 +292,7 @@ static jf_status run_stage(jf_trainer *trainer, const jf_stage *stage, int recip
     return take_steps(trainer, steps_left(trainer, stage), true);
 }
 
+#undef jf_trainer_check
 jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage) {
     REQUIRE(trainer);
     Position trial = {0};
@@ -301,7 +308,7 @@ static jf_status run_recipe(jf_trainer *trainer) {
     const Graph *g = trainer->program->store.graph;
     int count = max_int(1, g->stages.count), present = (int)trainer->position.recipe_index;
     for (int index = max_int(present, 0) + 1; index < count; index++)
-        TRY(jf_trainer_check(trainer, jf_graph_stage(g, index)));
+        TRY(jf_trainer_check_sized(trainer, jf_graph_stage(g, index)));
     trainer->interrupted = false;
     for (int index = max_int(present, 0); index < count && !trainer->interrupted; index++) {
         jf_stage stage;
@@ -313,6 +320,7 @@ static jf_status run_recipe(jf_trainer *trainer) {
     return JF_OK;
 }
 
+#undef jf_train
 jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
     REQUIRE(trainer);
     TRY(trainer_check_idle(trainer, __func__));
@@ -328,6 +336,7 @@ jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
                      resumes);
 }
 
+#undef jf_trainer_dump
 jf_status jf_trainer_dump(jf_trainer *trainer, const jf_stage *stage, jf_dump_stage what,
                           const char *arch, char **text) {
     REQUIRE(trainer);

@@ -4,6 +4,7 @@
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/integer.h"
+#include "support/options.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -130,25 +131,62 @@ static void a_chained_hash_knows_where_parts_end(void **state) {
     assert_true(saturating_mul(INT64_MAX / 2, 3) == INT64_MAX);
 }
 
+/* One option struct in three releases. The library is of the second. */
+typedef struct {
+    size_t struct_size, old;
+} First;
+typedef struct {
+    size_t struct_size, old, added;
+} Second;
+typedef struct {
+    size_t struct_size, old, added, future;
+} Third;
+
+/* Volatile, to hide the struct from the compiler as a library's boundary does. */
+static jf_status read_second(Second *ours, const void *volatile theirs) {
+    return read_options(ours, sizeof *ours, sizeof(First), theirs, "options");
+}
+
+static jf_status call_as_first(Second *ours, const First *theirs) {
+    JF_FILL_SIZE(First, theirs)
+    return read_second(ours, theirs);
+}
+
+static jf_status call_as_second(Second *ours, const Second *theirs) {
+    JF_FILL_SIZE(Second, theirs)
+    return read_second(ours, theirs);
+}
+
 static void option_structs_may_come_from_other_releases(void **state) {
     (void)state;
-    struct {
-        size_t size, first, second;
-    } theirs = {sizeof(size_t), 5, 0};
-    struct {
-        size_t size, first;
-    } ours;
-    assert_ok(read_options(&ours, sizeof ours, &theirs, "options"));
-    assert_int_equal(ours.first, 0);
-    theirs.size = sizeof theirs;
-    assert_ok(read_options(&ours, sizeof ours, &theirs, "options"));
-    assert_int_equal(ours.first, 5);
-    theirs.second = 1;
-    assert_fails(read_options(&ours, sizeof ours, &theirs, "options"), JF_ERROR_ARGUMENT,
+    Second ours;
+    for (size_t size = 0; size <= sizeof(First); size += sizeof(First)) {
+        assert_ok(read_second(&ours, &(Second){size, 5, 6}));
+        assert_true(ours.old == 5 && ours.added == 0);
+    }
+    assert_ok(call_as_second(&ours, &(Second){.added = 6}));
+    assert_int_equal(ours.added, 6);
+    assert_ok(read_second(&ours, &(Third){sizeof(Third), 5, 7}));
+    assert_int_equal(ours.added, 7);
+    assert_fails(read_second(&ours, &(Third){sizeof(Third), .future = 1}), JF_ERROR_ARGUMENT,
                  "does not know");
-    theirs.size = 3;
-    assert_fails(read_options(&ours, sizeof ours, &theirs, "options"), JF_ERROR_ARGUMENT,
-                 "struct_size is 3");
+    assert_fails(read_second(&ours, &(Second){3}), JF_ERROR_ARGUMENT, "struct_size");
+}
+
+static void a_returned_struct_goes_back_whole_or_is_refused(void **state) {
+    (void)state;
+    Second ours, returned = {.old = 5}, defaults = {0};
+    returned.struct_size = returned_size(&returned, &defaults, sizeof(Second), sizeof(First));
+    assert_ok(read_second(&ours, &(First){returned.struct_size, returned.old}));
+    assert_int_equal(ours.old, 5);
+
+    returned.added = 6;
+    returned.struct_size = returned_size(&returned, &defaults, sizeof(Second), sizeof(First));
+    assert_ok(call_as_second(&ours, &returned));
+    assert_int_equal(ours.added, 6);
+    First truncated = {returned.struct_size, returned.old};
+    assert_fails(read_second(&ours, &truncated), JF_ERROR_ARGUMENT, "rebuild");
+    assert_fails(call_as_first(&ours, &truncated), JF_ERROR_ARGUMENT, "rebuild");
 }
 
 static void an_error_may_quote_the_last(void **state) {
@@ -169,6 +207,7 @@ int main(void) {
         cmocka_unit_test(halves_round_to_nearest_even),
         cmocka_unit_test(a_chained_hash_knows_where_parts_end),
         cmocka_unit_test(option_structs_may_come_from_other_releases),
+        cmocka_unit_test(a_returned_struct_goes_back_whole_or_is_refused),
         cmocka_unit_test(an_error_may_quote_the_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 #include "io/plot/figure.h"
 
 #include "io/optional.h"
+#include "support/options.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -60,32 +61,32 @@ void figure_note(jf_figure *figure, jf_status status) {
     snprintf(figure->error, sizeof figure->error, "%s", jf_last_error());
 }
 
-static jf_status add_panel(jf_figure *figure, const jf_panel *given) {
-    if (given->struct_size != 0 && given->struct_size != sizeof *given)
-        return FAIL(JF_ERROR_ARGUMENT, "jf_panel: struct_size is %zu; use 0 or sizeof(jf_panel)",
-                    given->struct_size);
-    if (!(given->low <= given->high) || isinf(given->low) || isinf(given->high))
+static jf_status add_panel(jf_figure *figure, const jf_panel *options) {
+    jf_panel given;
+    TRY(READ_OPTIONS(jf_panel, &given, options));
+    if (!(given.low <= given.high) || isinf(given.low) || isinf(given.high))
         return FAIL(JF_ERROR_ARGUMENT, "jf_panel: low and high must be finite, and in that order");
     if (figure->panel_count == MAX_PANELS)
         return FAIL(JF_ERROR_LIMIT, "a figure has at most %d panels", MAX_PANELS);
     Panel *panel = malloc(sizeof *panel);
     if (!panel)
         return FAIL_MEMORY();
-    *panel = (Panel){label_of(given->title),
-                     label_of(given->x_label),
-                     label_of(given->y_label),
-                     label_of(given->colour_label),
-                     given->low,
-                     given->high,
-                     given->log_y,
-                     given->equal_scales};
+    *panel = (Panel){label_of(given.title),
+                     label_of(given.x_label),
+                     label_of(given.y_label),
+                     label_of(given.colour_label),
+                     given.low,
+                     given.high,
+                     given.log_y,
+                     given.equal_scales};
     figure->panels[figure->panel_count++] = panel;
     return JF_OK;
 }
 
+#undef jf_figure_panel
 void jf_figure_panel(jf_figure *figure, const jf_panel *panel) {
     if (figure && figure->status == JF_OK)
-        figure_note(figure, add_panel(figure, panel ? panel : &(jf_panel){0}));
+        figure_note(figure, add_panel(figure, panel));
 }
 
 /* NULL stands for 0, 1, 2 and so on. */
@@ -101,7 +102,7 @@ static jf_status copy_numbers(Numbers *to, const double *from, size_t count) {
 static jf_status add_plot(jf_figure *figure, PlotKind kind, Plot **plot) {
     TRY(figure->status);
     if (figure->panel_count == 0)
-        TRY(add_panel(figure, &(jf_panel){0}));
+        TRY(add_panel(figure, NULL));
     Panel *panel = figure->panels[figure->panel_count - 1];
     if (panel->plot_count == MAX_PLOTS)
         return FAIL(JF_ERROR_LIMIT, "a panel has at most %d plots", MAX_PLOTS);

@@ -1,0 +1,25 @@
+/* Checkpoints and loss histories as files. These are in libjetfuse_io.
+ *
+ * A checkpoint is a .npz file. It holds each parameter under its own name, so it is also plain data
+ * for a program, and the trainer's state under names that start with "train.". A write that fails
+ * or is interrupted leaves the old file whole. */
+#ifndef JETFUSE_CHECKPOINT_H
+#define JETFUSE_CHECKPOINT_H
+
+#include <jetfuse/train.h>
+
+/* Stored as "train.format". Every release opens all earlier versions. */
+#define JF_CHECKPOINT_FORMAT 1
+
+JF_API jf_status jf_checkpoint_save(jf_trainer *trainer, const char *path);
+
+/* Training then goes on as if it had never stopped: to the same bits on the same device. */
+JF_API jf_status jf_checkpoint_load(jf_trainer *trainer, const char *path);
+
+/* Sets only the parameters, to evaluate the trained model or to train it afresh. */
+JF_API jf_status jf_checkpoint_load_params(jf_program *program, const char *path);
+
+/* Writes the columns of jf_trainer_history() as jf_arrays_write() does: to .csv, say. */
+JF_API jf_status jf_history_save(jf_trainer *trainer, const char *path);
+
+#endif

@@ -1,0 +1,15 @@
+/* jetfuse: differentiates, fuses and compiles small computation graphs at run time. */
+#ifndef JETFUSE_JETFUSE_H
+#define JETFUSE_JETFUSE_H
+
+#include <jetfuse/base.h>
+#include <jetfuse/buffer.h>
+#include <jetfuse/device.h>
+#include <jetfuse/graph.h>
+#include <jetfuse/lang.h>
+#include <jetfuse/model.h>
+#include <jetfuse/program.h>
+#include <jetfuse/recipe.h>
+#include <jetfuse/train.h>
+
+#endif

@@ -1,0 +1,71 @@
+/* What a model adds to a graph: networks, sampled points and a loss. */
+#ifndef JETFUSE_MODEL_H
+#define JETFUSE_MODEL_H
+
+#include <jetfuse/graph.h>
+
+/* ---- Networks ----
+ * These declare their parameters when first called with a name. A later call with the same name
+ * applies the same network to other points. */
+
+typedef jf_value (*jf_activation)(jf_graph *g, jf_value x);
+
+/* x @ NAME_W0 + NAME_b0, the activation, and so on, with no activation after the last layer.
+ * `widths` holds `count` numbers, the input's width first. Weights start from jf_glorot(), biases
+ * from 0. */
+JF_API jf_value jf_mlp(jf_graph *g, const char *name, jf_value x, int count, const int64_t *widths,
+                       jf_activation activation);
+
+/* The same with sine activations, the first layer's multiplied by `frequency`, and weights that
+ * start uniform in a range that keeps activations spread evenly at any depth. */
+JF_API jf_value jf_siren(jf_graph *g, const char *name, jf_value x, int count,
+                         const int64_t *widths, double frequency);
+
+/* [sin z, cos z] with z = 2 pi x @ NAME_B: 2 * `count` columns. NAME_B starts normal with the
+ * given deviation, and is frozen unless `trained`. */
+JF_API jf_value jf_fourier(jf_graph *g, const char *name, jf_value x, int64_t count,
+                           double deviation, bool trained);
+
+/* [sin(k w x), cos(k w x)] for k = 1 .. harmonics and w = 2 pi / period, from one column. Any
+ * function of these is periodic in x. */
+JF_API jf_value jf_periodic(jf_graph *g, jf_value x, double period, int harmonics);
+
+/* ---- Points ----
+ * Training renews a draw on the device every `every` steps; 0 keeps the first. Outside training it
+ * is that first draw. The numbers depend on the program's seed and the draw's name alone. */
+
+/* `shape` has one or two axes. Derivatives may be taken by a draw as by an input. */
+JF_API jf_value jf_draw(jf_graph *g, const char *name, const char *shape, jf_value distribution,
+                        int64_t every);
+
+/* `rows` rows (a size, such as "256" or "B") picked at random, with replacement, from an input.
+ * Batches with the same `rows` and `every`, from inputs with the same first size, pick the same
+ * rows. */
+JF_API jf_value jf_batch(jf_graph *g, const char *name, jf_value data, const char *rows,
+                         int64_t every);
+
+/* Moves a draw towards where `error`, one number per row, is large: on renewal a row is kept with
+ * a chance that makes the density settle at 1 + |error| / mean(|error|) times the draw's own. */
+JF_API void jf_resample(jf_graph *g, jf_value draw, jf_value error);
+
+/* ---- The loss ---- */
+
+/* Adds a scalar to the loss, which training lowers and which is the output "loss". */
+JF_API void jf_minimize(jf_graph *g, jf_value scalar);
+
+/* Adds weight * scalar to the loss; training logs the scalar under `name`. The weight is any
+ * scalar: a constant, an input (to change it without a compile), a function of jf_step() (a
+ * schedule) or jf_balanced(). */
+JF_API void jf_term(jf_graph *g, const char *name, jf_value scalar, jf_value weight);
+
+/* A weight for one term. It starts at 1, and every `every` steps it moves so that the gradients of
+ * all balanced terms have the same norm. */
+JF_API jf_value jf_balanced(jf_graph *g, int64_t every);
+
+/* The number of training steps done so far. */
+JF_API jf_value jf_step(jf_graph *g);
+
+/* The loss as it stands; all zeros if there is none. */
+JF_API jf_value jf_loss(const jf_graph *g);
+
+#endif

@@ -1,0 +1,81 @@
+/* Programs: a graph on a device, with its data and parameters.
+ *
+ * A program compiles kernels when it first meets a set of sizes, and reuses them after. A warm run
+ * allocates nothing, compiles nothing and does not wait. */
+#ifndef JETFUSE_PROGRAM_H
+#define JETFUSE_PROGRAM_H
+
+#include <jetfuse/buffer.h>
+#include <jetfuse/graph.h>
+
+typedef struct jf_program jf_program;
+
+typedef struct jf_options {
+    size_t struct_size;
+    jf_dtype dtype;
+    jf_precision precision;
+    const char *outputs; /* names parted by commas; default: the graph's outputs */
+    uint64_t seed;       /* for parameters and draws */
+    bool unfused;        /* one kernel for each operation, for comparison */
+} jf_options;
+
+/* The program keeps its own copy of the graph. */
+JF_API jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
+                            const jf_options *options);
+JF_API void jf_program_destroy(jf_program *program);
+
+/* Copies `count` numbers from the host into an input or a parameter, converting their type. One
+ * named size of its shape is worked out from `count`; give any others by jf_program_set_size(). */
+JF_API jf_status jf_program_set(jf_program *program, const char *name, jf_dtype dtype,
+                                const void *data, size_t count);
+
+/* The same with the array's whole shape, which binds every named size in it. */
+JF_API jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype dtype,
+                                       const void *data, int rank, const int64_t *shape);
+
+/* Sets a scalar input or parameter. */
+JF_API jf_status jf_program_set_number(jf_program *program, const char *name, double number);
+
+/* Gives a named size that no array binds, such as a draw's number of rows. */
+JF_API jf_status jf_program_set_size(jf_program *program, const char *name, int64_t size);
+
+/* Uses `buffer` for an input, a parameter or an output, with no copy. It must be of the program's
+ * device and type. NULL undoes the binding. */
+JF_API jf_status jf_program_bind(jf_program *program, const char *name, jf_buffer *buffer);
+
+/* Computes the outputs. Only the inputs that they reach are needed. Outputs named in the options
+ * must all be computable; of the graph's own, those that lack an input are left out, and it is an
+ * error only if none remains. */
+JF_API jf_status jf_program_run(jf_program *program);
+
+/* Does all that the next run needs, compiling and allocating, without running. */
+JF_API jf_status jf_program_prepare(jf_program *program);
+
+/* Copies an output of the latest run, a parameter or an input to the host. This waits. */
+JF_API jf_status jf_program_get(jf_program *program, const char *name, jf_dtype dtype, void *data,
+                                size_t count);
+
+/* The buffer behind such a name. It belongs to the program, and is valid until a size or the
+ * name's binding changes. An output that was left out gives JF_ERROR_UNBOUND, and the error names
+ * the input that it lacks. */
+JF_API jf_status jf_program_buffer(jf_program *program, const char *name, jf_buffer **buffer);
+
+/* The program's copy of the graph. */
+JF_API const jf_graph *jf_program_graph(const jf_program *program);
+
+typedef enum jf_dump_stage {
+    JF_DUMP_IR,   /* the operations after differentiation and simplification */
+    JF_DUMP_PLAN, /* what was fused, and why each region ends where it does */
+    JF_DUMP_DOT,  /* the operations and their regions, for Graphviz */
+    JF_DUMP_CUDA, /* the kernels, which nvcc compiles as they stand */
+    JF_DUMP_PTX,  /* needs NVRTC */
+    JF_DUMP_C     /* the kernels for the CPU */
+} jf_dump_stage;
+
+/* Writes what a run would do, as a text to free with jf_free(). It needs sizes, but no data and no
+ * GPU. `arch` is "sm_86" or the like, or "cpu"; NULL means the program's device, or sm_90 for CUDA
+ * and PTX when that is no GPU. */
+JF_API jf_status jf_program_dump(jf_program *program, jf_dump_stage stage, const char *arch,
+                                 char **text);
+
+#endif

@@ -1,0 +1,54 @@
+/* A training recipe: the optimisers to run, one stage after another. */
+#ifndef JETFUSE_RECIPE_H
+#define JETFUSE_RECIPE_H
+
+#include <jetfuse/graph.h>
+
+typedef enum jf_optimizer {
+    JF_ADAM = 0,
+    JF_SGD,
+    JF_LBFGS, /* with a strong Wolfe line search */
+    JF_LM     /* Levenberg-Marquardt, for a loss that is a weighted sum of squares */
+} jf_optimizer;
+
+typedef enum jf_schedule {
+    JF_CONSTANT = 0,
+    JF_EXPONENTIAL, /* from lr to final_lr over the stage */
+    JF_COSINE,      /* the same, along half a cosine */
+    JF_PLATEAU      /* times `factor` after `patience` steps without a new lowest loss */
+} jf_schedule;
+
+typedef struct jf_stage {
+    size_t struct_size;
+    jf_optimizer optimizer;
+    int64_t steps;          /* default 1000 */
+    jf_dtype dtype;         /* default: the program's, but f64 for Levenberg-Marquardt */
+    jf_precision precision; /* default: the program's */
+    double target_loss;     /* stop once the loss is below this; default: never */
+
+    /* Adam and SGD. No number here causes a compile when it changes. */
+    double lr; /* default 1e-3 */
+    jf_schedule schedule;
+    double final_lr;     /* default lr / 100; on a plateau the lowest rate, default 0 */
+    int64_t warmup;      /* steps over which the rate rises from 0 */
+    int64_t patience;    /* default 500 */
+    double factor;       /* default 0.5 */
+    double beta1, beta2; /* default 0.9 and 0.999; negative for 0 */
+    double epsilon;      /* default 1e-8 */
+    double momentum;     /* SGD */
+    double weight_decay; /* decoupled from the gradient, as in AdamW */
+    double clip;         /* the largest norm of the whole gradient; default: none */
+
+    /* L-BFGS and Levenberg-Marquardt. */
+    int history;      /* L-BFGS: pairs kept; default 50 */
+    double damping;   /* Levenberg-Marquardt: at the start; default: from the Jacobian */
+    double tolerance; /* stop when progress, relative to the loss, is below this */
+} jf_stage;
+
+/* Appends a stage to the graph's recipe. */
+JF_API void jf_add_stage(jf_graph *g, const jf_stage *stage);
+
+/* A stage of the recipe, or NULL past the last. Valid until a stage is added. */
+JF_API const jf_stage *jf_graph_stage(const jf_graph *g, int index);
+
+#endif

@@ -3,7 +3,8 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(Threads REQUIRED)
 set(c_library m ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c ir/*.c fuse/*.c codegen/*.c runtime/*.c train/*.c lang/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c ir/*.c api/*.c model/*.c
+     fuse/*.c codegen/*.c runtime/*.c train/*.c lang/*.c)
 file(GLOB blocks CONFIGURE_DEPENDS ir/scalar_ops.h codegen/blocks/* runtime/cuda/*.cu)
 jetfuse_embed(embedded_blocks ${blocks})
 

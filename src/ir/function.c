@@ -1,8 +1,8 @@
 #include "ir/function.h"
 
-#include "ir/draw.h"
 #include "ir/rows_first.h"
 #include "ir/simplify.h"
+#include "model/draw.h"
 
 int output_variable(Graph *g, const char *name, Ref value) {
     /* The mark keeps it apart from an input or a parameter that is returned under its own name. */

@@ -1,7 +1,7 @@
 #include "runtime/store.h"
 
-#include "ir/draw.h"
 #include "ir/interpret.h"
+#include "model/draw.h"
 #include "support/convert.h"
 #include "support/error.h"
 

@@ -1,7 +1,7 @@
 /* Loss weights that balance themselves by the norms of their terms' gradients. */
 #include "train/problem.h"
 
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 /* What a weight multiplies: its terms, or else whatever the loss has it as a factor of. */
 static Ref weighted_part(Graph *g, Ref weight) {

@@ -1,6 +1,6 @@
 #include "train/problem.h"
 
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 /* The nodes that the loss is computed from, and those that its draws are renewed from. */
 static RefList reached_nodes(Graph *g) {

@@ -2,8 +2,8 @@
 #ifndef JF_TRAIN_PROBLEM_H
 #define JF_TRAIN_PROBLEM_H
 
-#include "ir/draw.h"
 #include "ir/function.h"
+#include "model/draw.h"
 
 /* It lives in the graph's memory. All lists but `logged` hold the nodes of variables. */
 typedef struct {

@@ -2,7 +2,7 @@
  * the ordinary reverse rules find through any mix of sums, means, factors and views. */
 #include "train/residuals.h"
 
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 #include "ir/rows_first.h"
 #include "support/integer.h"
 

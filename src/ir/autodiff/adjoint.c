@@ -1,5 +1,5 @@
 /* Reverse derivatives: one sweep from a scalar back to the values asked for. */
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 /* Sums over the axes along which a value of `shape` was broadcast to `adjoint`'s. */
 static Ref sum_to(Graph *g, Ref adjoint, Shape shape) {

@@ -3,7 +3,7 @@
  * While row n of the column depends only on row n of a value, one adjoint of the value's own shape
  * serves all rows, and the pass is the ordinary one. Where that ends, as at a weight, the adjoint
  * becomes a stack: a first axis N, then the value's shape. */
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 typedef struct {
     Ref aligned, stack;

@@ -1,4 +1,4 @@
-#include "ir/draw.h"
+#include "model/draw.h"
 
 #include "support/hash.h"
 #include "support/integer.h"

@@ -1,5 +1,5 @@
 /* The public builders of operations. */
-#include "ir/api.h"
+#include "api/builder.h"
 
 #include "support/integer.h"
 

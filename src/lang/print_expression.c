@@ -1,7 +1,7 @@
-#include "ir/print_jf.h"
+#include "lang/print.h"
 
-#include "ir/derivative.h"
-#include "ir/draw.h"
+#include "ir/autodiff/derivative.h"
+#include "model/draw.h"
 
 #include <inttypes.h>
 #include <math.h>

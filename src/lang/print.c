@@ -1,6 +1,6 @@
-#include "ir/print_jf.h"
+#include "lang/print.h"
 
-#include "ir/draw.h"
+#include "model/draw.h"
 #include "support/error.h"
 #include "support/integer.h"
 

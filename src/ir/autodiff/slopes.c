@@ -1,6 +1,6 @@
 /* Slopes are made of ordinary nodes, so they can be differentiated again. Where it can, a rule
  * uses the result `y`, which a kernel has at hand, rather than another costly function. */
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
-/* A graph as a .jf file: print_jf.c writes the statements, print_jf_expression.c their right sides.
+/* A graph as a .jf file: print.c writes the statements, print_expression.c their right sides.
  *
  * Nodes are visited once, in order. Each becomes a phrase that the next ones quote, or a statement
  * whose name they use. */
-#ifndef JF_IR_PRINT_JF_H
-#define JF_IR_PRINT_JF_H
+#ifndef JF_LANG_PRINT_H
+#define JF_LANG_PRINT_H
 
 #include "ir/build.h"
 #include "support/text.h"
@@ -32,14 +32,14 @@ typedef struct {
     int made_names;
 } Printer;
 
-/* ---- print_jf.c ---- */
+/* ---- print.c ---- */
 
 bool is_name_taken(const Printer *p, const char *name);
 
 /* Writes NAME = TEXT with a name that the graph does not have, and returns the name. */
 const char *print_temporary(Printer *p, const char *text);
 
-/* ---- print_jf_expression.c ---- */
+/* ---- print_expression.c ---- */
 
 /* The nodes that a node's phrase quotes, in scratch memory. */
 RefList written_operands(Printer *p, Ref ref);

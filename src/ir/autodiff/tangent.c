@@ -3,7 +3,7 @@
  * A channel is one kind of derivative: along a direction, or a Laplacian over several. The graph
  * remembers each node's derivative in each channel, so u, u_x and u_xx share all they can. With it
  * goes the axis on which the input's rows lie, to notice when an operation mixes them. */
-#include "ir/derivative.h"
+#include "ir/autodiff/derivative.h"
 
 #include "support/integer.h"
 

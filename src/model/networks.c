@@ -1,5 +1,5 @@
 /* Networks and features, made of public builders alone. */
-#include "ir/api.h"
+#include "api/builder.h"
 
 #include <jetfuse/model.h>
 

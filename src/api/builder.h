@@ -1,6 +1,6 @@
 /* What the public builders share: the way in, which catches failures, and the way out. */
-#ifndef JF_IR_API_H
-#define JF_IR_API_H
+#ifndef JF_API_BUILDER_H
+#define JF_API_BUILDER_H
 
 #include "ir/build.h"
 

@@ -1,5 +1,5 @@
 /* The way in and out of public builders, and questions about a graph. */
-#include "ir/api.h"
+#include "api/builder.h"
 
 #include "support/error.h"
 

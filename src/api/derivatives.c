@@ -1,6 +1,6 @@
 /* The public builders of derivatives: what may be asked, and of what. */
-#include "ir/api.h"
-#include "ir/derivative.h"
+#include "api/builder.h"
+#include "ir/autodiff/derivative.h"
 
 #include "support/integer.h"
 

@@ -1,7 +1,7 @@
 /* Random numbers as graph. They are hashes of the seed, a name, a counter and the position, so
  * they are the same on every device and need no state but the counter. */
-#ifndef JF_IR_DRAW_H
-#define JF_IR_DRAW_H
+#ifndef JF_MODEL_DRAW_H
+#define JF_MODEL_DRAW_H
 
 #include "ir/build.h"
 

@@ -1,6 +1,6 @@
 /* The public builders that declare: variables, names, outputs, the loss and the recipe. */
-#include "ir/api.h"
-#include "ir/draw.h"
+#include "api/builder.h"
+#include "model/draw.h"
 
 #include "support/error.h"
 #include "support/options.h"

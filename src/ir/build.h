@@ -48,11 +48,6 @@ Ref pad(Graph *g, Ref x, int axis, Slice range, Shape shape);
 Ref concat(Graph *g, Ref a, Ref b, int axis);
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers);
 
-/* The axis of a transposition's operand that became `axis`. */
-static inline int transposed_axis(Node node, int axis) {
-    return (int)(node.index >> 4 * axis & 15);
-}
-
 /* ---- contract.c ---- */
 
 Ref matmul(Graph *g, Ref a, Ref b);

@@ -174,7 +174,7 @@ RefList graph_ancestors(Graph *g, const Ref *roots, int count, bool as_written) 
         visit(g, &seen, &found, roots[i]);
     for (int next = 0; next < found.count; next++) {
         Node node = node_at(g, found.items[next]);
-        int followed = node.op == OP_DERIVATIVE && !as_written ? 1 : op_info[node.op].arity;
+        int followed = as_written ? op_info[node.op].arity : operands_read(node.op);
         for (int i = 0; i < followed; i++)
             visit(g, &seen, &found, node.operands[i]);
     }

@@ -152,6 +152,11 @@ static inline Shape shape_of(const Graph *g, Ref ref) {
     return g->shapes.items[g->nodes.items[ref].shape];
 }
 
+/* The axis of a transposition's operand that became `axis`. */
+static inline int transposed_axis(Node node, int axis) {
+    return (int)(node.index >> 4 * axis & 15);
+}
+
 /* The variable that a node reads, or NULL. Valid until a variable is declared. */
 static inline Variable *variable_of(const Graph *g, Ref ref) {
     return op_of(g, ref) == OP_VARIABLE ? &g->variables.items[node_at(g, ref).index] : NULL;

@@ -92,6 +92,9 @@ static inline bool op_is_pointwise(Op op) { return op > OP_NONE && op < OP_CONST
 static inline bool op_is_view(Op op) { return op >= OP_BROADCAST && op <= OP_SLICE; }
 static inline bool op_is_reduction(Op op) { return op >= OP_SUM && op <= OP_MAX; }
 
+/* The operands that the result is computed from; a derivative's others are only a record. */
+static inline int operands_read(Op op) { return op == OP_DERIVATIVE ? 1 : op_info[op].arity; }
+
 /* Worth a load to avoid computing it again. */
 static inline bool op_is_costly(Op op) { return op_info[op].cost >= 8; }
 

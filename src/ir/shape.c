@@ -45,7 +45,8 @@ typedef struct {
     Dim factors[MAX_FACTORS]; /* ascending */
 } Monomial;
 
-static void multiply(Graph *g, Monomial *product, Dim dim) {
+/* False if there is no room for its factors. */
+static bool multiply(const Graph *g, Monomial *product, Dim dim) {
     for (bool more = true; more;) {
         DimRule rule = g->dims.items[dim];
         more = rule.kind == DIM_PRODUCT;
@@ -56,12 +57,13 @@ static void multiply(Graph *g, Monomial *product, Dim dim) {
             continue;
         }
         if (product->count == MAX_FACTORS)
-            graph_fail(g, JF_ERROR_LIMIT, "a size is a product of more than %d names", MAX_FACTORS);
+            return false;
         int at = product->count++;
         for (; at > 0 && product->factors[at - 1] > factor; at--)
             product->factors[at] = product->factors[at - 1];
         product->factors[at] = factor;
     }
+    return true;
 }
 
 static Dim monomial_dim(Graph *g, const Monomial *product) {
@@ -80,8 +82,19 @@ Dim dim_product(Graph *g, Dim a, Dim b) { return shape_span(g, shape_matrix(a, b
 Dim shape_span(Graph *g, Shape shape, int first, int end) {
     Monomial product = {.coefficient = 1};
     for (int axis = first; axis < end; axis++)
-        multiply(g, &product, shape.dims[axis]);
+        if (!multiply(g, &product, shape.dims[axis]))
+            graph_fail(g, JF_ERROR_LIMIT, "a size is a product of more than %d names", MAX_FACTORS);
     return monomial_dim(g, &product);
+}
+
+bool same_count(const Graph *g, Shape a, unsigned a_axes, Shape b, unsigned b_axes) {
+    Monomial left = {.coefficient = 1}, right = left;
+    for (int axis = 0; axis < JF_MAX_RANK; axis++)
+        if ((a_axes >> axis & 1 && !multiply(g, &left, a.dims[axis])) ||
+            (b_axes >> axis & 1 && !multiply(g, &right, b.dims[axis])))
+            return false;
+    return left.coefficient == right.coefficient && left.count == right.count &&
+           memcmp(left.factors, right.factors, sizeof left.factors) == 0;
 }
 
 /* Cancels what it can; returns what is left of the divisor. */

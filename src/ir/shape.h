@@ -24,6 +24,9 @@ bool dims_may_match(const Graph *g, Dim a, Dim b);
 /* The product of the sizes of axes first .. end - 1. */
 Dim shape_span(Graph *g, Shape shape, int first, int end);
 
+/* Whether some axes of two shapes, a bit for each, have as many elements by construction. */
+bool same_count(const Graph *g, Shape a, unsigned a_axes, Shape b, unsigned b_axes);
+
 /* Whether `multiple` is `factor` times something, by construction. */
 bool dim_has_factor(Graph *g, Dim multiple, Dim factor);
 

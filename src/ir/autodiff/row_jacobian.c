@@ -5,6 +5,8 @@
  * becomes a stack: a first axis N, then the value's shape. */
 #include "ir/autodiff/derivative.h"
 
+#include "ir/axes.h"
+
 typedef struct {
     Ref aligned, stack;
     bool ungated; /* some share has passed no `where` */
@@ -77,26 +79,6 @@ static Ref pull_back_stack(Graph *g, Ref y, int i, Ref stack, bool gated) {
 
 /* ---- From an aligned adjoint ---- */
 
-/* Whether row n of `y` takes only row n of operand `i`. */
-static bool keeps_rows(const Graph *g, Ref y, int i) {
-    Node node = node_at(g, y);
-    Shape shape = shape_of(g, y), source = shape_of(g, node.operands[i]);
-    if (op_is_pointwise(node.op) || node.op == OP_BROADCAST)
-        return source.rank == shape.rank && source.dims[0] != DIM_ONE;
-    if (op_is_reduction(node.op))
-        return !(node.index & 1);
-    switch (node.op) {
-    case OP_RESHAPE:
-        return source.rank > 0 && source.dims[0] == shape.dims[0];
-    case OP_TRANSPOSE:
-        return transposed_axis(node, 0) == 0;
-    case OP_MATMUL:
-        return i == 0 || shape.rank > 2;
-    default:
-        return node.axis != 0 || node.op == OP_DERIVATIVE;
-    }
-}
-
 /* Row n of the adjoint in layer n of a stack, and zeros elsewhere: N times the memory. */
 static Ref on_diagonal(Graph *g, Ref aligned) {
     Shape shape = shape_of(g, aligned), whole = stacked(g, shape.dims[0], shape);
@@ -129,7 +111,7 @@ static Ref leave_rows(Graph *g, Ref y, int i, Ref aligned, bool gated) {
 static void pass_on(Graph *g, Ref y, int i, const Adjoint *own, Adjoint *operand) {
     bool gated = !own->ungated;
     Ref aligned = NO_REF, stack = NO_REF;
-    if (own->aligned != NO_REF && keeps_rows(g, y, i))
+    if (own->aligned != NO_REF && kept_axis(g, y, i, 0) == 0)
         aligned = pull_back(g, y, i, own->aligned, gated);
     else if (own->aligned != NO_REF)
         stack = leave_rows(g, y, i, own->aligned, gated);
@@ -160,7 +142,7 @@ void row_jacobian(Graph *g, Ref column, const Ref *by, int count, Ref *results) 
     adjoints[order.count - 1] = (Adjoint){filled(g, 1, shape_of(g, column)), .ungated = true};
     for (int at = order.count - 1; at >= 0; at--) {
         Ref y = order.items[at];
-        for (int i = 0; i < op_info[op_of(g, y)].arity; i++) {
+        for (int i = 0; i < operands_read(op_of(g, y)); i++) {
             int operand = ref_position(order, operand_of(g, y, i));
             if (operand >= 0 && wanted[operand])
                 pass_on(g, y, i, &adjoints[at], &adjoints[operand]);

@@ -10,15 +10,9 @@ enum { CONTEXT = 60, LONGEST_GUESS = 40, MOST_CALLS_SHOWN = 4 };
 
 /* Copies one character in a form that is safe to print, and returns the number of bytes read. */
 static int copy_character(char **out, const char *text) {
-    uint32_t code;
-    int length = utf8_decode(text, &code);
-    if (code < ' ' || (code >= 0x7f && code < 0xa0) || code == NOT_UNICODE) {
-        *(*out)++ = code == '\t' ? ' ' : '?';
-    } else {
-        memcpy(*out, text, (size_t)length);
-        *out += length;
-    }
-    return length;
+    Character character = character_at(text);
+    *out = stpcpy(*out, *text == '\t' ? " " : is_control(character) ? "?" : character.bytes);
+    return character.length;
 }
 
 /* Appends to the error the part of the line around `at`, and a caret under it. */

@@ -28,28 +28,26 @@ static const struct {
     {"'\"\u2018\u2019\u201c\u201d", "there are no strings; write a name bare, and d(u, x) for u'"},
 };
 
-int utf8_decode(const char *text, uint32_t *code) {
-    unsigned char lead = (unsigned char)*text;
-    int length = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    *code = length == 1 ? lead : lead & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            length = 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    if (length && lead < 0xf5)
-        return length;
-    *code = NOT_UNICODE;
-    return 1;
+Character character_at(const char *text) {
+    Character character = {{*text}, 1};
+    for (; character.length < 4 && (text[character.length] & 0xc0) == 0x80; character.length++)
+        character.bytes[character.length] = text[character.length];
+    return character;
+}
+
+bool is_control(Character character) {
+    const unsigned char *bytes = (const unsigned char *)character.bytes;
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '_'; }
 
 /* With the no-break, thin and zero-width spaces of pasted text, and DOS's end of file. */
-static bool is_blank(uint32_t code) {
-    return code == ' ' || code == '\t' || code == '\f' || code == 0x1a || code == 0xa0 ||
-           (code >= 0x2000 && code <= 0x200b) || code == 0x202f || code == 0x3000 || code == 0xfeff;
+static bool is_blank(Character character) {
+    static const char blanks[] = " \t\f\x1a\u00a0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+                                 "\u2008\u2009\u200a\u200b\u202f\u3000\ufeff";
+    return *character.bytes && strstr(blanks, character.bytes);
 }
 
 static void skip_line_end(const Reader *r, Position *at) {
@@ -60,8 +58,7 @@ static void skip_line_end(const Reader *r, Position *at) {
 
 static Position skip_blanks(const Reader *r, Position at) {
     for (bool in_comment = false; at.offset < r->length;) {
-        uint32_t code;
-        int length = utf8_decode(r->text + at.offset, &code);
+        Character character = character_at(r->text + at.offset);
         if (is_line_end(r->text[at.offset])) {
             if (!r->cursor.open)
                 break;
@@ -69,27 +66,25 @@ static Position skip_blanks(const Reader *r, Position at) {
             in_comment = false;
             continue;
         }
-        in_comment |= code == '#';
-        if (!in_comment && !is_blank(code))
+        in_comment |= *character.bytes == '#';
+        if (!in_comment && !is_blank(character))
             break;
-        at.offset += length;
+        at.offset += character.length;
         at.column++;
     }
     return at;
 }
 
 static _Noreturn void fail_character(Reader *r, Position at) {
-    uint32_t code;
-    char character[5] = "";
-    memcpy(character, r->text + at.offset, (size_t)utf8_decode(r->text + at.offset, &code));
-    if (code < ' ' || (code >= 0x7f && code < 0xa0) || code == NOT_UNICODE)
+    Character character = character_at(r->text + at.offset);
+    if (is_control(character))
         reader_fail(r, JF_ERROR_SYNTAX, at, "unexpected byte 0x%02x\na graph is text, in UTF-8",
-                    (unsigned char)*character);
-    const char *hint = code > 0x7f ? "names are made of a to z, A to Z, digits and _" : "";
+                    (unsigned char)character.bytes[character.length - 1]);
+    const char *hint = character.length > 1 ? "names are made of a to z, A to Z, digits and _" : "";
     for (int i = 0; i < LENGTH_OF(STRAYS); i++)
-        if (strstr(STRAYS[i].characters, character))
+        if (strstr(STRAYS[i].characters, character.bytes))
             hint = STRAYS[i].hint;
-    reader_fail(r, JF_ERROR_SYNTAX, at, "unexpected '%s'\n%s", character, hint);
+    reader_fail(r, JF_ERROR_SYNTAX, at, "unexpected '%s'\n%s", character.bytes, hint);
 }
 
 static const char *skip_digits(const char *at) {

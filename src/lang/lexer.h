@@ -4,10 +4,14 @@
 
 #include "lang/reader.h"
 
-enum { NOT_UNICODE = 0x110000 };
+/* One character of the text, with a final zero. */
+typedef struct {
+    char bytes[5];
+    int length;
+} Character;
 
-/* Returns the character's length. A byte that starts none has length 1 and is NOT_UNICODE. */
-int utf8_decode(const char *text, uint32_t *code);
+Character character_at(const char *text);
+bool is_control(Character character);
 
 static inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 

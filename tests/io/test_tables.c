@@ -53,6 +53,21 @@ static void utf16_in_either_order_with_or_without_a_mark(void **state) {
     }
 }
 
+static void stray_bytes_and_units_spoil_nothing(void **state) {
+    (void)state;
+    put_text("t.txt", "\uFEFF\xB5m,\u00B0C\n\u22121,2\n# \xE2\x88");
+    assert_reads_as("t.txt:\u00B0C,\u00B5m", MATRIX(1, 2, 2, -1));
+    const uint16_t half[] = {'x', 0xD83D, '\n', '1', '\n'};
+    put_file("t.txt", half, sizeof half);
+    assert_reads_as("t.txt:x\uFFFD", MATRIX(1, 1, 1));
+    jf_array array;
+    put_file("t.txt", half, sizeof half - 1);
+    assert_fails(jf_array_read(&array, "t.txt"), JF_ERROR_SYNTAX, "cut short inside a character");
+    const uint32_t widest[] = U"\uFEFF\u00B5,u\r\n1,2";
+    put_file("t.txt", widest, sizeof widest - sizeof *widest);
+    assert_reads_as("t.txt:u,\u00B5", MATRIX(1, 2, 2, 1));
+}
+
 static void one_column(void **state) {
     (void)state;
     static const char *const texts[] = {"1.5\n2\n", "x\n1,5\n2\n", "Title\nx (m)\n1,5\n2,0\n",
@@ -196,6 +211,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_same_numbers),
         cmocka_unit_test(utf16_in_either_order_with_or_without_a_mark),
+        cmocka_unit_test(stray_bytes_and_units_spoil_nothing),
         cmocka_unit_test(one_column),
         cmocka_unit_test(doubt_gives_the_line_and_the_cause),
         cmocka_unit_test(columns_by_name_or_number),

@@ -131,6 +131,8 @@ static void files_as_editors_save_them(void **state) {
     assert_y("# Schr\xc3\xb6\x64inger, caf\xe9 ( [ \xe2\x88\x92\ny = 3 # \xff", 3);
     assert_y("y\xc2\xa0=\xc2\xa0\x33", 3);
 
+    assert_y("y\xa0= 3 # Latin-1", 3);
+
     static const char *const wide[] = {"\xff\xfey\0=\0\x33\0#\0\x3d\xd8",
                                        "\xfe\xff\0y\0=\0\x33\0#\0\xe9", "y\0=\0\x33\0\r\0\n\0 \0"};
     for (size_t i = 0; i < sizeof wide / sizeof *wide; i++) {
@@ -139,6 +141,10 @@ static void files_as_editors_save_them(void **state) {
         assert_close(evaluate_graph(g, "y").numbers[0], 3, 0);
         jf_graph_destroy(g);
     }
+    jf_graph *g;
+    assert_ok(jf_graph_parse(&g, "#\0\x3d\xd8\n\0y\0=\0\x33\0#\0c", 15, NULL)); /* halves */
+    assert_close(evaluate_graph(g, "y").numbers[0], 3, 0);
+    jf_graph_destroy(g);
 }
 
 static void format_1_stays_readable(void **state) {

@@ -10,8 +10,13 @@
 
 enum { MAX_NUMBER_LENGTH = 1200 }; /* the exact decimals of any double fit */
 
-static Span span_after(Span span, size_t count) {
-    return (Span){span.at + count, span.length - count};
+Span span_after(Span span, size_t count) { return (Span){span.at + count, span.length - count}; }
+
+size_t span_count(Span span, char c) {
+    size_t count = 0;
+    for (size_t i = 0; i < span.length; i++)
+        count += span.at[i] == c;
+    return count;
 }
 
 bool span_starts(Span span, const char *prefix) {

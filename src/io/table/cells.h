@@ -14,7 +14,9 @@ typedef struct {
     size_t length;
 } Span;
 
+Span span_after(Span span, size_t count);
 Span span_trim(Span span);
+size_t span_count(Span span, char c);
 bool span_starts(Span span, const char *prefix);
 bool span_equals(Span span, const char *text);
 bool span_equals_any_case(Span span, const char *text);

@@ -6,12 +6,13 @@
 
 #include <string.h>
 
-enum { NPY, NPZ, MAT, NIFTI, TABLE };
+enum { NPY, NPZ, MAT, MAT73, NIFTI, TABLE };
 
 static const Format formats[] = {
     [NPY] = {".npy", {".npy"}, NULL, npy_read, npy_write, .holds_one = true},
     [NPZ] = {".npz", {".npz"}, "libzip (Debian: libzip-dev)", IF_LIBZIP(npz_read, npz_write)},
     [MAT] = {"MATLAB", {".mat"}, "matio (Debian: libmatio-dev)", IF_MATIO(mat_read, mat_write)},
+    [MAT73] = {"MATLAB 7.3", {NULL}, "HDF5 (Debian: libhdf5-dev)", IF_HDF5(mat73_read)},
     [NIFTI] = {"NIfTI",
                {".nii", ".nii.gz"},
                "nifti_clib (Debian: libnifti2-dev)",
@@ -38,10 +39,10 @@ const Format *format_by_content(const char *path, const Bytes *head) {
         const char *bytes;
         int format;
     } signatures[] = {
-        {0, 6, NPY_MAGIC, NPY},  {0, 4, "PK\3\4", NPZ},     {0, 4, "PK\5\6", NPZ},
-        {124, 4, "\0\1IM", MAT}, {124, 4, "\1\0MI", MAT},   {124, 4, "\0\2IM", MAT},
-        {124, 4, "\2\0MI", MAT}, {344, 4, "n+1\0", NIFTI},  {344, 4, "ni1\0", NIFTI},
-        {4, 4, "n+2\0", NIFTI},  {0, 2, "\x1F\x8B", NIFTI},
+        {0, 6, NPY_MAGIC, NPY},    {0, 4, "PK\3\4", NPZ},     {0, 4, "PK\5\6", NPZ},
+        {124, 4, "\0\1IM", MAT},   {124, 4, "\1\0MI", MAT},   {124, 4, "\0\2IM", MAT73},
+        {124, 4, "\2\0MI", MAT73}, {344, 4, "n+1\0", NIFTI},  {344, 4, "ni1\0", NIFTI},
+        {4, 4, "n+2\0", NIFTI},    {0, 2, "\x1F\x8B", NIFTI},
     };
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (head->size >= signatures[i].offset + signatures[i].size &&

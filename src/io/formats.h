@@ -57,7 +57,7 @@ const Format *format_by_content(const char *path, const Bytes *head);
 /* Fails, naming the library, if this build lacks the format. */
 jf_status format_check_built(const Format *format);
 
-Reader npy_read, npz_read, mat_read, nifti_read, table_read;
+Reader npy_read, npz_read, mat_read, mat73_read, nifti_read, table_read;
 Writer npy_write, npz_write, mat_write, nifti_write, table_write;
 
 #endif

@@ -16,6 +16,12 @@
 #define IF_MATIO(...)
 #endif
 
+#ifdef JETFUSE_HAS_HDF5
+#define IF_HDF5(...) __VA_ARGS__
+#else
+#define IF_HDF5(...)
+#endif
+
 #ifdef JETFUSE_HAS_NIFTI
 #define IF_NIFTI(...) __VA_ARGS__
 #else

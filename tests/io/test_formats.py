@@ -197,6 +197,46 @@ def test_matlab_73():
         assert_same(read(f"a.mat:{name}"), array)
 
 
+def add_matlab(parent, name, kind, data=None):
+    made = parent.create_group(name) if data is None else parent.create_dataset(name, data=data)
+    made.attrs["MATLAB_class"] = np.bytes_(kind)
+    return made
+
+
+@needs("mat")
+def test_matlab_73_reads_past_what_is_no_array():
+    save_matlab_73("a.mat", a=sample("d"), z=sample("D"))
+    with h5py.File("a.mat", "r+") as file:
+        struct = add_matlab(file, "s", "struct")
+        for parent in [file, struct]:
+            handle = add_matlab(parent, "f", "function_handle")
+            add_matlab(add_matlab(handle, "function_handle", "struct"), "type", "char", [[115]])
+        add_matlab(struct, "x", "single", np.float32([[1], [2]]))
+        add_matlab(file, "none", "double", np.uint64([0, 3])).attrs["MATLAB_empty"] = np.uint8(1)
+        add_matlab(file, "sparse", "double").attrs["MATLAB_sparse"] = np.uint64(2)
+        add_matlab(file, "text", "char", np.uint16([[104], [105]]))
+        file.create_group("plain")
+    assert_same(read("a.mat:z"), sample("D"))
+    assert_same(read("a.mat:s.x"), np.float32([[1, 2]]))
+    assert_same(read("a.mat:none"), np.zeros((0, 3)))
+    for name, cause in [("f", "handle"), ("s.f", "handle"), ("sparse", "full"), ("text", "text,")]:
+        assert cause in refusal(f"a.mat:{name}")
+
+
+@needs("mat")
+def test_matlab_objects_are_refused_by_name():
+    def element(kind, content):
+        return np.uint32([kind, len(content)]).tobytes() + content + bytes(-len(content) % 8)
+
+    scipy.io.savemat("a.mat", {"x": CUBE.astype("d")})
+    plain = Path("a.mat").read_bytes()
+    texts = b"".join(element(1, text) for text in [b"label", b"MCOS", b"string"])
+    opaque = element(14, element(6, np.uint32([17, 0]).tobytes()) + texts + element(14, b""))
+    Path("a.mat").write_bytes(plain[:128] + opaque + plain[128:])
+    assert_same(read("a.mat:x"), CUBE.astype("d"))
+    assert "a.mat:label: it is an object" in refusal("a.mat:label")
+
+
 @needs("nii")
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
 @pytest.mark.parametrize(("path", "byte_order"), [("a.nii", ">"), ("a.nii.gz", "<")])

@@ -1,30 +1,23 @@
-/* MATLAB files: versions 4 to 7.3 are read, and version 5 is written. */
+/* MATLAB files: versions 4 to 7 are read, and version 5 is written. */
 #include "io/elements.h"
 #include "io/fail.h"
-#include "io/formats.h"
-#include "io/hdf5/container.h"
 #include "io/matio/verify.h"
+#include "io/matlab.h"
 
 #include <matio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_STRUCT_DEPTH = 8, MAX_MATLAB_NAME = 63 };
+enum { MAX_MATLAB_NAME = 63 };
 
 static jf_status refuse_class(const matvar_t *variable) {
-    switch (variable->class_type) {
-    case MAT_C_CHAR:
-        return FAIL(JF_ERROR_SYNTAX, "it is text, not numbers");
-    case MAT_C_SPARSE:
-        return FAIL(JF_ERROR_SYNTAX, "it is sparse; save it with full()");
-    case MAT_C_CELL:
-        return FAIL(JF_ERROR_SYNTAX, "it is a cell array; save it with cell2mat()");
-    case MAT_C_STRUCT:
-        return FAIL(JF_ERROR_SYNTAX, "it is a struct; choose a field of one struct, as in s.x");
-    default:
-        return FAIL(JF_ERROR_SYNTAX, "it is an object, not an array of numbers");
-    }
+    enum matio_classes class = variable->class_type;
+    return matlab_refuse(class == MAT_C_CHAR     ? MATLAB_TEXT
+                         : class == MAT_C_SPARSE ? MATLAB_SPARSE
+                         : class == MAT_C_CELL   ? MATLAB_CELLS
+                         : class == MAT_C_STRUCT ? MATLAB_STRUCT
+                                                 : MATLAB_OBJECT);
 }
 
 static bool is_numeric(const matvar_t *variable) {
@@ -65,7 +58,7 @@ static jf_status decode_variable(const matvar_t *variable, jf_array *array) {
     Storage storage = storage_in(variable);
     if (elements && (!variable->data || !storage_is_supported(storage) ||
                      variable->nbytes < elements * storage.size))
-        return FAIL(JF_ERROR_SYNTAX, "it is damaged, or too large for the memory");
+        return matlab_fail_damaged();
     TRY(jf_array_create(array, variable->rank, shape, variable->isComplex));
     if (elements && variable->isComplex)
         return decode_parts(array, variable->data, storage);
@@ -73,7 +66,6 @@ static jf_status decode_variable(const matvar_t *variable, jf_array *array) {
     return JF_OK;
 }
 
-/* The fields of a struct s are the arrays s.x, s.y and so on. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_STRUCT_DEPTH */
 static jf_status put_variable(Reading *reading, const char *name, matvar_t *variable, int depth) {
     if (variable->class_type != MAT_C_STRUCT || variable->rank != 2 || variable->dims[0] != 1 ||
@@ -96,8 +88,7 @@ static jf_status put_variable(Reading *reading, const char *name, matvar_t *vari
 static bool needs_data(const Reading *reading, const matvar_t *variable) {
     if (variable->class_type != MAT_C_STRUCT)
         return is_numeric(variable) && reading_wants(reading, variable->name);
-    return !reading->graph &&
-           (!reading->part || !strncmp(reading->part, variable->name, strlen(variable->name)));
+    return matlab_wants_fields(reading, variable->name);
 }
 
 /* Version 4 is not compressed, so each element takes a byte of the file or more. */
@@ -110,48 +101,41 @@ static bool claims_too_much(const Reading *reading, mat_t *file, const matvar_t 
 static jf_status read_variable(Reading *reading, mat_t *file, matvar_t *variable) {
     if (!variable->name || !*variable->name) /* MATLAB's own store for objects */
         return JF_OK;
-#ifdef JETFUSE_HAS_HDF5
-    if (Mat_GetVersion(file) == MAT_FT_MAT73 && variable->class_type == MAT_C_EMPTY &&
-        hdf5_holds_numbers(reading->path, variable->name)) {
-        variable->class_type = MAT_C_DOUBLE;
-        variable->data_type = MAT_T_DOUBLE;
-    }
-#endif
     if (!needs_data(reading, variable) ||
         (!claims_too_much(reading, file, variable) && Mat_VarReadDataAll(file, variable) == 0))
         return put_variable(reading, variable->name, variable, 0);
-    jf_status status = FAIL(JF_ERROR_SYNTAX, "it is damaged, or too large for the memory");
-    return reading_put(reading, variable->name, status, &(jf_array){0});
+    return reading_put(reading, variable->name, matlab_fail_damaged(), &(jf_array){0});
 }
 
-static jf_status read_variables(Reading *reading) {
+/* matio tells the end of a file from a failure by nothing, so the variables are counted. */
+static jf_status read_variables(Reading *reading, size_t expected) {
     mat_t *file = Mat_Open(reading->path, MAT_ACC_RDONLY);
     if (!file)
         return FAIL(JF_ERROR_SYNTAX,
                     "%s: it is cut short, or no binary MATLAB file (in Octave, save with -v7)",
                     reading->path);
     jf_status status = JF_OK;
-    for (matvar_t *variable; status == JF_OK && (variable = Mat_VarReadNextInfo(file));) {
+    size_t count = 0;
+    for (matvar_t *variable; status == JF_OK && (variable = Mat_VarReadNextInfo(file)); count++) {
         status = read_variable(reading, file, variable);
         Mat_VarFree(variable);
     }
     Mat_Close(file);
+    if (status == JF_OK && count < expected)
+        return FAIL(JF_ERROR_SYNTAX, "%s: variable %zu of %zu cannot be parsed; before it come: %s",
+                    reading->path, count + 1, expected, arrays_names(reading->arrays).chars);
     return status;
 }
 
 jf_status mat_read(Reading *reading) {
-    int version = mat_version(&reading->bytes);
-    if (version == 5) {
+    size_t count = 0;
+    if (mat_is_version_5(&reading->bytes)) {
         TRY(reading_load(reading));
-        TRY(within(reading->path, mat_verify(&reading->bytes)));
+        TRY(within(reading->path, mat_verify(reading, &count)));
         free(reading->bytes.data);
         reading->bytes = (Bytes){0};
     }
-#ifdef JETFUSE_HAS_HDF5
-    if (version == 7)
-        return hdf5_read_quietly(read_variables, reading);
-#endif
-    return read_variables(reading);
+    return read_variables(reading, count);
 }
 
 static jf_status check_name(const char *name) {

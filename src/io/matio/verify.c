@@ -1,6 +1,7 @@
 #include "io/matio/verify.h"
 
 #include "io/fail.h"
+#include "io/matlab.h"
 
 #include <matio.h>
 #include <stdlib.h>
@@ -15,13 +16,11 @@ typedef struct {
     bool big_endian;
 } Stretch;
 
-int mat_version(const Bytes *head) {
+bool mat_is_version_5(const Bytes *head) {
     if (head->size < MAT_HEADER_SIZE)
-        return 0;
+        return false;
     const char *end = head->data + MAT_HEADER_SIZE - 4;
-    return !memcmp(end, "\0\1IM", 4) || !memcmp(end, "\1\0MI", 4)   ? 5
-           : !memcmp(end, "\0\2IM", 4) || !memcmp(end, "\2\0MI", 4) ? 7
-                                                                    : 0;
+    return !memcmp(end, "\0\1IM", 4) || !memcmp(end, "\1\0MI", 4);
 }
 
 static jf_status fail_damaged(void) { return FAIL(JF_ERROR_SYNTAX, "it is cut short or damaged"); }
@@ -85,6 +84,21 @@ static jf_status verify_matrix(Stretch rest, int depth) {
     return complete ? JF_OK : fail_damaged();
 }
 
+static jf_status verify_variable(Reading *reading, Stretch rest) {
+    uint32_t type;
+    Stretch flags, spelling;
+    TRY(verify_matrix(rest, 0));
+    if (rest.size == 0)
+        return JF_OK;
+    TRY(take_element(&rest, &type, &flags));
+    if ((word_at(flags, 0) & 0xFF) != MAT_C_OPAQUE)
+        return JF_OK;
+    TRY(take_element(&rest, &type, &spelling));
+    char name[JF_MAX_NAME_LENGTH + 1] = "";
+    memcpy(name, spelling.at, spelling.size < sizeof name ? spelling.size : 0);
+    return *name ? reading_put(reading, name, matlab_refuse(MATLAB_OBJECT), &(jf_array){0}) : JF_OK;
+}
+
 static int64_t read_inflated(void *source, void *to, size_t size) {
     z_stream *stream = source;
     stream->next_out = to;
@@ -93,7 +107,7 @@ static int64_t read_inflated(void *source, void *to, size_t size) {
     return result == Z_OK || result == Z_STREAM_END ? stream->next_out - (Bytef *)to : -1;
 }
 
-static jf_status verify_compressed(Stretch packed) {
+static jf_status verify_compressed(Reading *reading, Stretch packed) {
     z_stream stream = {.next_in = (Bytef *)packed.at, .avail_in = (uInt)packed.size};
     if (inflateInit(&stream) != Z_OK)
         return FAIL_MEMORY();
@@ -107,20 +121,21 @@ static jf_status verify_compressed(Stretch packed) {
     if (status == JF_OK)
         status = take_element(&rest, &type, &matrix);
     if (status == JF_OK)
-        status = type == MAT_T_MATRIX ? verify_matrix(matrix, 0) : fail_damaged();
+        status = type == MAT_T_MATRIX ? verify_variable(reading, matrix) : fail_damaged();
     free(bytes.data);
     return status;
 }
 
-jf_status mat_verify(const Bytes *file) {
+jf_status mat_verify(Reading *reading, size_t *count) {
+    const Bytes *file = &reading->bytes;
     Stretch rest = {(const unsigned char *)file->data + MAT_HEADER_SIZE,
                     file->size - MAT_HEADER_SIZE, file->data[MAT_HEADER_SIZE - 1] == 'I'};
-    while (rest.size > 0) {
+    for (*count = 0; rest.size > 0; ++*count) {
         uint32_t type;
         Stretch content;
         TRY(take_element(&rest, &type, &content));
-        TRY(type == MAT_T_COMPRESSED ? verify_compressed(content)
-            : type == MAT_T_MATRIX   ? verify_matrix(content, 0)
+        TRY(type == MAT_T_COMPRESSED ? verify_compressed(reading, content)
+            : type == MAT_T_MATRIX   ? verify_variable(reading, content)
                                      : fail_damaged());
     }
     return JF_OK;

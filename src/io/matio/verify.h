@@ -3,13 +3,15 @@
 #ifndef JF_IO_MATIO_VERIFY_H
 #define JF_IO_MATIO_VERIFY_H
 
-#include "io/file.h"
+#include "io/formats.h"
 
 enum { MAT_HEADER_SIZE = 128 };
 
-/* 5 (which 6 and 7 share), 7 for 7.3, or 0 for a file without such a header. */
-int mat_version(const Bytes *head);
+/* Versions 6 and 7 have its header too. */
+bool mat_is_version_5(const Bytes *head);
 
-jf_status mat_verify(const Bytes *file);
+/* Checks the loaded file and counts its variables. Objects such as strings and tables, which matio
+ * gives no name, are entered here, so that asking for one is an error. */
+jf_status mat_verify(Reading *reading, size_t *count);
 
 #endif

@@ -106,6 +106,10 @@ static void doubt_gives_the_line_and_the_cause(void **state) {
         {"a\tb\n1,234\t2\n", "t.csv:2: the mark in '1,234' may part decimals or thousands"},
         {"a\tb\n1 234\t2\n", "t.csv:2: '1 234' in column 1 (a) is not a number; remove any thous"},
         {"1,5\n2,05\n", "t.csv:2: '2,05' may be two numbers, or one with a decimal comma"},
+        {"a\tb\n1\t(1 234)\n", "t.csv:2: '(1 234)' in column 2"},
+        {"0 (1 2 3)\n1 (4 5\n", "t.csv:2: '1 (4 5' has 3 of"},
+        {"VARIABLES = X U\nZONE I=2\nDATAPACKING=BLOCK\n1 2\n3 4\n", "t.csv:3: the zone holds one"},
+        {"VARIABLES = \"X\"\n\"U\"\nZONE\n*** 1\n1 2\n", "t.csv:4: '***' in column 1 (X)"},
         {"1e999\n", "beyond the range"},
         {"0x10\n1\n", "t.csv:1: '0x10'"},
         {"x,u\n", "no rows of numbers"},
@@ -137,6 +141,48 @@ static void columns_by_name_or_number(void **state) {
     assert_reads_as("t.dat:u", MATRIX(1, 1, 2));
     put_text("t.dat", "1 2\n");
     assert_fails(jf_array_read(&array, "t.dat:x"), JF_ERROR_ARGUMENT, "no header");
+}
+
+static void vectors_in_brackets_are_columns(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "0.1 (1 2 3) (4 5 6)\n",
+        "# Probe 0 (0 0 0)\n#   Time\n   0.1   ( 1 2 3 )   (4 5 6e0)\r\n",
+        "# Time\tforces(pressure viscous)\n0.1\t((1 2 3) (4 5 6))\n",
+        "0.1\t(1 2)\t(3 4)\t5\t6\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        put_text("U", texts[i]);
+        assert_reads_as("U", MATRIX(1, 7, 0.1, 1, 2, 3, 4, 5, 6));
+    }
+    put_text("U", "# Time \tU\tp\n0.1\t(1 2 3)\t4\n0.2\t(5 6 7)\t8\n");
+    assert_reads_as("U:p,U", MATRIX(2, 4, 4, 1, 2, 3, 8, 5, 6, 7));
+    assert_reads_as("U:3", MATRIX(2, 1, 2, 6));
+    jf_arrays *arrays;
+    const jf_array *velocity;
+    assert_ok(jf_arrays_read(&arrays, "U"));
+    assert_ok(jf_arrays_get(arrays, "U", &velocity));
+    assert_same_array(velocity, MATRIX(2, 3, 1, 2, 3, 5, 6, 7));
+    assert_string_equal(jf_arrays_name(arrays, 2), "p");
+    jf_arrays_destroy(arrays);
+}
+
+static void tecplot_names_its_columns(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "VARIABLES = \"X\" \"Y\" \"U\"\nZONE I=2, F=POINT\n1 2 3\n4 5 6\n",
+        "TITLE = \"a b c\"\nvariables=X,Y,U\nzone t=\"F=BLOCK\", i=2 j=1\n1, 2, 3\n4, 5, 6\n",
+        "VARIABLES = \"X (m)\"\n\"Y, in m\"\n\"U\"\n# a b c\nZONE T=\"1\"\n STRANDID=0, "
+        "SOLUTIONTIME=0\n"
+        " I=2, J=1, K=1\n DATAPACKING=POINT\n DT=(SINGLE SINGLE SINGLE )\n 1 2 3\n 4 5 6\n",
+        "VARIABLES = 'X', 'Y',\n U\nZONE\n1 2 3\nZONE T=\"next\"\n I=1\n4 5 6",
+        "VARIABLES = X Y U\nZONE N=1, E=1, F=FEPOINT\n1 2 3\n1 1 1\nZONE NODES=1\n4 5 6\n1 1 1 1\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        put_text("t.dat", texts[i]);
+        assert_reads_as("t.dat", MATRIX(2, 3, 1, 2, 3, 4, 5, 6));
+        assert_reads_as("t.dat:u,X", MATRIX(2, 2, 3, 1, 6, 4));
+    }
 }
 
 static void columns_bind_to_inputs(void **state) {
@@ -215,6 +261,8 @@ int main(void) {
         cmocka_unit_test(one_column),
         cmocka_unit_test(doubt_gives_the_line_and_the_cause),
         cmocka_unit_test(columns_by_name_or_number),
+        cmocka_unit_test(vectors_in_brackets_are_columns),
+        cmocka_unit_test(tecplot_names_its_columns),
         cmocka_unit_test(columns_bind_to_inputs),
         cmocka_unit_test(written_tables_are_exact_in_any_locale),
         cmocka_unit_test(names_stay_text),

@@ -51,6 +51,16 @@ Span span_trim(Span span) {
     }
 }
 
+bool next_line(Span *text, Span *line) {
+    if (text->length == 0)
+        return false;
+    const char *end = memchr(text->at, '\n', text->length);
+    *line = (Span){text->at, end ? (size_t)(end - text->at) : text->length};
+    size_t used = line->length + (end != NULL);
+    *text = (Span){text->at + used, text->length - used};
+    return true;
+}
+
 size_t quoted_length(Span span) {
     for (size_t i = 1; i < span.length && span.at[0] == '"'; i++) {
         if (span.at[i] != '"')

@@ -21,6 +21,9 @@ bool span_starts(Span span, const char *prefix);
 bool span_equals(Span span, const char *text);
 bool span_equals_any_case(Span span, const char *text);
 
+/* Takes the first line off a text, without its end. */
+bool next_line(Span *text, Span *line);
+
 /* The length of the quoted text that starts a span, with its quotes, or 0. */
 size_t quoted_length(Span span);
 

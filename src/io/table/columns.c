@@ -48,22 +48,29 @@ void sheet_free(Sheet *sheet) {
 
 void sheet_use_header(Sheet *sheet, int header) {
     const Layout *layout = &sheet->layout;
-    Splitter splitter = {.done = true};
+    Splitter splitter = {{"", 0}, .done = true};
     if (header < layout->header_count)
         splitter = (Splitter){layout->headers[header].text, layout->headers[header].separator};
-    for (size_t i = 0; i < layout->width; i++) {
+    bool by_field = !splitter.done && layout->headers[header].by_field;
+    for (size_t i = 0, field = 0, named = 0; i < layout->width; i++) {
         Span name = {"", 0};
-        if (!splitter.done)
+        size_t width = i == named && by_field && field < layout->fields.count
+                           ? layout->fields.widths[field++]
+                           : 1;
+        if (i == named) {
             next_cell(&splitter, &name);
+            named += width;
+        }
         if (span_starts(name, "'")) /* what keeps a spreadsheet from interpreting a name */
             name = (Span){name.at + 1, name.length - 1};
         sheet->columns[i].name = name;
+        sheet->columns[i].width = i + width <= layout->width ? width : 1;
     }
 }
 
 Phrase sheet_names(const Sheet *sheet) {
     Phrase names = {""};
-    for (size_t i = 0; i < sheet->layout.width; i++) {
+    for (size_t i = 0; i < sheet->layout.width; i += sheet->columns[i].width) {
         char name[64];
         snprintf(name, sizeof name, "%.*s", QUOTED(sheet->columns[i].name));
         phrase_list(&names, name);
@@ -119,12 +126,23 @@ static jf_status check_column(const Sheet *sheet, size_t index) {
                    which, advice_for(column->bad_cell));
 }
 
-jf_status sheet_gather(const Sheet *sheet, const size_t *columns, size_t count, jf_array *array) {
+/* Without a list, the columns are those from `first` on. */
+static jf_status gather(const Sheet *sheet, const size_t *columns, size_t first, size_t count,
+                        jf_array *array) {
     for (size_t i = 0; i < count; i++)
-        TRY(check_column(sheet, columns[i]));
+        TRY(check_column(sheet, columns ? columns[i] : first + i));
     TRY(jf_array_create(array, 2, (int64_t[]){(int64_t)sheet->rows, (int64_t)count}, false));
     for (size_t row = 0; row < sheet->rows; row++)
         for (size_t i = 0; i < count; i++)
-            array->data[row * count + i] = sheet->values[row * sheet->layout.width + columns[i]];
+            array->data[row * count + i] =
+                sheet->values[row * sheet->layout.width + (columns ? columns[i] : first + i)];
     return JF_OK;
+}
+
+jf_status sheet_gather(const Sheet *sheet, const size_t *columns, size_t count, jf_array *array) {
+    return gather(sheet, columns, 0, count, array);
+}
+
+jf_status sheet_gather_named(const Sheet *sheet, size_t column, jf_array *array) {
+    return gather(sheet, NULL, column, sheet->columns[column].width, array);
 }

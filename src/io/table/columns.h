@@ -7,6 +7,7 @@
 
 typedef struct {
     Span name;     /* in the header in use */
+    size_t width;  /* the columns from this one on that the name stands for */
     bool has_cell; /* that is not empty */
     Row bad_row;   /* the first without a number; line 0 if there is none */
     Span bad_cell;
@@ -19,7 +20,8 @@ typedef struct {
     size_t rows;
 } Sheet;
 
-/* Give `layout.path`, and free the sheet afterwards, also on failure. It points into `text`. */
+/* Give `layout.path` and `layout.fields`, and free the sheet afterwards, also on failure. It points
+ * into `text`. */
 jf_status sheet_parse(Sheet *sheet, Span text);
 void sheet_free(Sheet *sheet);
 
@@ -29,6 +31,9 @@ Phrase sheet_names(const Sheet *sheet);
 /* How many columns answer to a name: exactly, or failing that in another letter case, or by their
  * first word, as "u (m/s)" does to "u". `*column` is the first of them. */
 size_t sheet_find(const Sheet *sheet, const char *name, size_t *column);
+
+/* A new array of the columns that the name of this one stands for. */
+jf_status sheet_gather_named(const Sheet *sheet, size_t column, jf_array *array);
 
 /* A new array [rows, count]. It fails if one of those columns lacks a number. */
 jf_status sheet_gather(const Sheet *sheet, const size_t *columns, size_t count, jf_array *array);

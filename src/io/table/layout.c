@@ -7,16 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool next_line(Span *text, Span *line) {
-    if (text->length == 0)
-        return false;
-    const char *end = memchr(text->at, '\n', text->length);
-    *line = (Span){text->at, end ? (size_t)(end - text->at) : text->length};
-    size_t used = line->length + (end != NULL);
-    *text = (Span){text->at + used, text->length - used};
-    return true;
-}
-
 /* Extends a line over the line ends inside its quoted cells, and returns their number. */
 static size_t join_quoted_lines(Span *text, Span *line) {
     const char *end = text->at + text->length;
@@ -194,8 +184,9 @@ static void offer_header(Layout *layout, Span text) {
     const char separators[] = {layout->separator, GAPS, BLANKS, ','};
     for (size_t i = 0; i < COUNT_OF(separators) && layout->header_count < MAX_HEADERS; i++) {
         Profile its = line_profile(text, separators[i]);
-        if (its.filled == layout->width && its.texts) {
-            layout->headers[layout->header_count++] = (Header){text, separators[i]};
+        bool by_field = its.filled != layout->width;
+        if (its.texts && (!by_field || its.filled == layout->fields.count)) {
+            layout->headers[layout->header_count++] = (Header){text, separators[i], by_field};
             return;
         }
     }

@@ -2,7 +2,7 @@
 #ifndef JF_IO_TABLE_LAYOUT_H
 #define JF_IO_TABLE_LAYOUT_H
 
-#include "io/table/cells.h"
+#include "io/table/solvers.h"
 
 typedef struct {
     Span text;
@@ -12,12 +12,14 @@ typedef struct {
 typedef struct {
     Span text;
     char separator;
+    bool by_field; /* it has one name for all the columns of a vector */
 } Header;
 
 enum { MAX_HEADERS = 4 };
 
 typedef struct {
     const char *path;
+    Fields fields;
     char separator;
     char decimal; /* as a "decimal=" line states it, or 0 */
 
@@ -30,7 +32,8 @@ typedef struct {
     int header_count;
 } Layout;
 
-/* Give `path`, and free `rows` afterwards, also on failure. The layout points into `text`. */
+/* Give `path` and `fields`, and free `rows` afterwards, also on failure. The layout points into
+ * `text`. */
 jf_status layout_find(Layout *layout, Span text);
 
 /* Sets the separator unless a "sep=" line has. */

@@ -22,6 +22,12 @@ static jf_status choose(Choice *choice, size_t column) {
     return JF_OK;
 }
 
+static jf_status choose_range(Choice *choice, size_t first, size_t count) {
+    for (size_t column = first; column < first + count; column++)
+        TRY(choose(choice, column));
+    return JF_OK;
+}
+
 /* The header nearest to the body, unless that is a row of units in brackets. */
 static void use_main_header(Sheet *sheet) {
     sheet_use_header(sheet, 0);
@@ -63,22 +69,20 @@ static jf_status choose_item(Sheet *sheet, char *item, Choice *choice) {
         last = strtoull(end + 1, &end, 10);
     if (end == item || *end) {
         size_t count = find_in_any_header(sheet, item, &first);
-        return count == 1 ? choose(choice, first)
+        return count == 1 ? choose_range(choice, first, sheet->columns[first].width)
                : count    ? fail_ambiguous(sheet, item)
                           : fail_unknown(sheet, item);
     }
     if (first < 1 || last < first || last > sheet->layout.width)
         return FAIL(JF_ERROR_ARGUMENT, "%s has no column %.255s; they count from 1 to %zu",
                     sheet->layout.path, item, sheet->layout.width);
-    for (size_t column = first; column <= last; column++)
-        TRY(choose(choice, column - 1));
-    return JF_OK;
+    return choose_range(choice, first - 1, last - first + 1);
 }
 
 static jf_status choose_list(Sheet *sheet, const char *part, Choice *choice) {
     size_t column;
     if (strchr(part, ',') && find_in_any_header(sheet, part, &column) == 1)
-        return choose(choice, column);
+        return choose_range(choice, column, sheet->columns[column].width);
     char *list = strdup(part), *rest = list;
     jf_status status = list ? JF_OK : FAIL_MEMORY();
     for (char *item; status == JF_OK && (item = strsep(&rest, ","));)
@@ -113,13 +117,13 @@ static jf_status put_column(Reading *reading, const Sheet *sheet, const char *na
                             bool ambiguous) {
     jf_array array = {0};
     jf_status status =
-        ambiguous ? fail_ambiguous(sheet, name) : sheet_gather(sheet, &column, 1, &array);
+        ambiguous ? fail_ambiguous(sheet, name) : sheet_gather_named(sheet, column, &array);
     return arrays_put(reading->arrays, name, status, &array);
 }
 
 /* A column without a name goes by its number. */
 static jf_status put_every_column(Reading *reading, const Sheet *sheet) {
-    for (size_t i = 0; i < sheet->layout.width; i++) {
+    for (size_t i = 0; i < sheet->layout.width; i += sheet->columns[i].width) {
         Span its = sheet->columns[i].name;
         char name[JF_MAX_ARRAY_NAME_LENGTH + 1], *to = name;
         snprintf(name, sizeof name, "%zu", i + 1);
@@ -171,7 +175,9 @@ static jf_status put_inputs(Reading *reading, Sheet *sheet) {
 jf_status table_read(Reading *reading) {
     TRY(reading_load(reading));
     TRY(within(reading->path, text_normalise(&reading->bytes)));
+    TRY(tecplot_to_table(&reading->bytes, reading->path));
     Sheet sheet = {{reading->path}};
+    unwrap_vectors(&reading->bytes, &sheet.layout.fields);
     jf_status status = sheet_parse(&sheet, (Span){reading->bytes.data, reading->bytes.size});
     if (status == JF_OK) {
         use_main_header(&sheet);

@@ -33,23 +33,56 @@ const Format *format_by_extension(const char *path) {
     return NULL;
 }
 
+typedef struct {
+    size_t offset, size;
+    const char *bytes;
+} Signature;
+
+static bool is_signed(const Bytes *head, Signature signature) {
+    return head->size >= signature.offset + signature.size &&
+           !memcmp(head->data + signature.offset, signature.bytes, signature.size);
+}
+
 const Format *format_by_content(const char *path, const Bytes *head) {
     static const struct {
-        size_t offset, size;
-        const char *bytes;
+        Signature signature;
         int format;
     } signatures[] = {
-        {0, 6, NPY_MAGIC, NPY},    {0, 4, "PK\3\4", NPZ},     {0, 4, "PK\5\6", NPZ},
-        {124, 4, "\0\1IM", MAT},   {124, 4, "\1\0MI", MAT},   {124, 4, "\0\2IM", MAT73},
-        {124, 4, "\2\0MI", MAT73}, {344, 4, "n+1\0", NIFTI},  {344, 4, "ni1\0", NIFTI},
-        {4, 4, "n+2\0", NIFTI},    {0, 2, "\x1F\x8B", NIFTI},
+        {{0, 6, NPY_MAGIC}, NPY},    {{0, 4, "PK\3\4"}, NPZ},    {{0, 4, "PK\5\6"}, NPZ},
+        {{124, 4, "\0\1IM"}, MAT},   {{124, 4, "\1\0MI"}, MAT},  {{124, 4, "\0\2IM"}, MAT73},
+        {{124, 4, "\2\0MI"}, MAT73}, {{344, 4, "n+1\0"}, NIFTI}, {{4, 4, "n+2\0"}, NIFTI},
+        {{0, 2, "\x1F\x8B"}, NIFTI},
     };
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (head->size >= signatures[i].offset + signatures[i].size &&
-            !memcmp(head->data + signatures[i].offset, signatures[i].bytes, signatures[i].size))
+        if (is_signed(head, signatures[i].signature))
             return &formats[signatures[i].format];
     const Format *named = format_by_extension(path);
     return named ? named : &formats[TABLE];
+}
+
+jf_status format_refuse_foreign(const char *path, const Bytes *head) {
+    static const char pair[] = "part of a .hdr and .img pair (Analyze or NIfTI); save it as .nii";
+    static const struct {
+        Signature signature;
+        const char *what;
+    } foreign[] = {
+        /* A header starts with its size, 348 or 540, in either byte order. */
+        {{0, 4, "\x5C\1\0\0"}, pair},
+        {{0, 4, "\0\0\1\x5C"}, pair},
+        {{0, 4, "\x1C\2\0\0"}, pair},
+        {{0, 4, "\0\0\2\x1C"}, pair},
+        {{126, 6, "\0\0DICM"}, "a DICOM file; convert its series to NIfTI with dcm2niix"},
+        {{0, 4, "\x89HDF"}, "HDF5 without MATLAB's header; save its arrays as .npz"},
+        {{0, 4, "\xD0\xCF\x11\xE0"}, "a spreadsheet; save it as CSV"},
+    };
+    if (format_by_content("", head) != &formats[TABLE])
+        return JF_OK;
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        if (is_signed(head, foreign[i].signature))
+            return FAIL(JF_ERROR_SYNTAX, "it is %s", foreign[i].what);
+    if (has_extension(path, ".img") && memchr(head->data, 0, head->size))
+        return FAIL(JF_ERROR_SYNTAX, "it is %s", pair);
+    return JF_OK;
 }
 
 jf_status format_check_built(const Format *format) {

@@ -54,6 +54,9 @@ const Format *format_by_extension(const char *path);
 enum { FORMAT_HEAD_SIZE = 1024 };
 const Format *format_by_content(const char *path, const Bytes *head);
 
+/* Fails, with a remedy, if the head is that of a well-known format that is not read. */
+jf_status format_refuse_foreign(const char *path, const Bytes *head);
+
 /* Fails, naming the library, if this build lacks the format. */
 jf_status format_check_built(const Format *format);
 

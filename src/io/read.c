@@ -49,6 +49,7 @@ static jf_status read_open_file(Reading *reading) {
     TRY(within(path, bytes_fill_from_file(&reading->bytes, reading->stream, FORMAT_HEAD_SIZE)));
     if (reading->bytes.size == 0)
         return FAIL(JF_ERROR_SYNTAX, "%s: the file is empty", path);
+    TRY(within(path, format_refuse_foreign(path, &reading->bytes)));
     const Format *format = format_by_content(path, &reading->bytes);
     TRY(within(path, format_check_built(format)));
     TRY(jf_arrays_create(&reading->arrays));

@@ -100,10 +100,23 @@ static Item negate(Reader *r, Item operand, Position at) {
     return item_built(r, at, jf_neg(r->g, item_value(r, operand)));
 }
 
+static bool is_listlike(Item item) {
+    return item.kind == ITEM_LIST || (item.kind == ITEM_VALUE && item.from_lists);
+}
+
 static Item operate(Reader *r, const Syntax *link, Item left, Item right) {
     reader_locate(r, link->at);
     jf_value first = item_value(r, left);
-    return item_built(r, link->at, link->op->build(r->g, first, item_value(r, right)));
+    jf_value value = link->op->build(r->g, first, item_value(r, right));
+    bool joins = link->op->build == jf_add && is_listlike(left) && is_listlike(right);
+    bool repeats = link->op->build == jf_mul && ((is_listlike(left) && right.kind == ITEM_NUMBER) ||
+                                                 (is_listlike(right) && left.kind == ITEM_NUMBER));
+    if (joins && !r->call && jf_graph_status(r->g) == JF_ERROR_SHAPE)
+        reader_fail(r, JF_ERROR_SHAPE, link->at, "%s\n" LIST_ARITHMETIC_HINT, jf_last_error());
+    Item result = item_built(r, link->at, value);
+    if (result.kind == ITEM_VALUE)
+        result.from_lists = joins || repeats;
+    return result;
 }
 
 /* `right` carries an operator's right operand to the next link, which may compare it again. */

@@ -20,7 +20,8 @@ void item_refuse(Reader *r, Item item, const char *role, const char *wanted) {
         item.kind == ITEM_CALLABLE ? reader_printf(r, "call it: %s(...)", item.callable->name)
         : item.kind == ITEM_SIZE   ? "a size stands only in a shape"
         : item.kind == ITEM_BATCH  ? "declare it first: draw NAME[ROWS, ...] = batch(...)"
-                                   : "";
+        : item.kind == ITEM_VALUE && item.from_lists ? LIST_ARITHMETIC_HINT
+                                                     : "";
     reader_fail(r, JF_ERROR_GRAPH, item.at, "%s must be %s, not %s\n%s", role, wanted,
                 scalar ? "a value that is known only at run time" : kinds[item.kind], hint);
 }

@@ -22,6 +22,8 @@ typedef struct Item {
     jf_value value;   /* of a list too, once it is known as an array of numbers */
     union {
         double number;
+        bool
+            from_lists; /* of a value: + or * made it of a list, which Python would have extended */
         const Callable *callable;
         struct {
             const struct Item *elements;
@@ -60,6 +62,9 @@ struct Call {
     Position at;
     const Call *outer;
 };
+
+#define LIST_ARITHMETIC_HINT \
+    "+ and * work on each element of a list, and neither join nor repeat it; write the list out"
 
 /* The item of what a builder returned; fails at that position if the builder did. */
 Item item_built(Reader *r, Position at, jf_value value);

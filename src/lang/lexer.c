@@ -101,14 +101,31 @@ static const char *skip_exponent(const char *at, char letter) {
     return is_digit(*digits) ? skip_digits(digits) : at;
 }
 
+/* For a number that a letter or a second point follows, at `end`. */
+static const char *number_hint(const char *start, const char *end) {
+    char letter = (char)(*end | ' ');
+    bool is_suffix = !is_letter(end[1]) && !is_digit(end[1]);
+    if (!is_letter(*end))
+        return "a number has one decimal point at most";
+    if (skip_exponent(end, 'd') != end)
+        return "write the exponent with e, as in 1.5e-3";
+    if (is_suffix && (letter == 'j' || letter == 'i'))
+        return "there are no complex numbers; use a column for each part";
+    if (is_suffix && letter == 'e')
+        return "the exponent lacks its digits, as in 1.5e-3";
+    if (is_suffix && letter == 'f' && memchr(start, '.', (size_t)(end - start)))
+        return "a number takes no suffix; it has the type that the program is compiled for";
+    if (*start == '0' && end == start + 1 && strchr("xob", letter) && !is_suffix)
+        return "numbers are decimal";
+    return "a product needs its *, as in 2 * x";
+}
+
 static int number_length(Reader *r, Token token) {
     const char *end = skip_digits(token.text);
     end = skip_exponent(*end == '.' ? skip_digits(end + 1) : end, 'e');
     if (is_letter(*end) || (*end == '.' && is_digit(end[1])))
         reader_fail(r, JF_ERROR_SYNTAX, token.at, "malformed number\n%s",
-                    skip_exponent(end, 'd') != end ? "write the exponent with e, as in 1.5e-3"
-                    : is_letter(*end)              ? "a product needs its *, as in 2 * x"
-                                                   : "a number has one decimal point at most");
+                    number_hint(token.text, end));
     return (int)(end - token.text);
 }
 

@@ -1,6 +1,7 @@
 #include "lang/names.h"
 
 #include "lang/builtins.h"
+#include "lang/foreign.h"
 #include "lang/lexer.h"
 
 #include <jetfuse/model.h>
@@ -13,27 +14,6 @@ static const struct {
     const char *name;
     double number;
 } CONSTANTS[] = {{"pi", M_PI}, {"inf", INFINITY}, {"nan", NAN}, {"True", 1}, {"False", 0}};
-
-/* What other languages call things. */
-static const struct {
-    const char *name, *hint;
-} FOREIGN_NAMES[] = {
-    {"np", "functions take no prefix: write sin(x)"},
-    {"torch", "functions take no prefix: write sin(x)"},
-    {"jnp", "functions take no prefix: write sin(x)"},
-    {"math", "functions take no prefix: write sin(x)"},
-    {"ln", "did you mean log?"},
-    {"atan", "did you mean arctan?"},
-    {"atan2", "did you mean arctan2?"},
-    {"cat", "did you mean concat?"},
-    {"concatenate", "did you mean concat?"},
-    {"swish", "did you mean silu?"},
-    {"pow", "write a power with **"},
-    {"matmul", "write a matrix product with @"},
-    {"dot", "write a matrix product with @"},
-    {"diff", "a derivative is written d(u, x)"},
-    {"loss", "the loss has a value only after a minimize or a term"},
-};
 
 static int compare_symbols(const void *left, const void *right) {
     const Symbol *a = left, *b = right;
@@ -84,7 +64,7 @@ Symbol *symbol_define_size(Reader *r, Token name) {
     return symbol;
 }
 
-static const char *best_guess(Reader *r, Token name, bool called) {
+static const char *best_guess(Reader *r, Token name, bool called, bool of_builtins) {
     Guess guess = {name};
     for (int i = 0; r->inside && r->inside->parameters[i]; i++)
         guess_consider(&guess, r->inside->parameters[i]);
@@ -93,7 +73,7 @@ static const char *best_guess(Reader *r, Token name, bool called) {
             guess_consider(&guess, symbol->name);
     for (int i = 0; !called && i < LENGTH_OF(CONSTANTS); i++)
         guess_consider(&guess, CONSTANTS[i].name);
-    for (const Callable *builtin = BUILTINS; builtin->name; builtin++)
+    for (const Callable *builtin = BUILTINS; of_builtins && builtin->name; builtin++)
         if (called || name.length > 1)
             guess_consider(&guess, builtin->name);
     return guess.best;
@@ -102,10 +82,14 @@ static const char *best_guess(Reader *r, Token name, bool called) {
 static const char *unknown_name_hint(Reader *r, Token name, bool called) {
     if (r->inside && token_is(name, r->inside->name))
         return "a function cannot call itself";
-    for (int i = 0; i < LENGTH_OF(FOREIGN_NAMES); i++)
-        if (token_is(name, FOREIGN_NAMES[i].name))
-            return FOREIGN_NAMES[i].hint;
-    const char *guess = best_guess(r, name, called);
+    /* A word such as gamma or std that is not called is more likely data than a function. */
+    const char *foreign = foreign_value_hint(name), *function = foreign_function_hint(r, name);
+    if (foreign || (function && called))
+        return foreign ? foreign : function;
+    const char *guess = best_guess(r, name, called, !function);
+    if (function && !guess)
+        return reader_printf(r, "if it is data, declare it: input %.*s[N, 1]; if a function, %s",
+                             SPELLING(name), function);
     if (guess)
         return reader_printf(r, "did you mean %s?", guess);
     if (called)

@@ -2,6 +2,7 @@
 #include "lang/statements.h"
 
 #include "lang/builtins.h"
+#include "lang/foreign.h"
 #include "lang/lexer.h"
 #include "lang/names.h"
 #include "lang/syntax.h"
@@ -171,10 +172,13 @@ static void read_keyword_statement(Reader *r) {
         }
         guess_consider(&guess, STATEMENTS[i].word);
     }
+    const char *foreign = foreign_statement_hint(guess.word);
     reader_fail(r, JF_ERROR_SYNTAX, guess.word.at, "no statement starts like this\n%s",
-                guess.best ? reader_printf(r, "did you mean %s?", guess.best)
-                           : "define a value with NAME = ..., or start with a word such as input, "
-                             "param, minimize or output");
+                foreign ? foreign
+                : guess.best
+                    ? reader_printf(r, "did you mean %s?", guess.best)
+                    : "define a value with NAME = ..., or start with a word such as input, "
+                      "param, minimize or output");
 }
 
 static void read_statement(Reader *r) {

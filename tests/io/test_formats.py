@@ -352,11 +352,23 @@ def test_matlab_73_that_claims_a_huge_array():
         assert "too large" in refusal("a.mat:huge")
 
 
+@pytest.mark.parametrize("kind", [nibabel.AnalyzeImage, nibabel.Nifti1Pair, nibabel.Nifti2Pair])
+@pytest.mark.parametrize("byte_order", "<>")
+def test_image_pairs_are_named_for_what_they_are(kind, byte_order):
+    kind(sample("f"), np.eye(4), kind.header_class(endianness=byte_order)).to_filename("a.hdr")
+    assert ".hdr and .img pair" in refusal("a.hdr")
+    assert ".hdr and .img pair" in refusal("a.img")
+
+
 def test_other_files_are_named_for_what_they_are():
     Path("a.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 200))
     assert "NIfTI" in refusal("a.csv.gz")
     Path("a.bin").write_bytes(bytes(range(256)))
     assert "neither text" in refusal("a.bin")
+    Path("IM1").write_bytes(bytes(128) + b"DICM" + bytes(99))
+    assert "dcm2niix" in refusal("IM1")
+    h5py.File("a.h5", "w").close()
+    assert "HDF5" in refusal("a.h5")
     if "npz" in FORMATS:
         with zipfile.ZipFile("a.xlsx", "w") as archive:
             archive.writestr("xl/workbook.xml", "")

@@ -1,0 +1,123 @@
+#include "lang/foreign.h"
+
+#include <string.h>
+
+/* `words` are parted by blanks. A table ends with NULL. */
+typedef struct {
+    const char *words, *hint;
+} Hint;
+
+static const Hint OTHER_SPELLINGS[] = {
+    {"ln", "did you mean log?"},
+    {"atan", "did you mean arctan?"},
+    {"atan2", "did you mean arctan2?"},
+    {"fabs absolute", "did you mean abs?"},
+    {"amin", "did you mean min?"},
+    {"amax", "did you mean max?"},
+    {"fmin", "did you mean minimum?"},
+    {"fmax", "did you mean maximum?"},
+    {"average", "did you mean mean?"},
+    {"cat concatenate hstack vstack column_stack", "did you mean concat?"},
+    {"broadcast_to", "did you mean broadcast?"},
+    {"permute swapaxes moveaxis", "did you mean transpose?"},
+    {"detach", "did you mean stop_gradient?"},
+    {"swish", "did you mean silu?"},
+    {"expit", "did you mean sigmoid?"},
+    {"pow power", "write a power with **"},
+    {"matmul dot", "write a matrix product with @"},
+    {"diff gradient", "a derivative is written d(u, x)"},
+    {"array asarray stack", "a list is an array already: [a, b]"},
+    {NULL},
+};
+
+/* Each hint is a definition that the file can have. */
+static const Hint DEFINABLE[] = {
+    {"arcsin asin", "(x) = arctan2(x, sqrt(1 - x**2))"},
+    {"arccos acos", "(x) = arctan2(sqrt(1 - x**2), x)"},
+    {"arcsinh asinh", "(x) = log(x + sqrt(x**2 + 1))"},
+    {"arccosh acosh", "(x) = log(x + sqrt(x**2 - 1))"},
+    {"arctanh atanh", "(x) = (log1p(x) - log1p(-x)) / 2"},
+    {"sec", "(x) = 1 / cos(x)"},
+    {"csc", "(x) = 1 / sin(x)"},
+    {"cot", "(x) = 1 / tan(x)"},
+    {"sech", "(x) = 1 / cosh(x)"},
+    {"csch", "(x) = 1 / sinh(x)"},
+    {"coth", "(x) = 1 / tanh(x)"},
+    {"sinc", "(x) = where(x == 0, 1, sin(pi * x) / (pi * x))"},
+    {"log2", "(x) = log(x) / log(2)"},
+    {"log10", "(x) = log(x) / log(10)"},
+    {"exp2", "(x) = 2**x"},
+    {"cbrt", "(x) = sign(x) * abs(x)**(1 / 3)"},
+    {"rsqrt", "(x) = 1 / sqrt(x)"},
+    {"hypot", "(a, b) = sqrt(a**2 + b**2)"},
+    {"trunc fix", "(x) = sign(x) * floor(abs(x))"},
+    {"mod remainder", "(a, b) = a - b * floor(a / b)"},
+    {"clip clamp", "(x, low, high) = minimum(maximum(x, low), high)"},
+    {"isnan", "(x) = x != x"},
+    {"norm", "(x) = sqrt(sum(x**2))"},
+    {"var", "(x) = mean((x - mean(x))**2)"},
+    {"std", "(x) = sqrt(mean((x - mean(x))**2))"},
+    {"softmax", "(x) = exp(x - max(x, -1, True)) / sum(exp(x - max(x, -1, True)), -1, True)"},
+    {"logsumexp", "(x) = max(x) + log(sum(exp(x - max(x))))"},
+    {"elu celu", "(x) = where(x > 0, x, expm1(x))"},
+    {"leaky_relu lrelu", "(x) = maximum(x, 0.01 * x)"},
+    {"relu6", "(x) = minimum(relu(x), 6)"},
+    {"softsign", "(x) = x / (1 + abs(x))"},
+    {"mish", "(x) = x * tanh(softplus(x))"},
+    {"zeros", "(shape) = broadcast(0, shape)"},
+    {"ones", "(shape) = broadcast(1, shape)"},
+    {NULL},
+};
+
+static const Hint ABSENT[] = {
+    {"real imag conj conjugate angle", "there are no complex numbers; use a column for each part"},
+    {"rand randn random", "random numbers come from a statement: draw x[N, 1] = uniform(0, 1)"},
+    {"linspace logspace arange meshgrid eye", "write the numbers as a list, or declare an input"},
+    {"squeeze expand_dims ravel flatten", "use reshape, or an index such as x[:, None]"},
+    {"round rint fmod prod cumsum cumprod argmin argmax argsort sort median nansum nanmean nanmin "
+     "nanmax all any isinf isfinite signbit copysign heaviside cross outer inner vecdot einsum "
+     "trace diag det inv solve expm logm sqrtm interp tile repeat roll flip pad split take fft "
+     "erfinv erfcx gamma logit logaddexp selu prelu glu softmin",
+     "it is not built in, so define it before this line"},
+    {NULL},
+};
+
+static const Hint VALUES[] = {
+    {"np numpy torch jnp math", "functions take no prefix: write sin(x)"},
+    {"loss", "the loss has a value only after a minimize or a term"},
+    {NULL},
+};
+
+static const Hint STATEMENTS[] = {
+    {"maximize maximise", "to maximize a value, minimize its negative: minimize -value"},
+    {"import from", "nothing is imported; functions such as sin are built in"},
+    {"def function lambda", "a function is one line: f(x) = x**2"},
+    {"print return", "name the value, and then write: output NAME"},
+    {"for while", "there are no loops; an operation takes a whole array"},
+    {"if elif else", "choose with where(condition, a, b)"},
+    {NULL},
+};
+
+static const char *find_hint(const Hint *hints, Token word) {
+    for (const Hint *hint = hints; hint->words; hint++) {
+        for (const char *at = hint->words; *at; at += *at == ' ') {
+            size_t length = strcspn(at, " ");
+            if (length == (size_t)word.length && memcmp(at, word.text, length) == 0)
+                return hint->hint;
+            at += length;
+        }
+    }
+    return NULL;
+}
+
+const char *foreign_function_hint(Reader *r, Token name) {
+    const char *definition = find_hint(DEFINABLE, name), *other = find_hint(OTHER_SPELLINGS, name);
+    if (definition)
+        return reader_printf(r, "it is not built in, so define it before this line: %.*s%s",
+                             SPELLING(name), definition);
+    return other ? other : find_hint(ABSENT, name);
+}
+
+const char *foreign_value_hint(Token name) { return find_hint(VALUES, name); }
+
+const char *foreign_statement_hint(Token word) { return find_hint(STATEMENTS, word); }

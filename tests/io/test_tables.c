@@ -176,6 +176,8 @@ static void tecplot_names_its_columns(void **state) {
         "SOLUTIONTIME=0\n"
         " I=2, J=1, K=1\n DATAPACKING=POINT\n DT=(SINGLE SINGLE SINGLE )\n 1 2 3\n 4 5 6\n",
         "VARIABLES = 'X', 'Y',\n U\nZONE\n1 2 3\nZONE T=\"next\"\n I=1\n4 5 6",
+        "VARIABLES = X Y U\n\n1 2 3\n4 5 6\n",
+        "Variables = 3\nX,Y,U\n1,2,3\n4,5,6\n",
         "VARIABLES = X Y U\nZONE N=1, E=1, F=FEPOINT\n1 2 3\n1 1 1\nZONE NODES=1\n4 5 6\n1 1 1 1\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

@@ -50,10 +50,18 @@ static Span listed_names(Span line) {
     return span_starts(line, "=") ? line : (Span){0};
 }
 
+/* Other tables may have a title such as "Variables = 2", so a zone or the numbers must follow. */
 static bool is_tecplot(Span text) {
-    for (Span line; next_line(&text, &line) && !starts_with_number(line);)
-        if (listed_names(line).at)
+    bool has_names = false, after_names = false;
+    for (Span line; next_line(&text, &line);) {
+        if (starts_with_number(line))
+            return after_names;
+        if (has_names && starts_with_word(line, "zone"))
             return true;
+        if (span_trim(line).length)
+            after_names = listed_names(line).at != NULL;
+        has_names |= after_names;
+    }
     return false;
 }
 

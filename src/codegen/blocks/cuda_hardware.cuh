@@ -33,9 +33,15 @@ INLINE void store_packed(float *to, const float (&v)[4]) {
 
 // From sm_90 on. It sends the numbers and does not wait, but takes subnormal ones for zero.
 INLINE void add_in_cache(float *to, const float (&v)[4]) {
+#if 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ < 1201 // the vector form needs PTX 8.1
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        asm volatile("red.global.add.f32 [%0], %1;" ::"l"(to + i), "f"(v[i]) : "memory");
+#else
     asm volatile("red.global.add.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(to), "f"(v[0]), "f"(v[1]),
                  "f"(v[2]), "f"(v[3])
                  : "memory");
+#endif
 }
 
 // Waits for the previous kernel, whose end this one's launch may overlap.

@@ -30,8 +30,9 @@ static Target host_processor(void) {
 jf_status target_named(Target *target, const char *name) {
     static const struct {
         int sm, processors, shared_kib;
-    } gpus[] = {{75, 40, 64},   {80, 108, 163},  {86, 20, 99},    {87, 16, 163}, {89, 24, 99},
-                {90, 132, 227}, {100, 148, 227}, {103, 148, 227}, {120, 36, 99}, {121, 48, 99}};
+    } gpus[] = {{75, 40, 64},    {80, 108, 163}, {86, 20, 99},   {87, 16, 163},
+                {88, 12, 99},    {89, 24, 99},   {90, 132, 227}, {100, 148, 227},
+                {103, 148, 227}, {110, 20, 227}, {120, 36, 99},  {121, 48, 99}};
     if (strcmp(name, "cpu") == 0) {
         *target = host_processor();
         return JF_OK;
@@ -46,7 +47,7 @@ jf_status target_named(Target *target, const char *name) {
         return JF_OK;
     }
     return FAIL(JF_ERROR_ARGUMENT,
-                "unknown architecture \"%.32s\": use cpu, or sm_75, 80, 86, 87, 89, 90, 100, 103, "
-                "120 or 121",
+                "unknown architecture \"%.32s\": use cpu, or sm_75, 80, 86, 87, 88, 89, 90, 100, "
+                "103, 110, 120 or 121",
                 name);
 }

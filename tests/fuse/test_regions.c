@@ -99,8 +99,8 @@ static void tiles_shrink_with_shared_memory(void **state) {
 
 static void every_named_gpu_plans_the_largest_workloads(void **state) {
     (void)state;
-    static const char *const gpus[] = {"sm_75", "sm_80",  "sm_86",  "sm_87",  "sm_89",
-                                       "sm_90", "sm_100", "sm_103", "sm_120", "sm_121"};
+    static const char *const gpus[] = {"sm_75", "sm_80",  "sm_86",  "sm_87",  "sm_88",  "sm_89",
+                                       "sm_90", "sm_100", "sm_103", "sm_110", "sm_120", "sm_121"};
     static const char *const files[] = {"bench/workloads/mre3d.jf", "bench/workloads/allen_cahn.jf",
                                         "bench/networks/product.jf"};
     for (int g = 0; g < COUNT_OF(gpus); g++) {

@@ -45,13 +45,18 @@ JF_API jf_status jf_program_set_size(jf_program *program, const char *name, int6
  * device and type. NULL undoes the binding. */
 JF_API jf_status jf_program_bind(jf_program *program, const char *name, jf_buffer *buffer);
 
-/* Computes the outputs. Only the inputs that they reach are needed. Outputs named in the options
- * must all be computable; of the graph's own, those that lack an input are left out, and it is an
- * error only if none remains. */
+/* Computes the outputs. Only the inputs that they reach are needed. Outputs that are named in the
+ * options or bound to a buffer must be computable; of the others, those that lack an input are left
+ * out, and it is an error only if none remains. */
 JF_API jf_status jf_program_run(jf_program *program);
 
-/* Does all that the next run needs, compiling and allocating, without running. */
+/* Computes only these of the program's outputs, parted by commas: a model without its loss, say.
+ * Each must be computable. NULL is as jf_program_run(). */
+JF_API jf_status jf_program_run_outputs(jf_program *program, const char *outputs);
+
+/* These do all that such a run needs, compiling and allocating, without running. */
 JF_API jf_status jf_program_prepare(jf_program *program);
+JF_API jf_status jf_program_prepare_outputs(jf_program *program, const char *outputs);
 
 /* Copies an output of the latest run, a parameter or an input to the host. This waits. */
 JF_API jf_status jf_program_get(jf_program *program, const char *name, jf_dtype dtype, void *data,

@@ -16,9 +16,16 @@ static void add_output(jf_program *program, const char *name, Ref value) {
     Graph *g = program->store.graph;
     if (program_output(program, name) >= 0)
         return;
-    Output output = {name, {output_variable(g, name, value), value}, NULL, false, false};
+    Output output = {name, {output_variable(g, name, value), value}};
     output.alone = function_create(g, &output.assignment, 1, DRAWS_FIRST);
     PUSH(&g->arena, program->outputs, output);
+}
+
+/* Moves `names` past the next of a list parted by commas, and gives its length: 0 at the end. */
+static size_t next_name(const char **names, const char **name) {
+    *name = *names + strspn(*names, ", ");
+    *names = *name + strcspn(*name, ", ");
+    return (size_t)(*names - *name);
 }
 
 static jf_status list_outputs(void *context) {
@@ -26,13 +33,13 @@ static jf_status list_outputs(void *context) {
     Graph *g = listing->program->store.graph;
     for (int i = 0; !listing->names && i < g->outputs.count; i++)
         add_output(listing->program, g->outputs.items[i].name, g->outputs.items[i].value);
-    for (const char *at = listing->names; at && *(at += strspn(at, ", "));) {
-        const char *name = arena_printf(&g->arena, "%.*s", (int)strcspn(at, ", "), at);
+    const char *names = listing->names, *at;
+    for (size_t length; names && (length = next_name(&names, &at));) {
+        const char *name = arena_printf(&g->arena, "%.*s", (int)length, at);
         Ref value = g->loss != NO_REF && strcmp(name, "loss") == 0 ? g->loss : graph_find(g, name);
         if (value == NO_REF)
             return FAIL(JF_ERROR_ARGUMENT, "the graph has no value named %.255s", name);
         add_output(listing->program, name, value);
-        at += strlen(name);
     }
     return JF_OK;
 }
@@ -106,10 +113,7 @@ int program_output(const jf_program *program, const char *name) {
 }
 
 bool program_computed(const jf_program *program, int variable) {
-    FOR_EACH (output, program->outputs)
-        if (output->assignment.variable == variable)
-            return output->computed && store_buffer(&program->store, variable);
-    return false;
+    return store_buffer(&program->store, variable) && program->store.bindings[variable].computed;
 }
 
 static jf_status check_computable(const Store *store, const Output *output, bool needs_data) {
@@ -132,7 +136,7 @@ jf_status program_check_output(jf_program *program, int variable) {
     return JF_OK;
 }
 
-/* Sets `current` to the executable of the outputs that are marked computable. */
+/* Sets `current` to the executable of the selected outputs. */
 static jf_status select_executable(void *context) {
     jf_program *program = context;
     Graph *g = program->store.graph;
@@ -140,7 +144,7 @@ static jf_status select_executable(void *context) {
     bool *marks = ARENA_NEW(&g->scratch, bool, count);
     LIST(Assignment) assignments = {0};
     for (size_t i = 0; i < count; i++)
-        if ((marks[i] = program->outputs.items[i].computable))
+        if ((marks[i] = program->outputs.items[i].selected))
             PUSH(&g->scratch, assignments, program->outputs.items[i].assignment);
 
     Selection *found = NULL;
@@ -160,24 +164,75 @@ static jf_status select_executable(void *context) {
     return JF_OK;
 }
 
+static bool is_named(const Output *output, const char *name, size_t length) {
+    return strncmp(output->name, name, length) == 0 && !output->name[length];
+}
+
+static jf_status check_names(const jf_program *program, const char *names) {
+    const char *name;
+    int count = 0;
+    for (size_t length; (length = next_name(&names, &name)); count++) {
+        bool known = false;
+        FOR_EACH (output, program->outputs)
+            known |= is_named(output, name, length);
+        if (!known)
+            return FAIL(JF_ERROR_ARGUMENT,
+                        "the program has no output named %.*s: jf_options.outputs chooses them",
+                        (int)(length < JF_MAX_NAME_LENGTH ? length : JF_MAX_NAME_LENGTH), name);
+    }
+    return count ? JF_OK : FAIL(JF_ERROR_ARGUMENT, "the list of outputs to run is empty");
+}
+
+static Demand demand_of(const jf_program *program, const Output *output, const char *names) {
+    if (names) {
+        const char *name;
+        for (size_t length; (length = next_name(&names, &name));)
+            if (is_named(output, name, length))
+                return REQUIRED;
+        return NOT_WANTED;
+    }
+    /* A caller reads a bound buffer without asking, and would never learn that it is stale. */
+    int variable = output->assignment.variable;
+    bool bound =
+        store_buffer(&program->store, variable) && program->store.bindings[variable].foreign;
+    return program->outputs_named || bound ? REQUIRED : IF_COMPUTABLE;
+}
+
+/* Forgets `current` if it was chosen for other demands. */
+static jf_status set_demands(jf_program *program, const char *names) {
+    if (names)
+        TRY(check_names(program, names));
+    FOR_EACH (output, program->outputs) {
+        Demand demand = demand_of(program, output, names);
+        if (demand != output->demand)
+            program->current = NULL;
+        output->demand = demand;
+    }
+    return JF_OK;
+}
+
 static jf_status choose_outputs(jf_program *program, bool needs_data) {
     program->current = NULL;
     if (program->outputs.count == 0)
         return FAIL(JF_ERROR_GRAPH, "the graph has no output and no loss");
     bool any = false;
     FOR_EACH (output, program->outputs) {
+        output->selected = false;
+        if (output->demand == NOT_WANTED)
+            continue;
         jf_status status = check_computable(&program->store, output, needs_data);
-        if (status != JF_OK && (status != JF_ERROR_UNBOUND || program->outputs_named))
+        if (status != JF_OK && (status != JF_ERROR_UNBOUND || output->demand == REQUIRED))
             return status;
-        any |= output->computable = status == JF_OK;
+        any |= output->selected = status == JF_OK;
     }
     if (!any)
         return check_computable(&program->store, program->outputs.items, needs_data);
     return graph_try(program->store.graph, select_executable, program);
 }
 
-jf_status jf_program_prepare(jf_program *program) {
+jf_status jf_program_prepare_outputs(jf_program *program, const char *outputs) {
     REQUIRE(program);
+    TRY(set_demands(program, outputs));
     if (!program->current || program->layout != program->store.layout)
         TRY(choose_outputs(program, true));
     TRY(executable_prepare(program->current));
@@ -185,19 +240,31 @@ jf_status jf_program_prepare(jf_program *program) {
     return JF_OK;
 }
 
-jf_status jf_program_run(jf_program *program) {
+jf_status jf_program_run_outputs(jf_program *program, const char *outputs) {
     REQUIRE(program);
-    TRY(jf_program_prepare(program));
+    TRY(jf_program_prepare_outputs(program, outputs));
     TRY(executable_run(program->current, 1));
     FOR_EACH (output, program->outputs)
-        output->computed = output->computable;
+        if (store_buffer(&program->store, output->assignment.variable))
+            program->store.bindings[output->assignment.variable].computed = output->selected;
     return JF_OK;
+}
+
+jf_status jf_program_prepare(jf_program *program) {
+    REQUIRE(program);
+    return jf_program_prepare_outputs(program, NULL);
+}
+
+jf_status jf_program_run(jf_program *program) {
+    REQUIRE(program);
+    return jf_program_run_outputs(program, NULL);
 }
 
 jf_status jf_program_dump(jf_program *program, jf_dump_stage stage, const char *arch, char **text) {
     REQUIRE(program);
     REQUIRE(text);
     *text = NULL;
+    TRY(set_demands(program, NULL));
     TRY(choose_outputs(program, false));
     Executable *all = program->current;
     program->current = NULL; /* a run may have fewer outputs */

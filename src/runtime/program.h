@@ -4,11 +4,15 @@
 
 #include "runtime/executable.h"
 
+/* What a run asks of an output. */
+typedef enum { NOT_WANTED, IF_COMPUTABLE, REQUIRED } Demand;
+
 typedef struct {
     const char *name;
     Assignment assignment;
-    const Function *alone;     /* tells what the output needs */
-    bool computable, computed; /* with the data as it is; by the latest run */
+    const Function *alone; /* tells what the output needs */
+    Demand demand;
+    bool selected; /* `current` computes it */
 } Output;
 
 typedef struct {

@@ -153,8 +153,11 @@ jf_status jf_program_bind(jf_program *program, const char *name, jf_buffer *buff
     int index;
     TRY(find_variable(program, name, true, &index));
     bool output = program->store.graph->variables.items[index].kind == VARIABLE_OUTPUT;
+    bool computed =
+        program_computed(program, index) && buffer == store_buffer(&program->store, index);
     return store_bind(&program->store, index,
-                      (Binding){buffer, .given = buffer && !output, .foreign = buffer != NULL});
+                      (Binding){buffer, .given = buffer && !output, .foreign = buffer != NULL,
+                                .computed = computed});
 }
 
 static jf_status start_variable(Store *store, int index) {
@@ -182,7 +185,9 @@ jf_status jf_program_buffer(jf_program *program, const char *name, jf_buffer **b
             TRY(start_variable(store, index));
     } else if (!program_computed(program, index)) {
         TRY(program_check_output(program, index));
-        return FAIL(JF_ERROR_UNBOUND, "%s has not been computed: run the program first", name);
+        return FAIL(JF_ERROR_UNBOUND,
+                    "%s has not been computed: run the program first, with it among the outputs",
+                    name);
     }
     *buffer = store_buffer(store, index);
     return JF_OK;

@@ -10,6 +10,7 @@ typedef struct {
     bool given;   /* it binds sizes: the caller gave it, or it is a parameter that has started */
     bool foreign; /* the buffer is the caller's, so it is never replaced or overwritten by a set */
     uint64_t stamp; /* the store's, when it was bound or set */
+    bool computed;  /* it is an output, and the latest run filled this buffer */
 } Binding;
 
 /* Start one with the first four fields. The graph may grow while the store lives. */

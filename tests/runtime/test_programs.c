@@ -239,6 +239,78 @@ static void an_empty_array_leaves_a_stated_size_alone(void **state) {
     jf_program_destroy(program);
 }
 
+static const char *const two_outputs = "input x[N]\ninput z[M]\ny = 2 * x\ns = sum(z)\noutput y, s";
+
+static void a_bound_output_is_never_left_out(void **state) {
+    jf_program *program = formula_program(*state, two_outputs, (jf_options){0});
+    jf_buffer *s;
+    assert_ok(jf_buffer_create(&s, *state, JF_F32, 0, NULL));
+    assert_ok(jf_program_set(program, "x", JF_F64, (double[]){1, 2}, 2));
+    for (int round = 0; round < 2; round++) { /* the second replaces a buffer of the same shape */
+        assert_ok(jf_program_run(program));
+        assert_ok(jf_program_bind(program, "s", s));
+        assert_fails(jf_program_run(program), JF_ERROR_UNBOUND,
+                     "s cannot be computed: the input z");
+        assert_fails(jf_program_prepare(program), JF_ERROR_UNBOUND, "the input z");
+        assert_ok(jf_program_run_outputs(program, "y"));
+        assert_ok(jf_program_set(program, "z", JF_F64, (double[]){3, round}, 2));
+        assert_ok(jf_program_run(program));
+        assert_ok(check_filled(s, 3 + round));
+        assert_ok(jf_program_bind(program, "s", NULL));
+        assert_ok(jf_program_run(program));
+        assert_ok(jf_program_bind(program, "z", NULL));
+    }
+    jf_buffer_destroy(s);
+    jf_program_destroy(program);
+}
+
+static void a_buffer_that_no_run_filled_is_not_a_result(void **state) {
+    jf_program *program = formula_program(*state, two_outputs, (jf_options){0});
+    jf_buffer *y = filled_buffer(*state, 2, 9), *result;
+    assert_ok(jf_program_set(program, "x", JF_F64, (double[]){1, 1, 1}, 3));
+    assert_ok(jf_program_run(program));
+    assert_ok(jf_program_set(program, "x", JF_F64, (double[]){1, 1}, 2));
+    assert_ok(jf_program_prepare(program));
+    assert_fails(jf_program_buffer(program, "y", &result), JF_ERROR_UNBOUND, "not been computed");
+    assert_ok(jf_program_run(program));
+    assert_ok(jf_program_bind(program, "y", y));
+    assert_fails(jf_program_buffer(program, "y", &result), JF_ERROR_UNBOUND, "not been computed");
+    assert_ok(jf_program_run(program));
+    assert_ok(jf_program_bind(program, "y", y));
+    assert_ok(jf_program_buffer(program, "y", &result));
+    assert_ok(check_filled(result, 2));
+    jf_buffer_destroy(y);
+    jf_program_destroy(program);
+}
+
+static void a_run_may_choose_its_outputs(void **state) {
+    jf_program *program = formula_program(*state, two_outputs, (jf_options){0});
+    jf_buffer *s, *y;
+    assert_ok(jf_buffer_create(&s, *state, JF_F32, 0, NULL));
+    assert_ok(jf_program_bind(program, "s", s));
+    assert_ok(jf_program_set(program, "x", JF_F64, (double[]){4, 4}, 2));
+    assert_fails(jf_program_run_outputs(program, "y, s"), JF_ERROR_UNBOUND, "the input z");
+    assert_fails(jf_program_run_outputs(program, "y, ss"), JF_ERROR_ARGUMENT, "no output named ss");
+    assert_fails(jf_program_run_outputs(program, " ,"), JF_ERROR_ARGUMENT, "empty");
+    assert_ok(jf_program_set(program, "z", JF_F64, (double[]){3, 4}, 2));
+    assert_ok(jf_program_prepare_outputs(program, "y"));
+    assert_ok(jf_program_prepare(program));
+    int64_t before[] = {lookups(*state), jf_device_counter(*state, JF_ALLOCATIONS)};
+
+    assert_ok(jf_program_run_outputs(program, "y"));
+    assert_ok(jf_program_buffer(program, "y", &y));
+    assert_ok(check_filled(y, 8));
+    assert_ok(check_filled(s, 0));
+    assert_ok(jf_program_run(program));
+    assert_ok(check_filled(s, 7));
+    assert_ok(jf_program_run_outputs(program, "y,y"));
+    assert_fails(jf_program_buffer(program, "s", &y), JF_ERROR_UNBOUND, "not been computed");
+    assert_int_equal(lookups(*state), before[0]);
+    assert_int_equal(jf_device_counter(*state, JF_ALLOCATIONS), before[1]);
+    jf_buffer_destroy(s);
+    jf_program_destroy(program);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         compiling_backend_tests(recent_sizes_are_kept_and_old_ones_dropped),
@@ -247,6 +319,9 @@ int main(void) {
         backend_tests(an_empty_array_leaves_a_stated_size_alone),
         backend_tests(an_output_may_lie_anywhere),
         backend_tests(wrong_bindings_are_refused),
+        backend_tests(a_bound_output_is_never_left_out),
+        backend_tests(a_buffer_that_no_run_filled_is_not_a_result),
+        backend_tests(a_run_may_choose_its_outputs),
         backend_tests(the_hosts_float_mode_is_neither_used_nor_changed),
         cmocka_unit_test(any_number_of_threads_gives_the_same_bits),
         compiling_backend_tests(dumps_need_sizes_but_no_data),

@@ -35,18 +35,27 @@ JF_API size_t jf_buffer_count(const jf_buffer *buffer);
 /* The address of the elements on their device. */
 JF_API void *jf_buffer_memory(const jf_buffer *buffer);
 
-/* ---- DLPack, for arrays of PyTorch, JAX, NumPy and others. Neither call copies or waits, so on a
+/* ---- DLPack, for arrays of PyTorch, JAX, NumPy and others. No call copies or waits, so on a
  * GPU share the stream (jf_device_set_stream) or wait before the other side uses the data. ---- */
 
-struct DLManagedTensor;
+struct DLManagedTensor;          /* in a capsule named "dltensor" */
+struct DLManagedTensorVersioned; /* "dltensor_versioned", of DLPack 1.x */
 
 /* A buffer over a dense row-major tensor of f16, f32 or f64 in the device's memory. On success the
  * buffer owns the tensor, and calls its deleter when destroyed. */
 JF_API jf_status jf_buffer_from_dlpack(jf_buffer **buffer, jf_device *device,
                                        struct DLManagedTensor *tensor);
+JF_API jf_status jf_buffer_from_dlpack_versioned(jf_buffer **buffer, jf_device *device,
+                                                 struct DLManagedTensorVersioned *tensor);
+
+/* Whether it came from a read-only tensor. It can then be an input, or a parameter that is not
+ * trained; whatever would write it fails. */
+JF_API bool jf_buffer_is_read_only(const jf_buffer *buffer);
 
 /* A tensor that keeps the buffer alive until its deleter is called. That call counts as a use of
- * the device, which is for one thread at a time. */
+ * the device, which is for one thread at a time. Only a versioned tensor can be read-only. */
 JF_API jf_status jf_buffer_to_dlpack(jf_buffer *buffer, struct DLManagedTensor **tensor);
+JF_API jf_status jf_buffer_to_dlpack_versioned(jf_buffer *buffer,
+                                               struct DLManagedTensorVersioned **tensor);
 
 #endif

@@ -80,10 +80,16 @@ void jf_buffer_destroy(jf_buffer *buffer) {
         return;
     if (buffer->owns_memory)
         device_release(buffer->device, buffer->memory, buffer_bytes(buffer));
-    if (buffer->tensor)
-        dlpack_release(buffer->tensor);
+    if (buffer->lender)
+        buffer->release_lender(buffer->lender);
     jf_device_close(buffer->device);
     free(buffer);
+}
+
+jf_status buffer_check_writable(const jf_buffer *buffer, const char *what) {
+    return buffer && buffer->read_only
+               ? FAIL(JF_ERROR_ARGUMENT, "cannot write %s: its DLPack tensor is read-only", what)
+               : JF_OK;
 }
 
 static jf_status check_transfer(const jf_buffer *buffer, jf_dtype dtype, const void *data,
@@ -97,6 +103,7 @@ static jf_status check_transfer(const jf_buffer *buffer, jf_dtype dtype, const v
 jf_status jf_buffer_write(jf_buffer *buffer, jf_dtype dtype, const void *data, size_t count) {
     REQUIRE(buffer);
     TRY(check_transfer(buffer, dtype, data, count));
+    TRY(buffer_check_writable(buffer, "the buffer"));
     return device_write(buffer->device, buffer->memory, buffer->dtype, data, dtype, count);
 }
 
@@ -136,6 +143,7 @@ jf_status jf_buffer_copy(jf_buffer *to, const jf_buffer *from) {
     REQUIRE(to);
     REQUIRE(from);
     TRY(check_transfer(to, from->dtype, from->memory, from->count));
+    TRY(buffer_check_writable(to, "the buffer"));
     if (to->count == 0)
         return JF_OK;
     if (to->device == from->device)
@@ -156,4 +164,5 @@ jf_dtype jf_buffer_dtype(const jf_buffer *buffer) {
 int jf_buffer_rank(const jf_buffer *buffer) { return buffer ? buffer->rank : -1; }
 const int64_t *jf_buffer_shape(const jf_buffer *buffer) { return buffer ? buffer->shape : NULL; }
 size_t jf_buffer_count(const jf_buffer *buffer) { return buffer ? buffer->count : 0; }
+bool jf_buffer_is_read_only(const jf_buffer *buffer) { return buffer && buffer->read_only; }
 void *jf_buffer_memory(const jf_buffer *buffer) { return buffer ? buffer->memory : NULL; }

@@ -41,12 +41,16 @@ struct jf_buffer {
     int64_t shape[JF_MAX_RANK];
     size_t count;
     void *memory;
-    bool owns_memory;
-    struct DLManagedTensor *tensor; /* that lent the memory */
+    bool owns_memory, read_only;
+    void *lender; /* the DLPack tensor whose memory this is */
+    void (*release_lender)(void *lender);
 };
 
 jf_device *device_retain(jf_device *device);
 jf_buffer *buffer_retain(jf_buffer *buffer);
+
+/* Fails, naming `what` would be written, if the buffer is read-only. NULL passes. */
+jf_status buffer_check_writable(const jf_buffer *buffer, const char *what);
 
 static inline size_t buffer_bytes(const jf_buffer *buffer) {
     return buffer->count * jf_dtype_size(buffer->dtype);
@@ -81,9 +85,6 @@ jf_status device_write(jf_device *device, void *to, jf_dtype to_dtype, const voi
 
 /* Converts between buffers of one device and different types, without waiting (convert.c). */
 jf_status device_convert(jf_buffer *to, const jf_buffer *from);
-
-/* Calls the deleter of a borrowed tensor (dlpack.c). */
-void dlpack_release(struct DLManagedTensor *tensor);
 
 void device_warn(const jf_device *device, const char *format, ...) JF_PRINTF(2);
 

@@ -75,6 +75,9 @@ jf_status placement_update(Placement *placement, const Store *store) {
     for (int i = 0; i < placement->count; i++) {
         Use *use = &placement->uses[i];
         const jf_buffer *buffer = store_buffer(store, use->variable);
+        if (use->written)
+            TRY(buffer_check_writable(
+                buffer, variable_plain_name(&store->graph->variables.items[use->variable])));
         if (use->detoured)
             TRY(provide_spare(use, buffer));
         void *address = use->detoured ? use->spare->memory : buffer->memory;

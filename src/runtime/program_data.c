@@ -153,6 +153,8 @@ jf_status jf_program_bind(jf_program *program, const char *name, jf_buffer *buff
     int index;
     TRY(find_variable(program, name, true, &index));
     bool output = program->store.graph->variables.items[index].kind == VARIABLE_OUTPUT;
+    if (output)
+        TRY(buffer_check_writable(buffer, name));
     bool computed =
         program_computed(program, index) && buffer == store_buffer(&program->store, index);
     return store_bind(&program->store, index,

@@ -75,6 +75,8 @@ static jf_status take_array(Session *session, Ref node, bool trained) {
     Store *own = &session->store;
     int variable = variable_index(own->graph, node);
     jf_buffer *theirs = store_buffer(program, variable);
+    if (trained)
+        TRY(buffer_check_writable(theirs, variable_of(own->graph, node)->name));
     if (!theirs || !converts(session))
         return theirs == store_buffer(own, variable)
                    ? JF_OK

@@ -294,7 +294,8 @@ static jf_status hand_over_params(Store *program, const Store *staged) {
         jf_buffer *source = store_buffer(staged, variable), *own = store_buffer(program, variable);
         if (!source)
             continue;
-        bool in_place = own && memcmp(own->shape, source->shape, sizeof own->shape) == 0;
+        bool in_place =
+            own && !own->read_only && memcmp(own->shape, source->shape, sizeof own->shape) == 0;
         if (in_place)
             TRY(jf_buffer_copy(own, source));
         TRY(store_bind(program, variable,

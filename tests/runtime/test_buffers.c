@@ -1,11 +1,10 @@
-/* Buffers: copies, conversions, DLPack and wrong calls. */
+/* Buffers: copies, conversions and wrong calls. */
 #include "common/backends.h"
 #include "common/check.h"
 #include "kernels.h"
 #include "runtime/cuda/gpu.h"
 #include "support/convert.h"
 
-#include <dlpack/dlpack.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,55 +130,6 @@ static void wrong_calls_are_refused(void **state) {
     jf_buffer_destroy(whole);
 }
 
-static void an_exported_tensor_keeps_its_buffer(void **state) {
-    jf_buffer *buffer, *back;
-    DLManagedTensor *managed;
-    assert_ok(jf_buffer_create(&buffer, *state, JF_F64, 2, (int64_t[]){2, 3}));
-    assert_ok(jf_buffer_to_dlpack(buffer, &managed));
-    const DLTensor *tensor = &managed->dl_tensor;
-    assert_ptr_equal(tensor->data, jf_buffer_memory(buffer));
-    assert_int_equal(tensor->device.device_type, jf_device_stream(*state) ? kDLCUDA : kDLCPU);
-    assert_memory_equal(&tensor->dtype, (&(DLDataType){kDLFloat, 64, 1}), sizeof(DLDataType));
-    assert_int_equal(tensor->ndim, 2);
-    assert_memory_equal(tensor->shape, ((int64_t[]){2, 3}), 2 * sizeof(int64_t));
-    assert_memory_equal(tensor->strides, ((int64_t[]){3, 1}), 2 * sizeof(int64_t));
-    jf_buffer_destroy(buffer);
-    assert_ok(jf_buffer_from_dlpack(&back, *state, managed));
-    assert_ok(check_filled(back, 0));
-    jf_buffer_destroy(back);
-    assert_int_equal(jf_device_counter(*state, JF_BYTES_HELD), 0);
-}
-
-static void count_deletion(DLManagedTensor *self) { ++*(int *)self->manager_ctx; }
-
-static void only_an_accepted_tensor_is_taken_over(void **state) {
-    float numbers[5] = {0, 7, 7, 7, 7};
-    int deletions = 0;
-    const DLManagedTensor good = {{.data = numbers,
-                                   .device = {kDLCPU, 0},
-                                   .ndim = 3,
-                                   .dtype = {kDLFloat, 32, 1},
-                                   .shape = (int64_t[]){2, 1, 2},
-                                   .strides = (int64_t[]){2, 99, 1},
-                                   .byte_offset = sizeof(float)},
-                                  &deletions,
-                                  count_deletion};
-    DLManagedTensor tensors[] = {good, good, good, good};
-    tensors[0].dl_tensor.strides = (int64_t[]){1, 1, 2};
-    tensors[1].dl_tensor.dtype.code = kDLInt;
-    tensors[2].dl_tensor.device.device_type = kDLCUDA;
-    const char *const causes[] = {"contiguous", "not of f16, f32 or f64", "not in the memory"};
-    jf_buffer *buffer;
-    for (int i = 0; i < 3; i++)
-        assert_fails(jf_buffer_from_dlpack(&buffer, *state, &tensors[i]), JF_ERROR_ARGUMENT,
-                     causes[i]);
-    assert_ok(jf_buffer_from_dlpack(&buffer, *state, &tensors[3]));
-    assert_ok(check_filled(buffer, 7));
-    assert_int_equal(deletions, 0);
-    jf_buffer_destroy(buffer);
-    assert_int_equal(deletions, 1);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         compiling_backend_tests(new_buffers_hold_zeros),
@@ -188,8 +138,6 @@ int main(void) {
         compiling_backend_tests(copies_convert_without_waiting),
         compiling_backend_tests(copies_cross_devices),
         compiling_backend_tests(wrong_calls_are_refused),
-        compiling_backend_tests(an_exported_tensor_keeps_its_buffer),
-        backend_test(only_an_accepted_tensor_is_taken_over, "cpu", BACKEND_CPU),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

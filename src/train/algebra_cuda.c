@@ -2,6 +2,7 @@
 #include "train/algebra.h"
 
 #include "runtime/cuda/gpu.h"
+#include "runtime/cuda/toolkit.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -70,29 +71,50 @@ static void unload(Library *library) {
     library->module = NULL;
 }
 
-/* The newest pair that the driver can run. */
-static jf_status load(Cuda *cuda) {
-    static const struct {
-        int driver_version;
-        const char *blas, *solver;
-    } releases[] = {{13000, "libcublas.so.13", "libcusolver.so.12"},
-                    {12000, "libcublas.so.12", "libcusolver.so.11"}};
-    const Gpu *gpu = gpu_of(cuda->device);
-    for (int i = 0; i < COUNT_OF(releases); i++) {
-        if (gpu->driver.version < releases[i].driver_version)
-            continue;
-        cuda->blas.module = nvrtc_open_neighbour(&gpu->nvrtc, releases[i].blas);
-        cuda->solver.module =
-            cuda->blas.module ? nvrtc_open_neighbour(&gpu->nvrtc, releases[i].solver) : NULL;
-        if (cuda->solver.module)
-            return JF_OK;
+typedef struct {
+    int driver_version;
+    const char *blas, *solver;
+    const char *needed[3]; /* by those two, in the order of loading */
+} Release;
+
+static bool load_release(Cuda *cuda, const Release *release, Reach reach) {
+    const char *nvrtc = gpu_of(cuda->device)->nvrtc.path.chars;
+    Path blas;
+    if (!toolkit_find(&blas, release->blas, nvrtc, reach))
+        return false;
+    for (int i = 0; i < COUNT_OF(release->needed); i++)
+        toolkit_preload(release->needed[i], blas.chars);
+    cuda->blas.module = toolkit_open(release->blas, nvrtc, reach);
+    if (cuda->blas.module)
+        cuda->solver.module = toolkit_open(release->solver, blas.chars, reach);
+    if (!cuda->solver.module)
         unload(&cuda->blas);
-    }
+    return cuda->solver.module != NULL;
+}
+
+/* The newest pair that the driver can run, and first of those that came with NVRTC. */
+static jf_status load(Cuda *cuda) {
+    static const Release releases[] = {
+        {13000,
+         "libcublas.so.13",
+         "libcusolver.so.12",
+         {"libnvJitLink.so.13", "libcublasLt.so.13", "libcusparse.so.12"}},
+        {12000,
+         "libcublas.so.12",
+         "libcusolver.so.11",
+         {"libnvJitLink.so.12", "libcublasLt.so.12", "libcusparse.so.12"}}};
+    int driver_version = gpu_of(cuda->device)->driver.version;
+    for (Reach reach = SAME_INSTALLATION; reach <= ANYWHERE; reach++)
+        for (int i = 0; i < COUNT_OF(releases); i++)
+            if (driver_version >= releases[i].driver_version &&
+                load_release(cuda, &releases[i], reach))
+                return JF_OK;
     const char *cause = dlerror();
-    return FAIL(JF_ERROR_UNAVAILABLE,
-                "Levenberg-Marquardt on a GPU needs cuBLAS and cuSOLVER of CUDA 12 or 13 (%s): "
-                "install them beside NVRTC or on LD_LIBRARY_PATH, or train on the CPU",
-                cause ? cause : "they were not found");
+    return FAIL(
+        JF_ERROR_UNAVAILABLE,
+        "Levenberg-Marquardt on a GPU needs cuBLAS and cuSOLVER of CUDA 12 or 13 (%s): "
+        "install them as NVRTC was installed, put them on LD_LIBRARY_PATH, or train on the CPU",
+        cause ? cause : "they were not found");
 }
 
 static jf_status open_library(void **library, jf_device *device, jf_dtype dtype) {

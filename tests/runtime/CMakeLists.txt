@@ -13,6 +13,8 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_python_test(test_installations.py)
+
 if(CUDA_HEADERS)
   target_include_directories(test_cuda_api SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()

@@ -1,6 +1,7 @@
 /* Opening and closing a GPU, its context and its streams. */
 #include "runtime/cuda/gpu.h"
 
+#include "runtime/cuda/toolkit.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -87,20 +88,25 @@ static const Backend cuda_backend = {.enter = enter,
                                      .replay = gpu_replay,
                                      .forget = gpu_forget};
 
+static bool load_nvtx(Gpu *gpu, const char *soname, Reach reach) {
+    void *library = toolkit_open(soname, gpu->nvrtc.path.chars, reach);
+    if (!library)
+        return false;
+    gpu->pop_range = (int (*)(void))dlsym(library, "nvtxRangePop");
+    if (gpu->pop_range)
+        gpu->push_range = (int (*)(const char *))dlsym(library, "nvtxRangePushA");
+    dlclose(library);
+    return gpu->push_range != NULL;
+}
+
 /* NVIDIA's profilers announce themselves by this variable. */
 static void find_nvtx(Gpu *gpu) {
-    static const char *const names[] = {"libnvtx3interop.so.1", "libnvToolsExt.so.1"};
     if (!environment_value("NVTX_INJECTION64_PATH"))
         return;
-    for (int i = 0; i < COUNT_OF(names) && !gpu->push_range; i++) {
-        void *library = nvrtc_open_neighbour(&gpu->nvrtc, names[i]);
-        if (!library)
-            continue;
-        gpu->pop_range = (int (*)(void))dlsym(library, "nvtxRangePop");
-        if (gpu->pop_range)
-            gpu->push_range = (int (*)(const char *))dlsym(library, "nvtxRangePushA");
-        dlclose(library);
-    }
+    for (Reach reach = SAME_INSTALLATION; reach <= ANYWHERE; reach++)
+        if (load_nvtx(gpu, "libnvtx3interop.so.1", reach) ||
+            load_nvtx(gpu, "libnvToolsExt.so.1", reach))
+            return;
 }
 
 static jf_status create_objects(Gpu *gpu) {

@@ -1,5 +1,6 @@
 #include "runtime/cuda/nvrtc.h"
 
+#include "runtime/cuda/toolkit.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -15,23 +16,10 @@
 
 /* ---- Loading ---- */
 
-void *nvrtc_open_neighbour(const Nvrtc *nvrtc, const char *name) {
-    const int flags = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
-    const char *own = nvrtc->path.chars;
-    Path path;
-    void *library = path_format(&path, "%.*s/%s", (int)(strrchr(own, '/') - own), own, name)
-                        ? dlopen(path.chars, flags)
-                        : NULL;
-    return library ? library : dlopen(name, flags);
-}
-
-/* NVRTC asks the loader for this by name, and so misses the one beside it in a wheel. */
 static void load_builtins(const Nvrtc *nvrtc) {
     char name[64];
     snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", nvrtc->major, nvrtc->minor);
-    void *library = nvrtc_open_neighbour(nvrtc, name);
-    if (library)
-        dlclose(library);
+    toolkit_preload(name, nvrtc->path.chars);
 }
 
 /* The first function that the library lacks, or NULL. */

@@ -32,10 +32,6 @@ jf_status nvrtc_find(Nvrtc *nvrtc, int driver_version);
 /* Loads it for good, unless that is done. */
 jf_status nvrtc_load(Nvrtc *nvrtc);
 
-/* Loads another of the toolkit's libraries for good, from NVRTC's folder if it is there. Gives a
- * handle for dlclose(), or NULL. */
-void *nvrtc_open_neighbour(const Nvrtc *nvrtc, const char *name);
-
 /* A hash of all but the source that decides what is made for an architecture. */
 Hash128 nvrtc_identity(const Nvrtc *nvrtc, int sm);
 

@@ -49,6 +49,16 @@ static void with_a_driver_that_cannot_start(void **state) {
     assert_unusable("restart the machine", true);
 }
 
+static void error_3_has_two_causes(void **state) {
+    (void)state;
+    choose_standin();
+    set_variable("STANDIN_INIT_ERROR", "3");
+    jf_device *device;
+    const char *const parts[] = {"error 3", "kernel module", "forked"};
+    for (int i = 0; i < 3; i++)
+        assert_fails(jf_device_open(&device, "cuda", NULL), JF_ERROR_DEVICE, parts[i]);
+}
+
 static void with_an_old_driver_or_gpu(void **state) {
     (void)state;
     choose_standin();
@@ -143,6 +153,7 @@ int main(void) {
         backend_test(a_forked_child_is_told_why, "cuda", BACKEND_GPU),
         surrounded_test(without_a_driver),
         surrounded_test(with_a_driver_that_cannot_start),
+        surrounded_test(error_3_has_two_causes),
         surrounded_test(with_an_old_driver_or_gpu),
         surrounded_test(without_a_fitting_nvrtc),
         surrounded_test(with_wrong_names_and_options),

@@ -54,7 +54,12 @@ static jf_status start(Driver *driver, const char *path) {
         return FAIL(JF_ERROR_UNAVAILABLE, "the NVIDIA driver's library and kernel module differ in "
                                           "version: restart the machine to finish its update");
     case CUDA_ERROR_NOT_INITIALIZED:
-        return fail_forked();
+        return FAIL(
+            JF_ERROR_DEVICE,
+            "cuInit failed with CUDA error 3 (initialization error). Either the NVIDIA "
+            "kernel module is faulty: check nvidia-smi and dmesg, then reload it or restart "
+            "the machine. Or this process was forked after CUDA had started: fork before "
+            "the first use of a GPU, or exec after the fork");
     default:
         return driver_check(driver, "cuInit", result);
     }

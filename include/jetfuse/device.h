@@ -17,7 +17,7 @@ typedef void (*jf_log_function)(void *user, const char *message);
 
 typedef struct jf_device_options {
     size_t struct_size;
-    int threads;           /* CPU: default, one for each processor of the affinity mask */
+    int threads;           /* CPU: default $JETFUSE_THREADS, or one for each usable processor */
     const char *cache_dir; /* default $JETFUSE_CACHE_DIR or $XDG_CACHE_HOME/jetfuse; "" for none */
     jf_log_function log;
     void *log_user;

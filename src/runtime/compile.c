@@ -1,6 +1,7 @@
 #include "runtime/compile.h"
 
 #include "runtime/device.h"
+#include "runtime/processors.h"
 #include "runtime/threads.h"
 #include "support/error.h"
 #include "support/integer.h"

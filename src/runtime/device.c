@@ -1,5 +1,6 @@
 #include "runtime/device.h"
 
+#include "runtime/processors.h"
 #include "support/convert.h"
 #include "support/error.h"
 #include "support/integer.h"
@@ -43,9 +44,7 @@ static jf_status open_named(jf_device *device, const char *name) {
 static jf_status start(jf_device *device, const char *name, const jf_device_options *options) {
     jf_device_options *own = &device->options;
     TRY(READ_OPTIONS(jf_device_options, own, options));
-    if (own->threads < 0 || own->threads > JF_MAX_THREADS)
-        return FAIL(JF_ERROR_ARGUMENT, "the number of threads is %d, not from 0 to %d",
-                    own->threads, JF_MAX_THREADS);
+    TRY(thread_count(own->threads, &own->threads));
     TRY(disk_cache_locate(&device->kernels.disk, own));
     own->cache_dir = NULL; /* the caller's text need not outlive this call */
     return open_named(device, name);

@@ -1,7 +1,7 @@
 /* jf_info(): what this machine offers. */
 #include "runtime/cpu/compiler.h"
 #include "runtime/cuda/gpu.h"
-#include "runtime/threads.h"
+#include "runtime/processors.h"
 #include "support/error.h"
 #include "support/options.h"
 
@@ -16,10 +16,9 @@ typedef struct {
     char **result;
 } Report;
 
-static void describe_cpu(Text *text, const jf_device_options *options) {
+static void describe_cpu(Text *text, int threads) {
     Target target = {0};
     target_named(&target, "cpu");
-    int threads = options->threads > 0 ? options->threads : processor_count();
     text_line(text, "cpu         %d thread%s, %d-bit vectors", threads, threads == 1 ? "" : "s",
               8 * target.vector_bytes);
     Compiler compiler;
@@ -73,7 +72,7 @@ static jf_status write_report(void *context) {
     Report *report = context;
     Text text = {.arena = &report->arena};
     text_line(&text, "jetfuse     %s", jf_version());
-    describe_cpu(&text, &report->options);
+    describe_cpu(&text, report->options.threads);
     describe_cuda(&text);
     describe_cache(&text, &report->cache);
     return text_export(&text, report->result);
@@ -85,6 +84,7 @@ jf_status jf_info(const jf_device_options *options, char **text) {
     *text = NULL;
     Report report = {.result = text};
     TRY(READ_OPTIONS(jf_device_options, &report.options, options));
+    TRY(thread_count(report.options.threads, &report.options.threads));
     TRY(disk_cache_locate(&report.cache, &report.options));
     jf_status status = arena_try(&report.arena, write_report, &report);
     arena_free(&report.arena);

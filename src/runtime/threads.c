@@ -2,7 +2,6 @@
 
 #include "support/integer.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <time.h>
 
@@ -23,11 +22,6 @@ bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return started;
-}
-
-int processor_count(void) {
-    cpu_set_t mask[8]; /* the kernel refuses a mask that is smaller than its own */
-    return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
 }
 
 double seconds_now(void) {

@@ -9,9 +9,6 @@
  * host's signals. */
 bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
-/* How many processors the calling thread's affinity mask allows. */
-int processor_count(void);
-
 /* Of a monotonic clock. */
 double seconds_now(void);
 

@@ -1,6 +1,7 @@
 /* Dense algebra on the host, through the Fortran interface of BLAS and LAPACK. */
 #include "train/algebra.h"
 
+#include "runtime/processors.h"
 #include "support/error.h"
 
 #include <dlfcn.h>
@@ -29,9 +30,24 @@ static bool find(const Lapack *lapack, const char *routine, void *function) {
     return address != NULL;
 }
 
+/* OpenBLAS knows nothing of a container's quota. */
+static void limit_threads(void *handle) {
+    int (*get)(void) = (int (*)(void))dlsym(handle, "openblas_get_num_threads");
+    void (*set)(int) = (void (*)(int))dlsym(handle, "openblas_set_num_threads");
+    int most;
+    if (get && set && !getenv("OPENBLAS_NUM_THREADS") && thread_count(0, &most) == JF_OK &&
+        get() > most)
+        set(most);
+}
+
 static bool load(Lapack *lapack, const char *name) {
+    void *hosts = dlopen(name, RTLD_NOW | RTLD_NOLOAD); /* whose settings are not ours to change */
     /* It stays loaded, since it may have started threads. */
     lapack->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (hosts)
+        dlclose(hosts);
+    else if (lapack->handle)
+        limit_threads(lapack->handle);
     if (lapack->handle && find(lapack, "syrk", &lapack->syrk) &&
         find(lapack, "copy", &lapack->copy) && find(lapack, "posv", &lapack->posv))
         return true;

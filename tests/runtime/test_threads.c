@@ -92,19 +92,6 @@ static void a_forked_child_does_without_helpers(void **state) {
     assert_child_succeeds(start_child(run_in_child, *state));
 }
 
-static void the_default_follows_the_affinity_mask(void **state) {
-    (void)state;
-    cpu_set_t all, one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    int narrowed = processor_count();
-    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
-    assert_int_equal(narrowed, 1);
-    assert_int_equal(processor_count(), CPU_COUNT(&all));
-}
-
 static jf_graph *shared_graph;
 
 /* Gives NULL if all went well. */
@@ -143,11 +130,8 @@ static void devices_share_nothing(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        pool_test(small_work_starts_no_thread),
-        pool_test(every_block_runs_once),
-        pool_test(idle_helpers_sleep_and_wake),
-        pool_test(a_forked_child_does_without_helpers),
-        cmocka_unit_test(the_default_follows_the_affinity_mask),
+        pool_test(small_work_starts_no_thread), pool_test(every_block_runs_once),
+        pool_test(idle_helpers_sleep_and_wake), pool_test(a_forked_child_does_without_helpers),
         surrounded_test(devices_share_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,6 +122,5 @@ jf_status cpu_open(jf_device *device, bool interprets) {
     device->interprets = interprets;
     snprintf(device->name, sizeof device->name, "%s", interprets ? "interpreter" : "cpu");
     TRY(target_named(&device->target, "cpu"));
-    int threads = device->options.threads;
-    return pool_create(&cpu->pool, threads ? threads : processor_count());
+    return pool_create(&cpu->pool, device->options.threads);
 }

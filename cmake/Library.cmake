@@ -28,13 +28,18 @@ function(jetfuse_library name alias objects)
     target_include_directories(${name}${suffix} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     add_library(jetfuse::${alias}${suffix} ALIAS ${name}${suffix})
-    install(TARGETS ${name}${suffix} EXPORT jetfuse)
+    if(JETFUSE_INSTALL)
+      install(TARGETS ${name}${suffix} EXPORT jetfuse)
+    endif()
   endforeach()
 endfunction()
 
 # jetfuse_pkg_config(NAME DESCRIPTION REQUIRES LIBRARIES) installs NAME.pc. LIBRARIES are the
 # linker flags that a static link adds.
 function(jetfuse_pkg_config name description requires libraries)
+  if(NOT JETFUSE_INSTALL)
+    return()
+  endif()
   set(folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH to_include ${folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/library.pc.in ${name}.pc @ONLY)

@@ -1,5 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "jetfuse needs xxhash.h to build (Debian: libxxhash-dev)")
+endif()
 find_package(Threads REQUIRED)
 set(c_library m ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 

@@ -1,7 +1,3 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-
 file(GLOB common CONFIGURE_DEPENDS common/*.c)
 add_library(test_common STATIC ${common} $<TARGET_OBJECTS:jetfuse_objects>)
 target_include_directories(test_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -4,4 +4,6 @@ target_include_directories(jetfuse_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(jetfuse_cli PRIVATE jetfuse_io m)
 set_target_properties(jetfuse_cli PROPERTIES OUTPUT_NAME jetfuse EXPORT_NAME cli
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS jetfuse_cli)
+if(JETFUSE_INSTALL)
+  install(TARGETS jetfuse_cli)
+endif()

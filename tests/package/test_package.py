@@ -123,6 +123,21 @@ def test_fetch_content_without_optional_libraries_or_cuda(host):
     outside = (h for h in headers if h.endswith(".h") and "jetfuse-src" not in h)
     assert not [h for h in outside if re.search("cuda|nvrtc|nvtx|zip|matio|nifti|cairo", h)]
 
+    shell("cmake --install out --prefix parent", host)
+    assert not (host / "parent").exists()
+    shell("cmake -B out -DJETFUSE_INSTALL=ON && cmake --build out", host)
+    shell("cmake --install out --prefix parent", host)
+    assert library_folder(host / "parent")
+
+
+def test_a_plain_configure_does_without_cmocka(host):
+    configure = f"PKG_CONFIG_LIBDIR=none PKG_CONFIG_PATH= cmake -S '{ROOT}' -B out -G Ninja"
+    assert re.search("tests are off.*cmocka", shell(configure, host))
+    targets = shell("ninja -C out -t targets all", host)
+    assert "libjetfuse.so" in targets
+    assert "test_common" not in targets
+    assert "cmocka" in shell(f"! {configure} -DJETFUSE_TESTS=ON 2>&1", host)
+
 
 def test_cpack_archive(host):
     shell(f"cpack --config '{BUILD}/CPackConfig.cmake' -B out && tar xf out/*.tar.gz", host)

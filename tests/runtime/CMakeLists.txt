@@ -13,6 +13,7 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+target_include_directories(test_dlpack SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 add_python_test(test_installations.py)
 
 if(CUDA_HEADERS)

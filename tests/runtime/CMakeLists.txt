@@ -15,6 +15,9 @@ endforeach()
 
 target_include_directories(test_dlpack SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 add_python_test(test_installations.py)
+if(NOT JETFUSE_SANITIZE) # its time goes into NVIDIA's compiler
+  add_python_test(test_oldest_nvrtc.py)
+endif()
 
 if(CUDA_HEADERS)
   target_include_directories(test_cuda_api SYSTEM PRIVATE ${CUDA_HEADERS})

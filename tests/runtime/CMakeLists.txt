@@ -13,7 +13,7 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-target_include_directories(test_dlpack SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_include_directories(runtime_test_support SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 add_python_test(test_installations.py)
 if(NOT JETFUSE_SANITIZE) # its time goes into NVIDIA's compiler
   add_python_test(test_oldest_nvrtc.py)

@@ -7,6 +7,7 @@
 #include "surroundings.h"
 
 #include <dirent.h>
+#include <dlpack/dlpack.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -195,7 +196,7 @@ static jf_status export_halves(jf_buffer *halves, const jf_buffer *singles) {
     struct DLManagedTensor *tensor;
     TRY(jf_buffer_copy(halves, singles));
     TRY(jf_buffer_to_dlpack(halves, &tensor));
-    dlpack_release(tensor);
+    tensor->deleter(tensor);
     TRY(jf_device_set_stream(halves->device, NULL));
     return check_filled(halves, 2);
 }

@@ -51,9 +51,11 @@ static int next_order(Graph *g, const char *what, Ref u, int added) {
 
 static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Ref u, Ref x, int order) {
     Shape shape = shape_of(g, kind == DERIVATIVE_GRAD ? x : u);
+    set_deriving(g, true);
     result = result == NO_REF ? filled(g, 0, shape) : reshape(g, result, shape);
     Ref ref =
         graph_node(g, (Node){OP_DERIVATIVE, .operands = {result, u, x}, .index = kind}, shape);
+    set_deriving(g, false);
     g->notes.items[ref].derivative_order = order;
     return builder_leave(g, ref);
 }

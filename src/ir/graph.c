@@ -24,7 +24,9 @@ static jf_status share_escape(void *context) {
 jf_status graph_try(Graph *g, jf_status (*pass)(void *context), void *context) {
     Attempt attempt = {g, pass, context};
     g->arena.failure = JF_ERROR_MEMORY; /* what an escape from the scratch arena means */
+    bool deriving = g->deriving;
     jf_status status = arena_try(&g->arena, share_escape, &attempt);
+    g->deriving = deriving;
     g->scratch.escape = g->arena.escape;
     if (!g->arena.escape)
         arena_free(&g->scratch);
@@ -76,14 +78,16 @@ jf_status jf_graph_status(const jf_graph *g) {
 Ref graph_node(Graph *g, Node node, Shape shape) {
     node.shape = INTERN(g, shapes, shape_index, shape);
     Ref ref = table_get(&g->node_index, &node, sizeof node);
-    if (ref != TABLE_MISSING)
+    if (ref != TABLE_MISSING) {
+        g->notes.items[ref].derived &= g->deriving;
         return ref;
+    }
     if (g->nodes.count >= JF_MAX_NODES)
         graph_fail(g, JF_ERROR_LIMIT, "the graph has more than %d operations, with derivatives",
                    JF_MAX_NODES);
     shape_check_limit(g, op_info[node.op].name, shape);
 
-    NodeNote note = {.origin = g->origin};
+    NodeNote note = {.origin = g->origin, .derived = g->deriving && op_info[node.op].arity > 0};
     for (int i = 0; i < op_info[node.op].arity; i++)
         note.derivative_order =
             max_int(note.derivative_order, g->notes.items[node.operands[i]].derivative_order);

@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     const char *name, *origin;
     int derivative_order;
+    bool derived; /* see is_derivative() */
 } NodeNote;
 
 typedef enum {
@@ -102,6 +103,7 @@ struct jf_graph {
     jf_status status;
     char error[512];
     const char *origin;
+    bool deriving; /* the nodes that are being made are derivatives */
 
     LIST(Node) nodes;
     LIST(NodeNote) notes;
@@ -160,6 +162,17 @@ static inline int transposed_axis(Node node, int axis) {
 /* The variable that a node reads, or NULL. Valid until a variable is declared. */
 static inline Variable *variable_of(const Graph *g, Ref ref) {
     return op_of(g, ref) == OP_VARIABLE ? &g->variables.items[node_at(g, ref).index] : NULL;
+}
+
+/* Whether differentiation made a node, or the node that it replaces. One that the user also wrote
+ * is the user's, and so is every leaf. */
+static inline bool is_derivative(const Graph *g, Ref ref) { return g->notes.items[ref].derived; }
+
+/* Says whether the nodes made from now on are derivatives. Returns what held before. */
+static inline bool set_deriving(Graph *g, bool deriving) {
+    bool before = g->deriving;
+    g->deriving = deriving;
+    return before;
 }
 
 bool is_parameter_view(const Graph *g, Ref x);

@@ -29,7 +29,9 @@ bool rewrite_all(Graph *g, Ref *values, int count, Rewrite rewrite, const void *
             int position = ref_position(order, operand_of(g, ref, i));
             operands[i] = position < 0 ? operand_of(g, ref, i) : rewritten[position];
         }
+        bool deriving = set_deriving(g, is_derivative(g, ref));
         rewritten[at] = rewrite(g, ref, operands, context);
+        set_deriving(g, deriving);
         graph_inherit_label(g, rewritten[at], ref);
     }
     bool changed = false;

@@ -138,6 +138,7 @@ const bool *find_dependents(Graph *g, RefList order, const Ref *by, int count) {
 }
 
 void gradients(Graph *g, Ref scalar, const Ref *by, int count, Ref *results) {
+    bool deriving = set_deriving(g, true);
     RefList order = graph_ancestors(g, &scalar, 1, false);
     const bool *wanted = find_dependents(g, order, by, count);
     Adjoint *adjoints = ARENA_NEW(&g->scratch, Adjoint, order.count);
@@ -167,4 +168,5 @@ void gradients(Graph *g, Ref scalar, const Ref *by, int count, Ref *results) {
         int at = ref_position(order, by[i]);
         results[i] = at < 0 ? NO_REF : adjoints[at].total;
     }
+    set_deriving(g, deriving);
 }

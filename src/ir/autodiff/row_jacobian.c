@@ -131,11 +131,7 @@ static void single_row(Graph *g, Ref column, const Ref *by, int count, Ref *resu
             results[i] = reshape(g, results[i], stacked(g, DIM_ONE, shape_of(g, by[i])));
 }
 
-void row_jacobian(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
-    if (shape_of(g, column).dims[0] == DIM_ONE) {
-        single_row(g, column, by, count, results);
-        return;
-    }
+static void many_rows(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
     RefList order = graph_ancestors(g, &column, 1, false);
     const bool *wanted = find_dependents(g, order, by, count);
     Adjoint *adjoints = ARENA_NEW(&g->scratch, Adjoint, order.count);
@@ -154,4 +150,13 @@ void row_jacobian(Graph *g, Ref column, const Ref *by, int count, Ref *results) 
         results[i] =
             add_present(g, own.stack, own.aligned != NO_REF ? on_diagonal(g, own.aligned) : NO_REF);
     }
+}
+
+void row_jacobian(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
+    bool deriving = set_deriving(g, true);
+    if (shape_of(g, column).dims[0] == DIM_ONE)
+        single_row(g, column, by, count, results);
+    else
+        many_rows(g, column, by, count, results);
+    set_deriving(g, deriving);
 }

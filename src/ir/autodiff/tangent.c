@@ -258,7 +258,9 @@ static Tangent tangent_of(Graph *g, const Channel *channel, Ref u) {
 }
 
 static Ref row_tangent(Graph *g, Channel channel, Ref u) {
+    bool deriving = set_deriving(g, true);
     Tangent tangent = tangent_of(g, &channel, u);
+    set_deriving(g, deriving);
     if (tangent.value != NO_REF &&
         (tangent.row_axis != 0 || !dims_may_match(g, shape_of(g, u).dims[0], rows_of(g, &channel))))
         fail_mixed(g, &channel, "a result whose first axis is not theirs");

@@ -44,6 +44,9 @@ JF_API jf_value jf_draw(jf_graph *g, const char *name, const char *shape, jf_val
 JF_API jf_value jf_batch(jf_graph *g, const char *name, jf_value data, const char *rows,
                          int64_t every);
 
+/* The `every` of a draw or a batch; -1 for any other value. */
+JF_API int64_t jf_draw_every(const jf_graph *g, jf_value draw);
+
 /* Moves a draw towards where `error`, one number per row, is large: on renewal a row is kept with
  * a chance that makes the density settle at 1 + |error| / mean(|error|) times the draw's own. */
 JF_API void jf_resample(jf_graph *g, jf_value draw, jf_value error);

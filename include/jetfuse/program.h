@@ -27,7 +27,8 @@ JF_API jf_status jf_compile(jf_program **program, jf_device *device, const jf_gr
 JF_API void jf_program_destroy(jf_program *program);
 
 /* Copies `count` numbers from the host into an input or a parameter, converting their type. One
- * named size of its shape is worked out from `count`; give any others by jf_program_set_size(). */
+ * named size of its shape is worked out from `count`; give any others by jf_program_set_size().
+ * Doubles that an f32 program cannot hold give a warning, once for each name. */
 JF_API jf_status jf_program_set(jf_program *program, const char *name, jf_dtype dtype,
                                 const void *data, size_t count);
 
@@ -69,6 +70,13 @@ JF_API jf_status jf_program_buffer(jf_program *program, const char *name, jf_buf
 
 /* The program's copy of the graph. */
 JF_API const jf_graph *jf_program_graph(const jf_program *program);
+
+/* Says that the parameters were trained under `seed`. If the program has another, and its outputs
+ * depend on a draw that is never renewed, that gives a warning. */
+JF_API jf_status jf_program_check_seed(jf_program *program, uint64_t seed);
+
+/* Sends a warning to the `log` function of the program's device, for code layered on jetfuse. */
+JF_API void jf_program_warn(const jf_program *program, const char *format, ...) JF_PRINTF(2);
 
 typedef enum jf_dump_stage {
     JF_DUMP_IR,   /* the operations after differentiation and simplification */

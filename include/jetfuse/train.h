@@ -120,6 +120,11 @@ typedef struct jf_state_array {
 JF_API jf_status jf_trainer_get_state(jf_trainer *trainer, const jf_state_array **arrays,
                                       int *count);
 
+/* The same with only the last rows of the history, so that its cost does not grow with the steps.
+ */
+JF_API jf_status jf_trainer_get_recent_state(jf_trainer *trainer, int64_t history_rows,
+                                             const jf_state_array **arrays, int *count);
+
 /* Goes on from such a state, on any device. A state that does not fit the graph changes nothing. */
 JF_API jf_status jf_trainer_set_state(jf_trainer *trainer, const jf_state_array *arrays, int count);
 

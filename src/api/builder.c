@@ -3,6 +3,8 @@
 
 #include "support/error.h"
 
+#include <jetfuse/model.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +107,12 @@ bool jf_is_number(const jf_graph *g, jf_value value, double *number) {
     if (number)
         *number = node_at(g, ref).number;
     return true;
+}
+
+int64_t jf_draw_every(const jf_graph *g, jf_value draw) {
+    Ref ref = value_ref(g, draw);
+    const Variable *variable = ref == NO_REF ? NULL : variable_of(g, ref);
+    return variable && variable->kind == VARIABLE_DRAW ? variable->every : -1;
 }
 
 jf_status jf_depends(const jf_graph *g, jf_value value, jf_value source, bool *result) {

@@ -72,6 +72,7 @@ typedef struct {
     Ref error;     /* of a resampled draw */
     int64_t every; /* steps between renewals of a draw or a balanced weight */
     bool frozen, balanced;
+    bool warned_of_narrowing; /* in a program's copy, so that not every batch warns */
 } Variable;
 
 typedef struct {

@@ -78,6 +78,8 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     jf_status status = graph_copy(&made->store.graph, g);
     if (status == JF_OK)
         status = graph_try(made->store.graph, list_outputs, &(Listing){made, own.outputs});
+    if (status == JF_OK)
+        status = program_check_constants(made);
     if (status != JF_OK)
         jf_program_destroy(made);
     else

@@ -41,4 +41,10 @@ bool program_computed(const jf_program *program, int variable);
 /* JF_ERROR_UNBOUND, with the cause, if the output of that variable cannot be computed. */
 jf_status program_check_output(jf_program *program, int variable);
 
+/* ---- program_warnings.c: of numbers that an f32 program cannot hold ---- */
+
+/* `data` is what the variable has just been set to. */
+void program_check_numbers(jf_program *program, int index, jf_dtype dtype, const void *data);
+jf_status program_check_constants(jf_program *program);
+
 #endif

@@ -109,10 +109,14 @@ jf_status jf_program_set(jf_program *program, const char *name, jf_dtype dtype, 
     Binding old = store_buffer(store, index) ? store->bindings[index] : (Binding){0};
     Shape shape = shape_of(store->graph, store->graph->variables.items[index].node);
     if (!old.buffer || old.foreign || old.buffer->count != count ||
-        named_axes(store->graph, shape) > 1)
-        return shape_and_set(store, index, dtype, data, count);
-    TRY(jf_buffer_write(old.buffer, dtype, data, count));
-    return store_bind(store, index, (Binding){old.buffer, .given = true});
+        named_axes(store->graph, shape) > 1) {
+        TRY(shape_and_set(store, index, dtype, data, count));
+    } else {
+        TRY(jf_buffer_write(old.buffer, dtype, data, count));
+        TRY(store_bind(store, index, (Binding){old.buffer, .given = true}));
+    }
+    program_check_numbers(program, index, dtype, data);
+    return JF_OK;
 }
 
 jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype dtype,
@@ -127,6 +131,8 @@ jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype 
     jf_status status = jf_buffer_write(buffer, dtype, data, buffer->count);
     if (status == JF_OK)
         status = store_bind(store, index, (Binding){buffer, .given = true});
+    if (status == JF_OK)
+        program_check_numbers(program, index, dtype, data);
     jf_buffer_destroy(buffer);
     return status;
 }

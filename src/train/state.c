@@ -59,6 +59,7 @@ static int64_t *count_in(Position *position, int which) {
 typedef struct {
     jf_trainer *trainer;
     Arena *arena;
+    int64_t history_rows; /* the most to give */
     LIST(jf_state_array) arrays;
 } Export;
 
@@ -131,12 +132,19 @@ static jf_status export_all(void *context) {
     add_number(out, PREFIX "stop", trainer->position.stop);
     add_number(out, PREFIX "seed_low", (double)(trainer->seed & UINT32_MAX));
     add_number(out, PREFIX "seed_high", (double)(trainer->seed >> 32));
-    add_table(out, PREFIX "history", trainer->history.row_count, trainer->history.column_count,
-              trainer->rows);
+    jf_history history = trainer->history;
+    int64_t skipped = max64(0, history.row_count - out->history_rows);
+    add_table(out, PREFIX "history", history.row_count - skipped, history.column_count,
+              skipped ? trainer->rows + skipped * history.column_count : trainer->rows);
     return trainer->session ? export_session(out, trainer->session) : JF_OK;
 }
 
 jf_status jf_trainer_get_state(jf_trainer *trainer, const jf_state_array **arrays, int *count) {
+    return jf_trainer_get_recent_state(trainer, INT64_MAX, arrays, count);
+}
+
+jf_status jf_trainer_get_recent_state(jf_trainer *trainer, int64_t history_rows,
+                                      const jf_state_array **arrays, int *count) {
     REQUIRE(trainer);
     REQUIRE(arrays);
     REQUIRE(count);
@@ -144,7 +152,7 @@ jf_status jf_trainer_get_state(jf_trainer *trainer, const jf_state_array **array
     *count = 0;
     TRY(trainer_collect(trainer));
     arena_free(&trainer->state);
-    Export out = {trainer, &trainer->state};
+    Export out = {trainer, &trainer->state, max64(0, history_rows)};
     TRY(arena_try(out.arena, export_all, &out));
     *arrays = out.arrays.items;
     *count = out.arrays.count;
@@ -322,6 +330,7 @@ static jf_status import_all(Import *in, Store *staged) {
     const jf_state_array *history = find_history(in);
     TRY(trainer_collect(trainer));
     TRY(history_reserve(trainer, history ? history->shape[0] : 0));
+    TRY(jf_program_check_seed(trainer->program, in->seed));
     TRY(hand_over_params(&trainer->program->store, staged));
 
     history_replace(trainer, history ? history->numbers : NULL, history ? history->shape[0] : 0);

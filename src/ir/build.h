@@ -48,6 +48,16 @@ Ref pad(Graph *g, Ref x, int axis, Slice range, Shape shape);
 Ref concat(Graph *g, Ref a, Ref b, int axis);
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers);
 
+/* A value that is the same at all points, such as a derivative's seed, would be one node for all
+ * point sets of one size, and tie them together. So a broadcast may have an owner: any node that
+ * stands for its points. Broadcasts of different owners stay apart, and keep their first one. */
+Ref broadcast_for(Graph *g, Ref x, Shape shape, Ref owner);
+Ref broadcast_owner(const Graph *g, Ref x);
+Ref iota_for(Graph *g, Dim length, Ref owner); /* likewise */
+
+/* For an `x` that replaces an operation on three `operands`: the owner is theirs. */
+Ref broadcast_result(Graph *g, Ref x, Shape shape, const Ref *operands);
+
 /* ---- contract.c ---- */
 
 Ref matmul(Graph *g, Ref a, Ref b);

@@ -1,7 +1,6 @@
 #include "ir/function.h"
 
-#include "ir/rows_first.h"
-#include "ir/simplify.h"
+#include "ir/passes.h"
 #include "model/draw.h"
 
 int output_variable(Graph *g, const char *name, Ref value) {

@@ -30,16 +30,26 @@ Ref size_value(Graph *g, Dim dim) {
     return graph_node(g, (Node){OP_SIZE, .index = dim}, (Shape){0});
 }
 
-Ref iota(Graph *g, Dim length) { return graph_node(g, (Node){OP_IOTA}, (Shape){1, {length}}); }
+Ref iota(Graph *g, Dim length) { return iota_for(g, length, NO_REF); }
+
+Ref iota_for(Graph *g, Dim length, Ref owner) {
+    return graph_node(g, (Node){OP_IOTA, .index = owner}, (Shape){1, {length}});
+}
 
 static _Noreturn void fail_fit(Graph *g, const char *what, Shape from, Shape to) {
     graph_fail(g, JF_ERROR_SHAPE, "%s: %s does not fit %s", what, shape_text(g, from, NULL).chars,
                shape_text(g, to, NULL).chars);
 }
 
-Ref broadcast(Graph *g, Ref x, Shape shape) {
+Ref broadcast_owner(const Graph *g, Ref x) {
+    return op_of(g, x) == OP_BROADCAST ? (Ref)node_at(g, x).index : NO_REF;
+}
+
+Ref broadcast(Graph *g, Ref x, Shape shape) { return broadcast_for(g, x, shape, NO_REF); }
+
+Ref broadcast_for(Graph *g, Ref x, Shape shape, Ref owner) {
     Shape from = shape_of(g, x);
-    if (shapes_equal(from, shape))
+    if (shapes_equal(from, shape) && (op_of(g, x) != OP_BROADCAST || owner == NO_REF))
         return x;
     if (from.rank > shape.rank)
         fail_fit(g, "broadcast", from, shape);
@@ -47,9 +57,17 @@ Ref broadcast(Graph *g, Ref x, Shape shape) {
         if (from.dims[axis] != DIM_ONE &&
             !dims_may_match(g, from.dims[axis], shape.dims[axis + shape.rank - from.rank]))
             fail_fit(g, "broadcast", from, shape);
+    owner = broadcast_owner(g, x) != NO_REF ? broadcast_owner(g, x) : owner;
     if (op_of(g, x) == OP_BROADCAST)
         x = operand_of(g, x, 0);
-    return graph_node(g, (Node){OP_BROADCAST, .operands = {x}}, shape);
+    return graph_node(g, (Node){OP_BROADCAST, .operands = {x}, .index = owner}, shape);
+}
+
+Ref broadcast_result(Graph *g, Ref x, Shape shape, const Ref *operands) {
+    Ref owner = NO_REF;
+    for (int i = 0; i < 3 && owner == NO_REF; i++)
+        owner = broadcast_owner(g, operands[i]);
+    return broadcast_for(g, x, shape, owner);
 }
 
 Ref reshape(Graph *g, Ref x, Shape shape) {
@@ -59,7 +77,7 @@ Ref reshape(Graph *g, Ref x, Shape shape) {
         fail_fit(g, "reshape", from, shape);
     double number;
     if (count == wanted && is_filled(g, x, &number))
-        return filled(g, number, shape);
+        return broadcast_for(g, constant(g, number), shape, broadcast_owner(g, x));
     if (op_of(g, x) == OP_RESHAPE) {
         Shape first = shape_of(g, operand_of(g, x, 0));
         if (shape_span(g, first, 0, first.rank) == count)
@@ -135,7 +153,8 @@ Ref concat(Graph *g, Ref a, Ref b, int axis) {
         graph_fail(g, JF_ERROR_SHAPE, "concat: %s and %s differ beyond axis %d",
                    shape_text(g, left, NULL).chars, shape_text(g, right, NULL).chars, axis);
     shape.dims[axis] = dim_sum(g, left.dims[axis], right.dims[axis]);
-    return graph_node(g, (Node){OP_CONCAT, .operands = {a, b}, .axis = axis}, shape);
+    Ref parts[2] = {broadcast_for(g, a, left, b), broadcast_for(g, b, right, a)};
+    return graph_node(g, (Node){OP_CONCAT, .operands = {parts[0], parts[1]}, .axis = axis}, shape);
 }
 
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers) {

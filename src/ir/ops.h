@@ -52,12 +52,12 @@
 
 /* X(op, name, operands). The comment gives what a node of it holds beside its shape. */
 #define STRUCTURAL_OPS(X)                                                             \
-    X(CONST, "const", 0)       /* number */                                           \
-    X(ARRAY, "array", 0)       /* index into the graph's arrays */                    \
-    X(VARIABLE, "variable", 0) /* index into the graph's variables */                 \
-    X(SIZE, "size", 0)         /* index: the Dim whose length this is */              \
-    X(IOTA, "iota", 0)         /* 0, 1, 2, ... */                                     \
-    X(BROADCAST, "broadcast", 1)                                                      \
+    X(CONST, "const", 0)         /* number */                                         \
+    X(ARRAY, "array", 0)         /* index into the graph's arrays */                  \
+    X(VARIABLE, "variable", 0)   /* index into the graph's variables */               \
+    X(SIZE, "size", 0)           /* index: the Dim whose length this is */            \
+    X(IOTA, "iota", 0)           /* 0, 1, 2, ...; index: its owner */                 \
+    X(BROADCAST, "broadcast", 1) /* index: its owner; see build.h */                  \
     X(RESHAPE, "reshape", 1)                                                          \
     X(TRANSPOSE, "transpose", 1) /* index: the order, four bits an axis */            \
     X(SLICE, "slice", 1)         /* axis; index into the graph's slices */            \

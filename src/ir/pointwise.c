@@ -71,12 +71,10 @@ Ref pointwise(Graph *g, Op op, Ref a, Ref b, Ref c) {
     bool all_known = true;
     for (int i = 0; i < op_info[op].arity; i++)
         all_known &= is_foldable(g, node.operands[i], shape, &numbers[i]);
-    if (all_known)
-        return filled(g, op_evaluate(op, numbers[0], numbers[1], numbers[2]), shape);
-
-    Ref simpler = fold_identity(g, op, a, b, shape);
+    Ref simpler = all_known ? constant(g, op_evaluate(op, numbers[0], numbers[1], numbers[2]))
+                            : fold_identity(g, op, a, b, shape);
     if (simpler != NO_REF)
-        return broadcast(g, simpler, shape);
+        return broadcast_result(g, simpler, shape, node.operands);
 
     /* One order for a + b and b + a; but an error in sizes names the shapes as they were given. */
     bool commutes = op == OP_ADD || op == OP_MUL || op == OP_EQUAL || op == OP_NOT_EQUAL;

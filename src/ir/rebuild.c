@@ -6,7 +6,7 @@ Ref rebuild(Graph *g, Ref ref, const Ref *operands) {
     if (op_is_pointwise(node.op))
         return broadcast(g, pointwise(g, node.op, operands[0], operands[1], operands[2]), shape);
     if (node.op == OP_BROADCAST)
-        return broadcast(g, operands[0], shape);
+        return broadcast_for(g, operands[0], shape, broadcast_owner(g, ref));
     if (node.op == OP_RESHAPE)
         return reshape(g, operands[0], shape);
     if (node.op == OP_TRANSPOSE) {

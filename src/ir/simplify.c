@@ -1,5 +1,6 @@
-#include "ir/simplify.h"
+#include "ir/passes.h"
 
+#include "ir/build.h"
 #include "support/integer.h"
 
 #include <math.h>
@@ -77,7 +78,7 @@ static Ref simplify_node(Graph *g, Ref ref, const Ref *operands, const void *con
     for (int i = 0; i < COUNT_OF(rules); i++) {
         Ref simpler = rules[i](g, node_at(g, ref), operands);
         if (simpler != NO_REF)
-            return broadcast(g, simpler, shape_of(g, ref));
+            return broadcast_result(g, simpler, shape_of(g, ref), operands);
     }
     return rebuild(g, ref, operands);
 }

@@ -44,16 +44,16 @@ static Shape as_matrix(Graph *g, Shape shape) {
     return shape_matrix(shape.dims[0], shape_span(g, shape, 1, shape.rank));
 }
 
-static Ref row_numbers(Graph *g, Dim rows) {
+static Ref row_numbers(Graph *g, Dim rows, Ref key) {
     Shape column = shape_matrix(rows, DIM_ONE);
-    return rows == DIM_ONE ? filled(g, 0, column) : reshape(g, iota(g, rows), column);
+    return rows == DIM_ONE ? filled(g, 0, column) : reshape(g, iota_for(g, rows, key), column);
 }
 
 /* Integers below HASH_RANGE, as a matrix. */
 static Ref random_bits(Graph *g, const char *stream, Counter epoch, Shape matrix) {
     Ref first_key = stream_key(g, stream, epoch, 0), columns = iota(g, matrix.dims[1]);
     Ref column_keys = add(g, stream_key(g, stream, epoch, 1), columns);
-    return hash(g, first_key, column_keys, row_numbers(g, matrix.dims[0]));
+    return hash(g, first_key, column_keys, row_numbers(g, matrix.dims[0], first_key));
 }
 
 static Ref to_unit(Graph *g, Ref bits, Shape shape) {
@@ -81,7 +81,8 @@ static Ref random_halton(Graph *g, const char *stream, Counter epoch, Shape shap
         graph_fail(g, JF_ERROR_LIMIT, "halton: %s needs a fixed number of columns, at most %d",
                    stream, COUNT_OF(primes));
     Ref bases = constant_array(g, (Shape){1, {matrix.dims[1]}}, primes);
-    Ref points = binary(g, OP_RADICAL, row_numbers(g, matrix.dims[0]), bases);
+    Ref rows = row_numbers(g, matrix.dims[0], stream_key(g, stream, epoch, 0));
+    Ref points = binary(g, OP_RADICAL, rows, bases);
     points = add(g, points, random_bits(g, stream, epoch, shape_matrix(DIM_ONE, matrix.dims[1])));
     Ref range = constant(g, HASH_RANGE), inside = binary(g, OP_LESS, points, range);
     return to_unit(g, choose(g, inside, points, sub(g, points, range)), shape);

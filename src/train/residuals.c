@@ -3,7 +3,7 @@
 #include "train/residuals.h"
 
 #include "ir/autodiff/derivative.h"
-#include "ir/rows_first.h"
+#include "ir/passes.h"
 #include "support/integer.h"
 
 #include <math.h>

@@ -116,7 +116,8 @@ REWRITES(rows_on_two_axes_become_one,
 
 REWRITES(points_that_are_columns_become_rows,
     {"tanh(P @ columns).T", "transpose transpose matmul tanh"},
-    {"tanh(P @ W).T", "matmul tanh transpose"},
+    {"tanh(P @ W).T", "transpose transpose matmul tanh"},
+    {"tanh(W.T @ P.T)", "transpose transpose matmul tanh"},
     {"tanh(x.T @ y).T", "transpose matmul tanh transpose"})
 
 REWRITES(a_zero_derivative_is_absent,

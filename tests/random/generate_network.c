@@ -15,6 +15,7 @@ typedef struct {
     int weights[MOST_LINES]; /* in the order of their use, so that a second pass shares them */
     int weight_count, weights_used;
     int widest;
+    int common_size; /* if not 0, most widths and the numbers of points are this */
     bool mixes_rows;
 } Builder;
 
@@ -23,6 +24,8 @@ static int below(Builder *b, int bound) { return random_below(b->random, bound);
 static int random_width(Builder *b) {
     static const int widths[] = {1,  2,  3,  4,  5,  7,  8,  8,  13, 16,  16,  20, 24,
                                  31, 32, 32, 33, 48, 50, 64, 64, 67, 100, 128, 160};
+    if (b->common_size && !one_in(b->random, 4))
+        return b->common_size;
     int width;
     do
         width = PICK(b->random, widths);
@@ -282,8 +285,10 @@ void generate_network(Sketch *sketch, Random *random) {
     for (int i = 0; i < SIZE_NAMES; i++)
         sketch->sizes[i] =
             b.widest <= 33 && one_in(random, 6) ? PICK(random, many_rows) : PICK(random, rows);
+    if (one_in(random, 5))
+        sketch->sizes[0] = sketch->sizes[1] = b.common_size = random_width(&b);
 
-    bool literal = one_in(random, 8);
+    bool literal = one_in(random, b.common_size ? 2 : 8);
     Random design = ~*random;
     Rows x = points(&b, 0, 1 + below(&b, 3), literal), u = network(&b, design, x);
     Rows r = residual(&b, u, x);

@@ -1,6 +1,8 @@
 /* Reverse derivatives: one sweep from a scalar back to the values asked for. */
 #include "ir/autodiff/derivative.h"
 
+#include "ir/roles.h"
+
 /* Sums over the axes along which a value of `shape` was broadcast to `adjoint`'s. */
 static Ref sum_to(Graph *g, Ref adjoint, Shape shape) {
     Shape from = shape_of(g, adjoint);
@@ -61,7 +63,7 @@ static Ref reduction_adjoint(Graph *g, Ref y, Ref adjoint) {
         adjoint = restore_axes(g, adjoint, source, (unsigned)node.index);
     if (node.op == OP_MIN || node.op == OP_MAX)
         return binary(g, OP_GATE, extreme_shares(g, y), adjoint);
-    return broadcast(g, adjoint, source);
+    return broadcast_for(g, adjoint, source, node.operands[0]);
 }
 
 Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
@@ -98,10 +100,10 @@ Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
     }
 }
 
-/* What reaches a node from the users that sum over the same rows. Kept apart until the end, the
+/* What reaches a node from the users of one point set. Kept apart until the end, the
  * parts of a weight's gradient that one tile region computes become a single sum there. */
 typedef struct {
-    Dim rows;
+    int point_set;
     Ref sum;
 } Share;
 
@@ -111,15 +113,14 @@ typedef struct {
     Ref total;
 } Adjoint;
 
-static void receive(Graph *g, Adjoint *adjoint, Ref user, Ref part) {
-    Dim rows = shape_of(g, user).dims[0];
+static void receive(Graph *g, Adjoint *adjoint, int point_set, Ref part) {
     FOR_EACH (share, adjoint->shares) {
-        if (share->rows == rows) {
+        if (share->point_set == point_set) {
             share->sum = add(g, share->sum, part);
             return;
         }
     }
-    PUSH(&g->scratch, adjoint->shares, (Share){rows, part});
+    PUSH(&g->scratch, adjoint->shares, (Share){point_set, part});
 }
 
 const bool *find_dependents(Graph *g, RefList order, const Ref *by, int count) {
@@ -141,6 +142,7 @@ void gradients(Graph *g, Ref scalar, const Ref *by, int count, Ref *results) {
     bool deriving = set_deriving(g, true);
     RefList order = graph_ancestors(g, &scalar, 1, false);
     const bool *wanted = find_dependents(g, order, by, count);
+    Labels labels = label_axes(&g->scratch, g, order);
     Adjoint *adjoints = ARENA_NEW(&g->scratch, Adjoint, order.count);
     adjoints[order.count - 1].total = filled(g, 1, shape_of(g, scalar));
     adjoints[order.count - 1].ungated = true;
@@ -160,7 +162,7 @@ void gradients(Graph *g, Ref scalar, const Ref *by, int count, Ref *results) {
             Ref part = pull_back(g, y, i, own->total, !own->ungated);
             if (part == NO_REF)
                 continue;
-            receive(g, &adjoints[operand], y, part);
+            receive(g, &adjoints[operand], labels.roles[at].point_set, part);
             adjoints[operand].ungated |= own->ungated && op_of(g, y) != OP_WHERE;
         }
     }

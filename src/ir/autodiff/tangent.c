@@ -150,7 +150,8 @@ static Ref push_forward(Graph *g, Ref y, const Ref *changes) {
 
 static Ref seed(Graph *g, Direction direction) {
     Shape shape = shape_of(g, direction.variable);
-    Ref ones = filled(g, 1, shape_matrix(shape.dims[0], DIM_ONE));
+    Ref ones =
+        broadcast_for(g, constant(g, 1), shape_matrix(shape.dims[0], DIM_ONE), direction.variable);
     if (shape.dims[1] == DIM_ONE)
         return ones;
     return pad(g, ones, 1, (Slice){direction.column, direction.column + 1, .step = 1}, shape);

@@ -64,7 +64,7 @@ static char *unescape(char *path) {
     char *to = path;
     for (const char *from = path; *from; to++) {
         bool escaped = *from == '\\' && strspn(from + 1, "01234567") >= 3;
-        *to = escaped ? (char)strtol((char[]){from[1], from[2], from[3], 0}, NULL, 8) : *from;
+        *to = (char)(escaped ? strtol((char[]){from[1], from[2], from[3], 0}, NULL, 8) : *from);
         from += escaped ? 4 : 1;
     }
     *to = '\0';

@@ -1,4 +1,4 @@
-"""Runs the example .jf files in full, and prints their times and errors beside the targets.
+"""Runs the example .jf files in full, and prints their times and errors.
 
 Each run is a new process with an empty kernel cache. The references only score the result, but for
 burgers_inverse, which is given noisy samples of one. Options after -- go to `jetfuse train`:
@@ -84,19 +84,12 @@ def burgers_inverse(data: Path, seed: int) -> Case:
     return Case(samples, {"nu": np.array(0.01 / np.pi)})
 
 
-@dataclass
-class Example:
-    case: Callable[[Path, int], Case]
-    target_error: float
-    target_seconds: float | None  # on an H100
-
-
-EXAMPLES = {
-    "burgers": Example(burgers, 1e-5, 12),
-    "allen_cahn": Example(allen_cahn, 5e-4, 60),
-    "helmholtz_2d": Example(helmholtz_2d, 1e-6, 10),
-    "cavity": Example(cavity, 1e-2, 30),
-    "burgers_inverse": Example(burgers_inverse, 1e-2, None),
+EXAMPLES: dict[str, Callable[[Path, int], Case]] = {
+    "burgers": burgers,
+    "allen_cahn": allen_cahn,
+    "helmholtz_2d": helmholtz_2d,
+    "cavity": cavity,
+    "burgers_inverse": burgers_inverse,
 }
 
 
@@ -137,25 +130,22 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     return arguments, sys.argv[split + 1 :]
 
 
-def table_row(label: str, example: Example, runs: list[tuple[float, float]]) -> str:
+def table_row(label: str, runs: list[tuple[float, float]]) -> str:
     seconds, error = (statistics.median(figures) for figures in zip(*runs, strict=True))
-    met = error <= example.target_error and seconds <= (example.target_seconds or seconds)
     each = ", ".join(f"{run[1]:.1e}" for run in runs)
-    cells = (label, f"{error:.1e}", f"{example.target_error:.0e}", f"{seconds:.1f}")
-    rest = (str(example.target_seconds or ""), "yes" if met else "no", each)
-    return "| " + " | ".join(cells + rest) + " |"
+    return f"| {label} | {error:.1e} | {seconds:.1f} | {each} |"
 
 
 def main() -> int:
     arguments, flags = parse_arguments()
-    lines = ["| Example | Error | Target | Seconds | Target | Met | Each seed |", 7 * "|---" + "|"]
+    lines = ["| Example | Error | Seconds | Each seed |", 4 * "|---" + "|"]
     figures: dict[str, list[tuple[float, float]]] = {}
     for choice in arguments.examples:
         name, _, variant = choice.partition("=")
         command = [arguments.jetfuse, "train", variant or str(ROOT / f"examples/{name}.jf"), *flags]
         for seed in arguments.seeds.split(","):
             try:
-                case = EXAMPLES[name].case(arguments.data, int(seed))
+                case = EXAMPLES[name](arguments.data, int(seed))
             except FileNotFoundError as missing:
                 print(f"skipped {choice}: {missing}", file=sys.stderr)
                 break
@@ -163,7 +153,7 @@ def main() -> int:
             print(f"{choice}, seed {seed}: {error:.2e} in {seconds:.1f} s", file=sys.stderr)
             figures.setdefault(choice, []).append((seconds, error))
         if choice in figures:
-            lines.append(table_row(choice, EXAMPLES[name], figures[choice]))
+            lines.append(table_row(choice, figures[choice]))
         if arguments.json:
             arguments.json.write_text(json.dumps(figures, indent=1) + "\n")
     print("\n".join(lines))

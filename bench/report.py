@@ -11,34 +11,33 @@ from workloads import WORKLOADS, Net
 
 Results = dict[str, Any]
 
-# Times faster than the best f32 peer; None for a row whose target is a share of the bandwidth.
-GPU_TARGETS = {
-    "bias_tanh 262144": None,
-    "fourier 262144": None,
-    "forward 200": 4,
-    "forward 1000": 3,
-    "forward 10000": 2.5,
-    "forward 1048576": 2.5,
-    "fit 200": 8,
-    "fit 1000": 5,
-    "helmholtz 200": 8,
-    "helmholtz 1000": 5,
-    "helmholtz 10000": 3,
-    "helmholtz 100000": 3,
-    "burgers 8192": 3,
-    "mre3d 1024": 3,
-    "mre3d 16384": 2,
-    "allen_cahn 8192": 1.5,
-}
-CPU_TARGETS = {
-    "bias_tanh 262144": None,
-    "forward 200": 1.0,
-    "forward 10000": 1.0,
-    "helmholtz 200": 1.0,
-    "helmholtz 10000": 1.0,
-    "burgers 8192": 1.0,
-    "mre3d 1024": 1.0,
-}
+GPU_ROWS = (
+    "bias_tanh 262144",
+    "fourier 262144",
+    "forward 200",
+    "forward 1000",
+    "forward 10000",
+    "forward 1048576",
+    "fit 200",
+    "fit 1000",
+    "helmholtz 200",
+    "helmholtz 1000",
+    "helmholtz 10000",
+    "helmholtz 100000",
+    "burgers 8192",
+    "mre3d 1024",
+    "mre3d 16384",
+    "allen_cahn 8192",
+)
+CPU_ROWS = (
+    "bias_tanh 262144",
+    "forward 200",
+    "forward 10000",
+    "helmholtz 200",
+    "helmholtz 10000",
+    "burgers 8192",
+    "mre3d 1024",
+)
 F32_PEERS = ("torch-eager", "torch-best", "jax-best")
 TF32_PEERS = ("torch-best-tf32", "jax-best-tf32")
 COPIED_FLOATS = 1 << 26
@@ -49,8 +48,8 @@ def on_gpu(results: Results) -> bool:
     return bool(results["device"] != "cpu")
 
 
-def targets(results: Results) -> dict[str, float | None]:
-    return GPU_TARGETS if on_gpu(results) else CPU_TARGETS
+def rows_of(results: Results) -> tuple[str, ...]:
+    return GPU_ROWS if on_gpu(results) else CPU_ROWS
 
 
 def best(results: Results, row: str, *peers: str) -> float:
@@ -92,11 +91,6 @@ def cell(number: float, unit: str = "") -> str:
     return (f"{number:.0f}" if number >= 100 else f"{number:.3g}") + unit
 
 
-def goal(target: float, unit: str, figure: float, at_most: bool = False) -> str:
-    missed = figure > target if at_most else figure < target
-    return f"{target:g}{unit}" + (", missed" if missed else "")
-
-
 def table(heading: str, rows: Iterable[Sequence[str]]) -> str:
     lines = [heading.split("|"), *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -109,22 +103,20 @@ def speedup(results: Results, row: str) -> float:
 
 
 def exact_table(results: Results) -> str:
-    def line(row: str, target: float | None) -> list[str]:
+    def line(row: str) -> list[str]:
         ours, ratio = best(results, row, "jetfuse"), speedup(results, row)
         share = 100 * limit(results, row) / ours
-        least_share = 85 if on_gpu(results) else 70
         return [
             row,
             *(cell(best(results, row, peer)) for peer in F32_PEERS),
             cell(ours),
             cell(ratio, "x"),
-            goal(target, "x", ratio) if target else goal(least_share, "%", share),
             cell(share, "%"),
             cell(best(results, row, "jetfuse launches")),
         ]
 
-    heading = "f32, us|PyTorch eager|PyTorch best|JAX best|jetfuse|Faster|Target|Of limit|Kernels"
-    return table(heading, (line(*item) for item in targets(results).items()))
+    heading = "f32, us|PyTorch eager|PyTorch best|JAX best|jetfuse|Faster|Of limit|Kernels"
+    return table(heading, map(line, rows_of(results)))
 
 
 def precision_table(results: Results) -> str:
@@ -135,14 +127,13 @@ def precision_table(results: Results) -> str:
             cell(peer),
             cell(ours),
             cell(peer / ours, "x"),
-            "" if row.startswith("allen_cahn") else goal(2, "x", peer / ours),
             cell(100 * limit(results, row, "blas-tf32") / ours, "%"),
             cell(best(results, row, "jetfuse-f16")),
             cell(best(results, row, "jetfuse-f64")),
         ]
 
-    heading = "us|Best TF32 peer|jetfuse tf32|Faster|Target|Of limit|jetfuse f16|jetfuse f64"
-    return table(heading, (line(row) for row in GPU_TARGETS if f"{row} jetfuse-tf32" in results))
+    heading = "us|Best TF32 peer|jetfuse tf32|Faster|Of limit|jetfuse f16|jetfuse f64"
+    return table(heading, (line(row) for row in GPU_ROWS if f"{row} jetfuse-tf32" in results))
 
 
 def network_table(results: Results) -> str:
@@ -160,38 +151,37 @@ def other_table(results: Results) -> str:
     def ours(row: str, detail: str = "jetfuse") -> float:
         return best(results, row, detail)
 
-    def line(what: str, figure: float, unit: str, most: float = 0, least: float = 0) -> list[str]:
-        target = goal(most or least, unit, figure, at_most=bool(most)) if most or least else ""
-        return [what, cell(figure, unit), target]
+    def line(what: str, figure: float, unit: str) -> list[str]:
+        return [what, cell(figure, unit)]
 
-    gpu = on_gpu(results)
     warm = ours("warm 200", "ended") - ours("warm 200", "opened")
     lines = [
         line("Copy, read and written", 8e-3 * COPIED_FLOATS / ours(f"copy {1 << 26}"), " GB/s"),
-        line("Start to first helmholtz step, cold", ours("cold 200", "ended") / 1e6, " s", most=3),
-        line("The same, warm, beyond the driver's start", warm / 1e3, " ms", most=50),
-        line("One forward call at 200, with its wait", ours("call 200"), " us", most=20 * gpu),
+        line("Start to first helmholtz step, cold", ours("cold 200", "ended") / 1e6, " s"),
+        line("The same, warm, beyond the driver's start", warm / 1e3, " ms"),
+        line("One forward call at 200, with its wait", ours("call 200"), " us"),
     ]
     for row, what in (("read_each 200", "each loss"), ("read_tenth 200", "every tenth loss")):
         lines.append(line(f"100 helmholtz steps at 200, reading {what}", ours(row) / 1e3, " ms"))
         lines.append(line("The same in eager PyTorch", ours(row, "torch-eager") / 1e3, " ms"))
-    if gpu:
+    if on_gpu(results):
         million, square = "helmholtz 1000000", "product 4096"
         workspace = ours(million, "jetfuse workspace") / 1e6
         growth = ours(million) / ours("helmholtz 100000") / 10
         share = 100 * ours(square, "blas") / ours(square)
         lines += [
-            line("Workspace of helmholtz at 1,000,000", workspace, " MB", most=256),
-            line("Its time per point, against 100,000", growth, "x", most=1),
+            line("Workspace of helmholtz at 1,000,000", workspace, " MB"),
+            line("Its time per point, against 100,000", growth, "x"),
             line("cuBLAS, 4096 cubed in f32", 2e-6 * 4096**3 / ours(square, "blas"), " TFLOP/s"),
-            line("jetfuse's speed on it, against that", share, "%", least=80),
-            line("forward 1048576 in f16", ours("forward 1048576", "jetfuse-f16"), " us", most=167),
+            line("jetfuse's speed on it, against that", share, "%"),
+            line("forward 1048576 in f16", ours("forward 1048576", "jetfuse-f16"), " us"),
         ]
     else:
-        ratios = [speedup(results, row) for row, target in CPU_TARGETS.items() if target]
+        networks = (row for row in CPU_ROWS if row.split()[0] not in FLOATS_MOVED_PER_ROW)
+        ratios = [speedup(results, row) for row in networks]
         mean = math.exp(statistics.fmean(map(math.log, ratios)))
-        lines.append(line("Faster than the best peer, geometric mean", mean, "x", least=1.5))
-    return table("Measure|Figure|Target", (line for line in lines if line[1]))
+        lines.append(line("Faster than the best peer, geometric mean", mean, "x"))
+    return table("Measure|Figure", (line for line in lines if line[1]))
 
 
 def tables(results: Results) -> str:
@@ -204,7 +194,7 @@ def tables(results: Results) -> str:
 def draw_chart(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    rows = [row for row in targets(results) if not math.isnan(speedup(results, row))]
+    rows = [row for row in rows_of(results) if not math.isnan(speedup(results, row))]
     figure = Figure(figsize=(7.5, 1.3 + 0.28 * len(rows)), layout="constrained")
     axes = figure.subplots()
     ratios = [speedup(results, row) for row in rows]

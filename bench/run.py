@@ -14,7 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from report import CPU_TARGETS, Results, draw_chart, tables
+from report import CPU_ROWS, Results, draw_chart, tables
 
 HERE = Path(__file__).resolve().parent
 PARTS = ("workloads", "networks", "start", "yardsticks", "peers")
@@ -72,7 +72,7 @@ class Run:
             return self.figures(*command)
         # A workload at a time: all at once would not fit a small machine's memory.
         results: Results = {}
-        for row in CPU_TARGETS:
+        for row in CPU_ROWS:
             only = row.replace(" ", ":")
             peers = "torch-eager,torch-best,jax-best"
             results |= self.figures(*command, "--only", only, "--peers", peers)

@@ -1,7 +1,9 @@
 /* Programs: a graph on a device, with its data and parameters.
  *
  * A program compiles kernels when it first meets a set of sizes, and reuses them after. A warm run
- * allocates nothing, compiles nothing and does not wait. */
+ * allocates nothing, compiles nothing and does not wait.
+ *
+ * A program serves one thread at a time, together with all else on its device. */
 #ifndef JETFUSE_PROGRAM_H
 #define JETFUSE_PROGRAM_H
 

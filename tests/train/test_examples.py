@@ -31,7 +31,7 @@ spec.loader.exec_module(examples)
 )
 def test_shortened_example(name, flags, allowed):
     try:
-        case = examples.EXAMPLES[name].case(DATA, 0)
+        case = examples.EXAMPLES[name](DATA, 0)
     except FileNotFoundError:
         pytest.skip(f"the reference for {name} is not in {DATA}")
     if name == "allen_cahn":  # a short run has not opened up the later times yet

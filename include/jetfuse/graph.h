@@ -109,6 +109,18 @@ JF_API jf_value jf_relu(jf_graph *g, jf_value x);
 JF_API jf_value jf_gelu(jf_graph *g, jf_value x); /* the exact form */
 JF_API jf_value jf_silu(jf_graph *g, jf_value x);
 
+/* For bindings: a pointwise operation by name, such as "tanh" for jf_tanh(). */
+JF_API jf_value jf_apply(jf_graph *g, const char *name, int count, const jf_value *operands);
+
+typedef struct jf_pointwise_info {
+    const char *name;
+    int operand_count;
+    bool is_operator; /* formulas write it with a symbol, as they do "add" and "less" */
+} jf_pointwise_info;
+
+/* All that jf_apply() takes, from 0; NULL past the last. They live as long as the library. */
+JF_API const jf_pointwise_info *jf_pointwise_at(int index);
+
 /* ---- Products, reductions and layout. A negative axis counts from the end. ---- */
 
 JF_API jf_value jf_matmul(jf_graph *g, jf_value a, jf_value b);

@@ -1,10 +1,9 @@
-/* The public builders of operations. */
+/* The public builders of constants, matmuls, reductions and layout. */
 #include "api/builder.h"
 
 #include "support/integer.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 jf_value jf_const(jf_graph *g, double number) {
     ENTER_BUILDER(g, NO_VALUE);
@@ -26,85 +25,6 @@ jf_value jf_const_array(jf_graph *g, int rank, const int64_t *shape, const doubl
     if (!numbers && !empty)
         graph_fail(g, JF_ERROR_ARGUMENT, "jf_const_array: the numbers are missing");
     return builder_leave(g, constant_array(g, sizes, numbers));
-}
-
-static jf_value apply(Graph *g, Op op, jf_value a, jf_value b, jf_value c) {
-    ENTER_BUILDER(g, NO_VALUE);
-    jf_value values[3] = {a, b, c};
-    Ref refs[3] = {NO_REF};
-    Shape shape = {0};
-    for (int i = 0; i < op_info[op].arity; i++) {
-        refs[i] = builder_operand(g, op_info[op].name, values[i]);
-        shape = shape_broadcast_strictly(g, op_info[op].name, shape, shape_of(g, refs[i]));
-    }
-    Ref result = pointwise(g, op, refs[0], refs[1], refs[2]);
-    /* In dumps, a layer is known by its bias: "net_b2_tanh". */
-    if (op_info[op].arity == 1 && op_of(g, refs[0]) == OP_ADD &&
-        variable_of(g, operand_of(g, refs[0], 1)))
-        graph_label_after(g, result, operand_of(g, refs[0], 1), op_info[op].name);
-    return builder_leave(g, result);
-}
-
-#define UNARY(name, op) \
-    jf_value jf_##name(jf_graph *g, jf_value x) { return apply(g, OP_##op, x, NO_VALUE, NO_VALUE); }
-#define BINARY(name, op)                                      \
-    jf_value jf_##name(jf_graph *g, jf_value a, jf_value b) { \
-        return apply(g, OP_##op, a, b, NO_VALUE);             \
-    }
-
-UNARY(neg, NEG)
-UNARY(abs, ABS)
-UNARY(sign, SIGN)
-UNARY(floor, FLOOR)
-UNARY(ceil, CEIL)
-UNARY(sqrt, SQRT)
-UNARY(exp, EXP)
-UNARY(expm1, EXPM1)
-UNARY(log, LOG)
-UNARY(log1p, LOG1P)
-UNARY(sin, SIN)
-UNARY(cos, COS)
-UNARY(tan, TAN)
-UNARY(arctan, ARCTAN)
-UNARY(sinh, SINH)
-UNARY(cosh, COSH)
-UNARY(tanh, TANH)
-UNARY(erf, ERF)
-UNARY(erfc, ERFC)
-UNARY(sigmoid, SIGMOID)
-UNARY(softplus, SOFTPLUS)
-UNARY(relu, RELU)
-UNARY(stop_gradient, STOP_GRADIENT)
-BINARY(add, ADD)
-BINARY(sub, SUB)
-BINARY(mul, MUL)
-BINARY(div, DIV)
-BINARY(pow, POW)
-BINARY(arctan2, ARCTAN2)
-BINARY(minimum, MINIMUM)
-BINARY(maximum, MAXIMUM)
-BINARY(less, LESS)
-BINARY(less_equal, LESS_EQUAL)
-BINARY(equal, EQUAL)
-BINARY(not_equal, NOT_EQUAL)
-
-jf_value jf_greater(jf_graph *g, jf_value a, jf_value b) { return jf_less(g, b, a); }
-jf_value jf_greater_equal(jf_graph *g, jf_value a, jf_value b) { return jf_less_equal(g, b, a); }
-jf_value jf_square(jf_graph *g, jf_value x) { return jf_pow(g, x, jf_const(g, 2)); }
-jf_value jf_silu(jf_graph *g, jf_value x) { return jf_mul(g, x, jf_sigmoid(g, x)); }
-
-jf_value jf_where(jf_graph *g, jf_value condition, jf_value a, jf_value b) {
-    return apply(g, OP_WHERE, condition, a, b);
-}
-
-jf_value jf_scale(jf_graph *g, double factor, jf_value x) {
-    return jf_mul(g, jf_const(g, factor), x);
-}
-
-/* erfc keeps the left tail, which 1 + erf would round away. */
-jf_value jf_gelu(jf_graph *g, jf_value x) {
-    jf_value twice_probability = jf_erfc(g, jf_scale(g, -M_SQRT1_2, x));
-    return jf_mul(g, jf_scale(g, 0.5, x), twice_probability);
 }
 
 jf_value jf_matmul(jf_graph *g, jf_value a, jf_value b) {

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-extern const char embedded_scalar_ops_h[], embedded_c_vec_h[], embedded_c_functions_h[],
-    embedded_c_fold_h[], embedded_c_multiply_h[], embedded_c_product_h[], embedded_c_tile_h[];
+extern const char embedded_scalar_functions_h[], embedded_scalar_ops_h[], embedded_c_vec_h[],
+    embedded_c_functions_h[], embedded_c_fold_h[], embedded_c_multiply_h[], embedded_c_product_h[],
+    embedded_c_tile_h[];
 
 static void define_types(Text *text, const Request *request) {
     bool single = request->mode.dtype == JF_F32;
@@ -23,8 +24,8 @@ static void define_types(Text *text, const Request *request) {
 static void prelude(Text *text, const Plan *plan, const Launch *launches, int count) {
     Needs needs = find_needs(launches, count);
     define_types(text, plan->request);
-    text_printf(text, "%s\n%s\n%s\n", embedded_scalar_ops_h, embedded_c_vec_h,
-                embedded_c_functions_h);
+    text_printf(text, "%s\n%s\n%s\n%s\n", embedded_scalar_functions_h, embedded_scalar_ops_h,
+                embedded_c_vec_h, embedded_c_functions_h);
     if (needs.folds || needs.kinds[REGION_TILE])
         text_printf(text, "%s\n", embedded_c_fold_h);
     if (needs.kinds[REGION_PRODUCT] || needs.kinds[REGION_TILE])
@@ -34,7 +35,7 @@ static void prelude(Text *text, const Plan *plan, const Launch *launches, int co
     if (needs.kinds[REGION_TILE])
         text_printf(text, "%s\n", embedded_c_tile_h);
     for (int op = 0; op < OP_COUNT; op++) {
-        const char *name = op_info[op].expression, *call = needs.ops[op] ? strchr(name, '(') : NULL;
+        const char *name = op_call(op), *call = needs.ops[op] ? strchr(name, '(') : NULL;
         if (call)
             text_printf(text, "#define %.*s vec_%.*s\n", (int)(call - name), name,
                         (int)(call - name), name);

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-extern const char embedded_scalar_ops_h[], embedded_cuda_hardware_cuh[],
-    embedded_cuda_functions_cuh[], embedded_cuda_vec_cuh[], embedded_cuda_fold_cuh[],
-    embedded_cuda_contract_cuh[], embedded_cuda_tile_cuh[], embedded_cuda_warp_tile_cuh[],
-    embedded_cuda_product_cuh[];
+extern const char embedded_scalar_functions_h[], embedded_scalar_ops_h[],
+    embedded_cuda_hardware_cuh[], embedded_cuda_functions_cuh[], embedded_cuda_vec_cuh[],
+    embedded_cuda_fold_cuh[], embedded_cuda_contract_cuh[], embedded_cuda_tile_cuh[],
+    embedded_cuda_warp_tile_cuh[], embedded_cuda_product_cuh[];
 
 const char *cuda_math_name(Math math) {
     static const char *const names[] = {"FMA", "SPLIT", "TF32", "F16", "F64"};
@@ -31,13 +31,15 @@ static void prelude(Text *text, const Plan *plan, const Launch *launches, int co
                       "#define INLINE __device__ __forceinline__\n"
                       "#define OUTLINED static __device__ __noinline__\n"
                       "#define SCALAR INLINE\n\n");
-    text_printf(text, "%s\n%s\n%s\n%s\n", embedded_cuda_hardware_cuh, embedded_scalar_ops_h,
-                embedded_cuda_functions_cuh, embedded_cuda_vec_cuh);
+    text_printf(text, "%s\n%s\n%s\n%s\n%s\n", embedded_cuda_hardware_cuh,
+                embedded_scalar_functions_h, embedded_scalar_ops_h, embedded_cuda_functions_cuh,
+                embedded_cuda_vec_cuh);
     for (int op = 0; op < OP_COUNT; op++) {
-        const char *call = needs.ops[op] ? strchr(op_info[op].expression, '(') : NULL;
-        if (call && op != OP_SIN && op != OP_COS)
-            text_printf(text, "LIFT%d(%.*s)\n", op_info[op].arity,
-                        (int)(call - op_info[op].expression), op_info[op].expression);
+        const char *call = needs.ops[op] ? strchr(op_call(op), '(') : NULL;
+        bool lifted = op == OP_SIN || op == OP_COS || (op == OP_TO_INTEGER && needs.ops[OP_FLOOR]);
+        if (call && !lifted)
+            text_printf(text, "LIFT%d(%.*s)\n", op_info[op].arity, (int)(call - op_call(op)),
+                        op_call(op));
     }
     if (needs.folds)
         text_printf(text, "\n%s", embedded_cuda_fold_cuh);

@@ -66,6 +66,9 @@ const char *emit_number(const Emitter *e, double number);
 /* The enumerator of the blocks for OP_ADD, OP_MINIMUM or OP_MAXIMUM. */
 const char *fold_name(Op fold);
 
+/* A pointwise op as an operator or one call, on a, b and c. NULL for other ops. */
+const char *op_call(Op op);
+
 /* Declares `index` variables i<first> .. i<end - 1> from `flat`, which counts over those axes of
  * the domain, the last of them in units of `vector` elements. Fills in their names. */
 void emit_indices(Emitter *e, const Domain *domain, int first, int end, const char *flat,

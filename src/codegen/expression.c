@@ -25,6 +25,28 @@ const char *emit_number(const Emitter *e, double number) {
                         dtype == JF_F32 ? "f" : "");
 }
 
+const char *op_call(Op op) {
+    static const char *const calls[OP_COUNT] = {[OP_SIN] = "sine(a)",
+                                                [OP_COS] = "cosine(a)",
+                                                [OP_TANH] = "hyperbolic_tangent(a)",
+                                                [OP_TO_INTEGER] = "floor(a)",
+                                                [OP_SIGN] = "sign(a)",
+                                                [OP_SIGMOID] = "sigmoid(a)",
+                                                [OP_SOFTPLUS] = "softplus(a)",
+                                                [OP_RELU] = "relu(a)",
+                                                [OP_FINITE_PART] = "finite_part(a)",
+                                                [OP_TO_REAL] = "to_real(a)",
+                                                [OP_MINIMUM] = "minimum(a, b)",
+                                                [OP_MAXIMUM] = "maximum(a, b)",
+                                                [OP_LESS] = "less(a, b)",
+                                                [OP_LESS_EQUAL] = "less_equal(a, b)",
+                                                [OP_EQUAL] = "equal(a, b)",
+                                                [OP_NOT_EQUAL] = "not_equal(a, b)",
+                                                [OP_GATE] = "gate(a, b)",
+                                                [OP_WHERE] = "where(a, b, c)"};
+    return calls[op] ? calls[op] : op_info[op].expression;
+}
+
 const char *fold_name(Op fold) {
     return fold == OP_ADD ? "FOLD_ADD" : fold == OP_MINIMUM ? "FOLD_MINIMUM" : "FOLD_MAXIMUM";
 }
@@ -58,7 +80,7 @@ static const char *operand_text(Emitter *e, const Body *body, const Expression *
 static const char *operation_text(Emitter *e, const Body *body, const Expression *expressions,
                                   const Step *step) {
     Text text = {.arena = e->arena};
-    for (const char *at = op_info[step->op].expression; *at;) {
+    for (const char *at = op_call(step->op); *at;) {
         size_t length = name_length(at);
         if (length == 1)
             text_printf(&text, "%s", operand_text(e, body, expressions, step, *at - 'a'));

@@ -15,7 +15,8 @@ static const char RESERVED[] =
     " void volatile wchar_t while xor xor_eq"
     " linux unix i386 errno stdin stdout stderr assert offsetof math_errhandling vector pixel"
     " threadIdx blockIdx blockDim gridDim warpSize"
-    " a at block chip chip_memory first_row flat index item live_rows patch real scratch share"
+    " integer a at block chip chip_memory first_row flat index item live_rows patch real scratch "
+    "share"
     " slice spill splat sine_cosine tile vec load store part first_tile last_tile tile_step team"
     " team_member hold live_among warp_number warp_slots admit_next_kernel follow_previous_kernel"
     " column job lanes staged staging strip walk ";
@@ -25,7 +26,7 @@ static bool is_reserved(Arena *arena, const char *name) {
         return true;
     const char *call = arena_printf(arena, "%s(", name);
     for (int op = 0; op < OP_COUNT; op++)
-        if (op_info[op].expression && strncmp(op_info[op].expression, call, strlen(call)) == 0)
+        if (op_call(op) && strncmp(op_call(op), call, strlen(call)) == 0)
             return true;
     /* Indices and products are numbered; the blocks' own functions have such prefixes. */
     size_t stem = strcspn(name, "0123456789");

@@ -7,10 +7,18 @@
 /* ---- pointwise.c ---- */
 
 Ref constant(Graph *g, double number);
+Ref integer_constant(Graph *g, int64_t integer); /* of at most 2^53 */
 Ref filled(Graph *g, double number, Shape shape);
 
 /* Whether every element is one number that is known now. */
 bool is_filled(const Graph *g, Ref x, double *number);
+
+/* A real becomes an integer by rounding down. A boolean is a real already. */
+Ref as_type(Graph *g, Ref x, Type type);
+
+/* The node with its operands as the types that it takes: an integer that meets a real becomes one.
+ */
+Node with_conversions(Graph *g, Node node);
 
 /* Operands beyond the op's arity are NO_REF. */
 Ref pointwise(Graph *g, Op op, Ref a, Ref b, Ref c);
@@ -36,7 +44,8 @@ static inline Ref add_present(Graph *g, Ref a, Ref b) {
 /* ---- layout.c ---- */
 
 Ref constant_array(Graph *g, Shape shape, const double *numbers); /* of literal sizes */
-Ref size_value(Graph *g, Dim dim);
+Ref size_integer(Graph *g, Dim dim);
+Ref size_value(Graph *g, Dim dim); /* as a real */
 Ref iota(Graph *g, Dim length);
 Ref broadcast(Graph *g, Ref x, Shape shape);
 Ref reshape(Graph *g, Ref x, Shape shape);

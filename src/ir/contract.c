@@ -1,32 +1,32 @@
-/* Nodes that sum over axes: matrix products and reductions. */
+/* Nodes that sum over axes: matmuls and reductions. */
 #include "ir/build.h"
 
 enum { MOST_UNSTACKED = 16 };
 
-static Ref product_node(Graph *g, Ref a, Ref b) {
+static Ref matmul_node(Graph *g, Ref a, Ref b) {
     Shape shape = shape_of(g, a);
     shape.dims[shape.rank - 1] = shape_of(g, b).dims[shape.rank - 1];
-    return graph_node(g, (Node){OP_MATMUL, .operands = {a, b}}, shape);
+    return graph_node(g, with_conversions(g, (Node){OP_MATMUL, .operands = {a, b}}), shape);
 }
 
-/* A stack of matrices times one matrix. A few vectors per row become a product each, which keeps
+/* A stack of matrices times one matrix. A few vectors per row become a matmul each, which keeps
  * rows apart for the tile region; otherwise the stack is one tall matrix. */
-static Ref stack_product(Graph *g, Ref stack, Ref matrix) {
+static Ref stack_matmul(Graph *g, Ref stack, Ref matrix) {
     Shape shape = shape_of(g, stack);
     int last = shape.rank - 1;
-    Dim rows = shape.dims[0], depth = shape.dims[last], vectors = shape_span(g, shape, 1, last);
+    Dim rows = shape.dims[0], k = shape.dims[last], vectors = shape_span(g, shape, 1, last);
     int64_t count = dim_length(g, vectors);
     Ref result = NO_REF;
     if (count >= 1 && count <= MOST_UNSTACKED) {
-        stack = reshape(g, stack, (Shape){3, {rows, vectors, depth}});
+        stack = reshape(g, stack, (Shape){3, {rows, vectors, k}});
         for (int i = 0; i < count; i++) {
-            Ref vector = reshape(g, slice_one(g, stack, 1, i), shape_matrix(rows, depth));
-            Ref part = product_node(g, vector, matrix);
+            Ref vector = reshape(g, slice_one(g, stack, 1, i), shape_matrix(rows, k));
+            Ref part = matmul_node(g, vector, matrix);
             result = i ? concat(g, result, part, 1) : part;
         }
     } else {
-        Shape tall = shape_matrix(dim_product(g, rows, vectors), depth);
-        result = product_node(g, reshape(g, stack, tall), matrix);
+        Shape tall = shape_matrix(dim_product(g, rows, vectors), k);
+        result = matmul_node(g, reshape(g, stack, tall), matrix);
     }
     shape.dims[last] = shape_of(g, matrix).dims[1];
     return reshape(g, result, shape);
@@ -42,7 +42,7 @@ static Ref with_batch(Graph *g, Ref x, Shape batch) {
     return broadcast(g, x, shape_with(g, batch, batch.rank, shape.dims[shape.rank - 1]));
 }
 
-static bool product_fits(const Graph *g, Shape left, Shape right) {
+static bool matmul_fits(const Graph *g, Shape left, Shape right) {
     if (left.rank == 0 || right.rank == 0)
         return false;
     for (int back = 3; back <= left.rank && back <= right.rank; back++) {
@@ -56,7 +56,7 @@ static bool product_fits(const Graph *g, Shape left, Shape right) {
 
 Ref matmul(Graph *g, Ref a, Ref b) {
     Shape left = shape_of(g, a), right = shape_of(g, b);
-    if (!product_fits(g, left, right))
+    if (!matmul_fits(g, left, right))
         graph_fail(g, JF_ERROR_SHAPE, "matmul: %s by %s", shape_text(g, left, NULL).chars,
                    shape_text(g, right, NULL).chars);
     if (left.rank == 1)
@@ -66,12 +66,12 @@ Ref matmul(Graph *g, Ref a, Ref b) {
 
     Ref result;
     if (left.rank > 2 && right.rank <= 2) {
-        result = stack_product(g, a, b);
+        result = stack_matmul(g, a, b);
     } else {
         Shape batch = shape_broadcast_strictly(g, "matmul", batch_of(shape_of(g, a)),
                                                batch_of(shape_of(g, b)));
         a = with_batch(g, a, batch);
-        result = product_node(g, a, with_batch(g, b, batch));
+        result = matmul_node(g, a, with_batch(g, b, batch));
     }
     Shape shape = shape_of(g, result);
     if (left.rank == 1)
@@ -93,6 +93,7 @@ Ref reduce(Graph *g, Op op, Ref x, unsigned axes) {
         trivial &= from.dims[axis] == DIM_ONE;
         shape = shape_without(shape, axis);
     }
+    x = as_type(g, x, TYPE_REAL);
     if (trivial)
         return reshape(g, x, shape);
     return graph_node(g, (Node){op, .operands = {x}, .index = axes}, shape);

@@ -38,8 +38,9 @@ static Function *function_of(Graph *g, const Assignment *assignments, const Ref 
 Function *function_create(Graph *g, const Assignment *assignments, int count, DrawMode draws) {
     Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
     for (int i = 0; i < count; i++) {
-        Shape shape = shape_of(g, g->variables.items[assignments[i].variable].node);
-        values[i] = values[count + i] = broadcast(g, assignments[i].value, shape);
+        Ref variable = g->variables.items[assignments[i].variable].node;
+        Ref value = as_type(g, assignments[i].value, type_of(g, variable));
+        values[i] = values[count + i] = broadcast(g, value, shape_of(g, variable));
     }
     /* A draw's bounds may be drawn themselves, hence the loop. */
     while (draws == DRAWS_FIRST && rewrite_all(g, values, count, expand_draw, NULL)) {

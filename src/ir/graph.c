@@ -44,8 +44,12 @@ void graph_fail(Graph *g, jf_status status, const char *format, ...) {
 
 static jf_status reserve_first_items(void *context) {
     Graph *g = context;
-    dim_literal(g, 1);                          /* DIM_ONE */
-    graph_node(g, (Node){OP_NONE}, (Shape){0}); /* NO_REF */
+    DimRule one = {DIM_LITERAL, 1};
+    Shape scalar = {0};
+    INTERN(g, dims, dim_index, one); /* DIM_ONE */
+    INTERN(g, shapes, shape_index, scalar);
+    PUSH(&g->arena, g->notes, (NodeNote){0});
+    PUSH(&g->arena, g->nodes, (Node){OP_NONE}); /* NO_REF */
     return JF_OK;
 }
 
@@ -76,6 +80,10 @@ jf_status jf_graph_status(const jf_graph *g) {
 }
 
 Ref graph_node(Graph *g, Node node, Shape shape) {
+    Type types[3];
+    operand_types(g, node, types);
+    if (op_info[node.op].signature != AS_DECLARED)
+        node.type = op_result_type(node.op, types);
     node.shape = INTERN(g, shapes, shape_index, shape);
     Ref ref = table_get(&g->node_index, &node, sizeof node);
     if (ref != TABLE_MISSING) {
@@ -119,7 +127,9 @@ Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, R
         return g->variables.items[index].node;
     Variable variable = {.name = arena_printf(&g->arena, "%s", name), .kind = kind};
     variable.initial = initial;
-    variable.node = graph_node(g, (Node){OP_VARIABLE, .index = g->variables.count}, shape);
+    Node node = {OP_VARIABLE, .index = g->variables.count};
+    node.type = type_of(g, initial) == TYPE_INTEGER ? TYPE_INTEGER : TYPE_REAL;
+    variable.node = graph_node(g, node, shape);
     g->notes.items[variable.node].name = variable.name;
     index = PUSH(&g->arena, g->variables, variable);
     table_set(&g->arena, &g->variable_index, name, strlen(name), index);

@@ -38,7 +38,8 @@ typedef struct {
 } DimRule;
 
 typedef struct {
-    Op op;
+    Op op : 16;
+    Type type : 16; /* graph_node() infers it for all but constants and variables */
     int32_t shape;
     Ref operands[3];
     int32_t axis;
@@ -47,6 +48,8 @@ typedef struct {
         int64_t index;
     };
 } Node;
+
+_Static_assert(sizeof(Node) == 32, "nodes are hashed as bytes, so they may have no padding");
 
 /* What is known of a node but is no part of its identity. */
 typedef struct {
@@ -148,6 +151,7 @@ Ref graph_node(Graph *g, Node node, Shape shape);
 
 static inline Node node_at(const Graph *g, Ref ref) { return g->nodes.items[ref]; }
 static inline Op op_of(const Graph *g, Ref ref) { return g->nodes.items[ref].op; }
+static inline Type type_of(const Graph *g, Ref ref) { return g->nodes.items[ref].type; }
 static inline Ref operand_of(const Graph *g, Ref ref, int i) {
     return g->nodes.items[ref].operands[i];
 }
@@ -158,6 +162,11 @@ static inline Shape shape_of(const Graph *g, Ref ref) {
 /* The axis of a transposition's operand that became `axis`. */
 static inline int transposed_axis(Node node, int axis) {
     return (int)(node.index >> 4 * axis & 15);
+}
+
+static inline void operand_types(const Graph *g, Node node, Type types[3]) {
+    for (int i = 0; i < 3; i++)
+        types[i] = type_of(g, node.operands[i]);
 }
 
 /* The variable that a node reads, or NULL. Valid until a variable is declared. */
@@ -182,7 +191,8 @@ bool is_parameter_view(const Graph *g, Ref x);
 int graph_find_variable(const Graph *g, const char *name);
 Ref graph_find(const Graph *g, const char *name);
 
-/* Declares a variable, or returns the one of that name that there is. */
+/* Declares a variable, or returns the one of that name that there is. It is an integer if its
+ * `initial` is, and else a real. */
 Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial);
 
 /* Fails unless `name` is a name that users may give. */

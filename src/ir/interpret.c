@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef struct {
-    double *numbers;
+    Scalar *numbers;
     int users; /* that have yet to run */
 } Value;
 
@@ -65,24 +65,26 @@ static int64_t count_of(const Interpreter *in, Ref ref) {
     return shape_count(shape_of(in->g, ref), in->lengths);
 }
 
-static void run_pointwise(const Interpreter *in, Ref ref, double *out) {
-    static const double absent = 0;
+static void run_pointwise(const Interpreter *in, Ref ref, Scalar *out) {
+    static const Scalar absent;
     Node node = node_at(in->g, ref);
     Walk walk = walk_over(shape_of(in->g, ref), in->lengths);
-    const double *x[3] = {&absent, &absent, &absent};
+    const Scalar *x[3] = {&absent, &absent, &absent};
     for (int i = 0; i < op_info[node.op].arity; i++) {
         x[i] = value_of(in, node.operands[i])->numbers;
         follow(&walk, i, shape_of(in->g, node.operands[i]), in->lengths);
     }
+    Type types[3];
+    operand_types(in->g, node, types);
     for (int64_t i = 0, count = count_of(in, ref); i < count; i++, advance(&walk))
-        out[i] = node.op == OP_BROADCAST
-                     ? x[0][walk.at[0]]
-                     : op_evaluate(node.op, x[0][walk.at[0]], x[1][walk.at[1]], x[2][walk.at[2]]);
+        out[i] = node.op == OP_BROADCAST ? x[0][walk.at[0]]
+                                         : op_evaluate(node.op, types, x[0][walk.at[0]],
+                                                       x[1][walk.at[1]], x[2][walk.at[2]]);
 }
 
 /* Copies between all of `part` and a range along one axis of `whole`. */
-static void copy_range(const Interpreter *in, Ref part, double *part_numbers, Ref whole,
-                       double *whole_numbers, int axis, Range range, bool into_whole) {
+static void copy_range(const Interpreter *in, Ref part, Scalar *part_numbers, Ref whole,
+                       Scalar *whole_numbers, int axis, Range range, bool into_whole) {
     Walk walk = walk_over(shape_of(in->g, part), in->lengths);
     follow(&walk, 0, shape_of(in->g, whole), in->lengths);
     walk.at[0] = range.first * walk.strides[0][axis];
@@ -95,7 +97,7 @@ static void copy_range(const Interpreter *in, Ref part, double *part_numbers, Re
     }
 }
 
-static void run_concat(const Interpreter *in, Ref ref, double *out) {
+static void run_concat(const Interpreter *in, Ref ref, Scalar *out) {
     Node node = node_at(in->g, ref);
     Range range = {.step = 1};
     for (int i = 0; i < 2; i++) {
@@ -106,7 +108,7 @@ static void run_concat(const Interpreter *in, Ref ref, double *out) {
     }
 }
 
-static void run_transpose(const Interpreter *in, Ref ref, const double *x, double *out) {
+static void run_transpose(const Interpreter *in, Ref ref, const Scalar *x, Scalar *out) {
     Node node = node_at(in->g, ref);
     Walk walk = walk_over(shape_of(in->g, ref), in->lengths), dense = walk;
     follow(&dense, 0, shape_of(in->g, node.operands[0]), in->lengths);
@@ -116,69 +118,81 @@ static void run_transpose(const Interpreter *in, Ref ref, const double *x, doubl
         out[i] = x[walk.at[0]];
 }
 
-static void run_reduction(const Interpreter *in, Ref ref, const double *x, double *out) {
+static void run_reduction(const Interpreter *in, Ref ref, const Scalar *x, Scalar *out) {
     Node node = node_at(in->g, ref);
-    Shape source = shape_of(in->g, node.operands[0]), kept = source, folded = source;
+    Shape source = shape_of(in->g, node.operands[0]), kept = source, reduced = source;
     for (int axis = 0; axis < source.rank; axis++)
-        (node.index >> axis & 1 ? &kept : &folded)->dims[axis] = DIM_ONE;
-    Walk results = walk_over(kept, in->lengths), terms = walk_over(folded, in->lengths);
+        (node.index >> axis & 1 ? &kept : &reduced)->dims[axis] = DIM_ONE;
+    Walk results = walk_over(kept, in->lengths), terms = walk_over(reduced, in->lengths);
     follow(&results, 0, source, in->lengths);
     follow(&terms, 0, source, in->lengths);
-    int64_t term_count = shape_count(folded, in->lengths);
+    int64_t term_count = shape_count(reduced, in->lengths);
+    static const Type reals[3] = {TYPE_REAL};
     Op extreme = node.op == OP_MIN ? OP_MINIMUM : OP_MAXIMUM;
     for (int64_t i = 0, count = count_of(in, ref); i < count; i++, advance(&results)) {
         /* Wider than f64, or a long sum would be less accurate than the kernels' that it checks. */
         long double total = node.op == OP_SUM ? 0 : node.op == OP_MIN ? INFINITY : -INFINITY;
         for (int64_t k = 0; k < term_count; k++, advance(&terms)) {
-            double term = x[results.at[0] + terms.at[0]];
-            total = node.op == OP_SUM ? total + term : op_evaluate(extreme, (double)total, term, 0);
+            Scalar term = x[results.at[0] + terms.at[0]];
+            total = node.op == OP_SUM
+                        ? total + term.real
+                        : op_evaluate(extreme, reals, (Scalar){(double)total}, term, term).real;
         }
-        out[i] = (double)total;
+        out[i].real = (double)total;
     }
 }
 
-static void run_matmul(const Interpreter *in, Ref ref, const double *a, double *out) {
+static void run_matmul(const Interpreter *in, Ref ref, const Scalar *a, Scalar *out) {
     Ref right = operand_of(in->g, ref, 1);
     Shape shape = shape_of(in->g, ref);
     int64_t rows = in->lengths[shape.dims[shape.rank - 2]];
     int64_t columns = in->lengths[shape.dims[shape.rank - 1]];
-    int64_t depth = in->lengths[shape_of(in->g, right).dims[shape.rank - 2]];
+    int64_t inner = in->lengths[shape_of(in->g, right).dims[shape.rank - 2]];
     for (int64_t row = 0, count = count_of(in, ref); row * columns < count; row++) {
-        const double *b = value_of(in, right)->numbers + row / rows * depth * columns;
-        for (int64_t k = 0; k < depth; k++)
+        const Scalar *b = value_of(in, right)->numbers + row / rows * inner * columns;
+        for (int64_t k = 0; k < inner; k++)
             for (int64_t column = 0; column < columns; column++)
-                out[row * columns + column] += a[row * depth + k] * b[k * columns + column];
+                out[row * columns + column].real +=
+                    a[row * inner + k].real * b[k * columns + column].real;
     }
 }
 
-static void run_take(const Interpreter *in, Ref ref, const double *matrix, double *out) {
-    const double *rows = value_of(in, operand_of(in->g, ref, 1))->numbers;
+static void run_take(const Interpreter *in, Ref ref, const Scalar *matrix, Scalar *out) {
+    const Scalar *rows = value_of(in, operand_of(in->g, ref, 1))->numbers;
     int64_t columns = in->lengths[shape_of(in->g, ref).dims[1]];
     for (int64_t i = 0, count = count_of(in, ref); i < count; i++)
-        out[i] = matrix[(int64_t)rows[i / columns] * columns + i % columns];
+        out[i] = matrix[rows[i / columns].integer * columns + i % columns];
 }
 
-static void run_leaf(const Interpreter *in, Node node, double *out, size_t count) {
-    if (node.op == OP_CONST || node.op == OP_SIZE)
-        out[0] = node.op == OP_CONST ? node.number : (double)in->lengths[node.index];
+/* Integers are copied as f64 is: eight bytes, unchanged. */
+static jf_dtype stored_as(const Interpreter *in, Node node) {
+    return node.type == TYPE_INTEGER ? JF_F64 : in->dtype;
+}
+
+static void run_leaf(const Interpreter *in, Node node, Scalar *out, size_t count) {
+    if (node.op == OP_SIZE)
+        out->integer = in->lengths[node.index];
+    else if (node.op == OP_CONST)
+        *out = node.type == TYPE_INTEGER ? (Scalar){.integer = (int64_t)node.number}
+                                         : (Scalar){node.number};
     else if (node.op == OP_ARRAY)
         convert_elements(out, JF_F64, in->g->arrays.items[node.index].numbers, JF_F64, count);
     else if (node.op == OP_VARIABLE)
-        convert_elements(out, JF_F64, in->variables[node.index], in->dtype, count);
+        convert_elements(out, JF_F64, in->variables[node.index], stored_as(in, node), count);
     else
         for (size_t i = 0; i < count; i++)
-            out[i] = (double)i;
+            out[i].integer = (int64_t)i;
 }
 
 /* `out` starts as zeros. */
-static void run_node(const Interpreter *in, Ref ref, double *out, size_t count) {
+static void run_node(const Interpreter *in, Ref ref, Scalar *out, size_t count) {
     Node node = node_at(in->g, ref);
     if (op_info[node.op].arity == 0) {
         run_leaf(in, node, out, count);
         return;
     }
     Ref source = node.operands[0];
-    double *x = value_of(in, source)->numbers;
+    Scalar *x = value_of(in, source)->numbers;
     if (op_is_pointwise(node.op) || node.op == OP_BROADCAST)
         run_pointwise(in, ref, out);
     else if (op_is_reduction(node.op))
@@ -210,13 +224,13 @@ static void count_users(const Interpreter *in) {
 static jf_status run_all(const Interpreter *in) {
     FOR_EACH (ref, in->function->nodes) {
         size_t count = (size_t)count_of(in, *ref);
-        double *out = value_of(in, *ref)->numbers = calloc(count + 1, sizeof *out);
+        Scalar *out = value_of(in, *ref)->numbers = calloc(count + 1, sizeof *out);
         if (!out)
             return FAIL(JF_ERROR_MEMORY, "out of memory: the interpreter needs %zu more bytes",
                         count * sizeof *out);
         run_node(in, *ref, out, count);
-        for (size_t i = 0; in->dtype == JF_F32 && i < count; i++)
-            out[i] = (float)out[i];
+        for (size_t i = 0; stored_as(in, node_at(in->g, *ref)) == JF_F32 && i < count; i++)
+            out[i].real = (float)out[i].real;
         for (int i = 0; i < op_info[op_of(in->g, *ref)].arity; i++) {
             Value *operand = value_of(in, operand_of(in->g, *ref, i));
             if (--operand->users == 0) {
@@ -226,7 +240,8 @@ static jf_status run_all(const Interpreter *in) {
         }
     }
     FOR_EACH (assignment, in->function->assignments)
-        convert_elements(in->variables[assignment->variable], in->dtype,
+        convert_elements(in->variables[assignment->variable],
+                         stored_as(in, node_at(in->g, assignment->value)),
                          value_of(in, assignment->value)->numbers, JF_F64,
                          (size_t)count_of(in, assignment->value));
     return JF_OK;

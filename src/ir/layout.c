@@ -24,9 +24,11 @@ Ref constant_array(Graph *g, Shape shape, const double *numbers) {
     return graph_node(g, (Node){OP_ARRAY, .index = index}, shape);
 }
 
-Ref size_value(Graph *g, Dim dim) {
+Ref size_value(Graph *g, Dim dim) { return as_type(g, size_integer(g, dim), TYPE_REAL); }
+
+Ref size_integer(Graph *g, Dim dim) {
     if (dim_length(g, dim) >= 0)
-        return constant(g, (double)dim_length(g, dim));
+        return integer_constant(g, dim_length(g, dim));
     return graph_node(g, (Node){OP_SIZE, .index = dim}, (Shape){0});
 }
 
@@ -77,7 +79,8 @@ Ref reshape(Graph *g, Ref x, Shape shape) {
         fail_fit(g, "reshape", from, shape);
     double number;
     if (count == wanted && is_filled(g, x, &number))
-        return broadcast_for(g, constant(g, number), shape, broadcast_owner(g, x));
+        return broadcast_for(g, op_of(g, x) == OP_CONST ? x : operand_of(g, x, 0), shape,
+                             broadcast_owner(g, x));
     if (op_of(g, x) == OP_RESHAPE) {
         Shape first = shape_of(g, operand_of(g, x, 0));
         if (shape_span(g, first, 0, first.rank) == count)
@@ -153,11 +156,14 @@ Ref concat(Graph *g, Ref a, Ref b, int axis) {
         graph_fail(g, JF_ERROR_SHAPE, "concat: %s and %s differ beyond axis %d",
                    shape_text(g, left, NULL).chars, shape_text(g, right, NULL).chars, axis);
     shape.dims[axis] = dim_sum(g, left.dims[axis], right.dims[axis]);
-    Ref parts[2] = {broadcast_for(g, a, left, b), broadcast_for(g, b, right, a)};
-    return graph_node(g, (Node){OP_CONCAT, .operands = {parts[0], parts[1]}, .axis = axis}, shape);
+    Node node = {OP_CONCAT, .axis = axis};
+    node.operands[0] = broadcast_for(g, a, left, b);
+    node.operands[1] = broadcast_for(g, b, right, a);
+    return graph_node(g, with_conversions(g, node), shape);
 }
 
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers) {
     Shape shape = shape_matrix(shape_of(g, row_numbers).dims[0], shape_of(g, matrix).dims[1]);
-    return graph_node(g, (Node){OP_TAKE, .operands = {matrix, row_numbers}}, shape);
+    return graph_node(g, with_conversions(g, (Node){OP_TAKE, .operands = {matrix, row_numbers}}),
+                      shape);
 }

@@ -7,6 +7,29 @@ Ref constant(Graph *g, double number) {
     return graph_node(g, (Node){OP_CONST, .number = isnan(number) ? NAN : number}, (Shape){0});
 }
 
+Ref integer_constant(Graph *g, int64_t integer) {
+    return graph_node(g, (Node){OP_CONST, .type = TYPE_INTEGER, .number = (double)integer},
+                      (Shape){0});
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a conversion's operand needs none
+Ref as_type(Graph *g, Ref x, Type type) {
+    if ((type_of(g, x) == TYPE_INTEGER) == (type == TYPE_INTEGER))
+        return x;
+    if (type != TYPE_INTEGER)
+        return unary(g, OP_TO_REAL, x);
+    return unary(g, OP_TO_INTEGER, op_of(g, x) == OP_FLOOR ? operand_of(g, x, 0) : x);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): see as_type
+Node with_conversions(Graph *g, Node node) {
+    Type types[3];
+    operand_types(g, node, types);
+    for (int i = 0; i < op_info[node.op].arity; i++)
+        node.operands[i] = as_type(g, node.operands[i], op_operand_type(node.op, types, i));
+    return node;
+}
+
 Ref filled(Graph *g, double number, Shape shape) {
     return broadcast(g, constant(g, number), shape);
 }
@@ -28,6 +51,25 @@ static bool is_exactly(const Graph *g, Ref x, double wanted, Shape result) {
     double number;
     return is_foldable(g, x, result, &number) && number == wanted &&
            !signbit(number) == !signbit(wanted);
+}
+
+/* The result if all operands are known and a constant can hold it, else NO_REF. */
+static Ref fold_constants(Graph *g, Node node, Shape shape) {
+    static const int64_t largest = INT64_C(1) << 53;
+    Type types[3];
+    operand_types(g, node, types);
+    Scalar known[3] = {0};
+    for (int i = 0; i < op_info[node.op].arity; i++) {
+        if (!is_foldable(g, node.operands[i], shape, &known[i].real))
+            return NO_REF;
+        if (types[i] == TYPE_INTEGER)
+            known[i].integer = (int64_t)known[i].real;
+    }
+    Scalar result = op_evaluate(node.op, types, known[0], known[1], known[2]);
+    if (op_result_type(node.op, types) != TYPE_INTEGER)
+        return constant(g, result.real);
+    bool fits = result.integer >= -largest && result.integer <= largest;
+    return fits ? integer_constant(g, result.integer) : NO_REF;
 }
 
 static Ref negated(const Graph *g, Ref x) {
@@ -62,17 +104,16 @@ static Ref fold_identity(Graph *g, Op op, Ref a, Ref b, Shape shape) {
 
 // NOLINTNEXTLINE(misc-no-recursion): see fold_identity
 Ref pointwise(Graph *g, Op op, Ref a, Ref b, Ref c) {
-    Node node = {op, .operands = {a, b, c}};
+    Node node = with_conversions(g, (Node){op, .operands = {a, b, c}});
+    a = node.operands[0];
+    b = node.operands[1];
     Shape shape = shape_of(g, a);
     for (int i = 1; i < op_info[op].arity; i++)
         shape = shape_broadcast(g, op_info[op].name, shape, shape_of(g, node.operands[i]));
 
-    double numbers[3] = {0};
-    bool all_known = true;
-    for (int i = 0; i < op_info[op].arity; i++)
-        all_known &= is_foldable(g, node.operands[i], shape, &numbers[i]);
-    Ref simpler = all_known ? constant(g, op_evaluate(op, numbers[0], numbers[1], numbers[2]))
-                            : fold_identity(g, op, a, b, shape);
+    Ref simpler = fold_constants(g, node, shape);
+    if (simpler == NO_REF)
+        simpler = fold_identity(g, op, a, b, shape);
     if (simpler != NO_REF)
         return broadcast_result(g, simpler, shape, node.operands);
 

@@ -164,7 +164,7 @@ static int leaf_sources(const Graph *g, Ref ref) {
     const Variable *variable = variable_of(g, ref);
     if (variable && variable->kind == VARIABLE_PARAM)
         return FROM_PARAM;
-    bool is_data = variable ? variable->kind != VARIABLE_STATE : op_of(g, ref) == OP_ARRAY;
+    bool is_data = variable ? variable->kind != VARIABLE_STATE : op_info[op_of(g, ref)].arity == 0;
     return is_data && shape_of(g, ref).rank > 0 ? FROM_DATA : 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { HIGHEST_EXPANDED_POWER = 16, MOST_ELEMENTS_PER_SMALL_PRODUCT = 512 };
+enum { HIGHEST_EXPANDED_POWER = 16, MOST_ELEMENTS_PER_SMALL_MATMUL = 512 };
 
 /* Each rule returns NO_REF if it does not apply. Its result is broadcast to the node's shape. */
 typedef Ref (*Rule)(Graph *g, Node node, const Ref *operands);
@@ -56,7 +56,7 @@ static Ref broadcast_last(Graph *g, Node node, const Ref *operands) {
 }
 
 /* A stack of small matrices, one pair a row, is a sum of products like any other row-local work. */
-static Ref small_products_as_sums(Graph *g, Node node, const Ref *operands) {
+static Ref small_matmuls_as_sums(Graph *g, Node node, const Ref *operands) {
     Shape shape = g->shapes.items[node.shape];
     if (node.op != OP_MATMUL || shape.rank < 3 || shape.rank == JF_MAX_RANK)
         return NO_REF;
@@ -64,7 +64,7 @@ static Ref small_products_as_sums(Graph *g, Node node, const Ref *operands) {
     int last = shape.rank - 1;
     Shape terms = shape_with(g, left, shape.rank, shape.dims[last]);
     int64_t count = dim_length(g, shape_span(g, terms, 1, terms.rank));
-    if (count < 0 || count > MOST_ELEMENTS_PER_SMALL_PRODUCT)
+    if (count < 0 || count > MOST_ELEMENTS_PER_SMALL_MATMUL)
         return NO_REF;
     Ref columns = reshape(g, operands[0], shape_with(g, left, shape.rank, DIM_ONE));
     Ref rows = reshape(g, operands[1], shape_with(g, right, last - 1, DIM_ONE));
@@ -74,7 +74,7 @@ static Ref small_products_as_sums(Graph *g, Node node, const Ref *operands) {
 static Ref simplify_node(Graph *g, Ref ref, const Ref *operands, const void *context) {
     (void)context;
     static const Rule rules[] = {drop_marker, mean_as_sum, power_as_products, broadcast_last,
-                                 small_products_as_sums};
+                                 small_matmuls_as_sums};
     for (int i = 0; i < COUNT_OF(rules); i++) {
         Ref simpler = rules[i](g, node_at(g, ref), operands);
         if (simpler != NO_REF)

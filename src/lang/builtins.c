@@ -33,18 +33,17 @@ static const int *axes_of(Reader *r, const Item *item, int *count) {
     return axes;
 }
 
-static Item apply_unary(Reader *r, const Call *call) {
-    return item_built(r, call->at, call->callable->unary(r->g, argument(r, call, 0)));
-}
-
 static Item apply_binary(Reader *r, const Call *call) {
     jf_value first = argument(r, call, 0);
     return item_built(r, call->at, call->callable->binary(r->g, first, argument(r, call, 1)));
 }
 
-static Item apply_where(Reader *r, const Call *call) {
-    const jf_value *operands = values_of(r, call->arguments, 3);
-    return item_built(r, call->at, jf_where(r->g, operands[0], operands[1], operands[2]));
+static Item apply_pointwise(Reader *r, const Call *call) {
+    jf_value operands[3];
+    for (int i = 0; i < call->callable->required; i++)
+        operands[i] = argument(r, call, i);
+    return item_built(r, call->at,
+                      jf_apply(r->g, call->callable->name, call->callable->required, operands));
 }
 
 static Item apply_reduction(Reader *r, const Call *call) {
@@ -123,18 +122,13 @@ static Item apply_balanced(Reader *r, const Call *call) {
 }
 
 // clang-format off
-#define UNARY(name) {#name, apply_unary, PARAMETERS("x"), 1, .unary = jf_##name}
 #define BINARY(name, a, b) {#name, apply_binary, PARAMETERS(a, b), 2, .binary = jf_##name}
 #define REDUCTION(name, which) \
     {name, apply_reduction, PARAMETERS("x", "axis", "keepdims"), 1, .reduction = (which)}
 
-const Callable BUILTINS[] = {
-    UNARY(abs), UNARY(sign), UNARY(floor), UNARY(ceil), UNARY(square), UNARY(sqrt),
-    UNARY(exp), UNARY(expm1), UNARY(log), UNARY(log1p),
-    UNARY(sin), UNARY(cos), UNARY(tan), UNARY(arctan), UNARY(sinh), UNARY(cosh), UNARY(tanh),
-    UNARY(erf), UNARY(erfc), UNARY(sigmoid), UNARY(softplus), UNARY(relu), UNARY(gelu), UNARY(silu),
-    BINARY(arctan2, "y", "x"), BINARY(minimum, "a", "b"), BINARY(maximum, "a", "b"),
-    {"where", apply_where, PARAMETERS("condition", "a", "b"), 3},
+/* All but the library's pointwise functions, unless their parameters have names of their own. */
+static const Callable BUILTINS[] = {
+    BINARY(arctan2, "y", "x"),
 
     REDUCTION("sum", JF_SUM), REDUCTION("mean", JF_MEAN),
     REDUCTION("min", JF_MIN), REDUCTION("max", JF_MAX),
@@ -146,7 +140,7 @@ const Callable BUILTINS[] = {
 
     {"d", apply_d, PARAMETERS("u", "x"), 2, .variadic = true},
     {"laplacian", apply_laplacian, PARAMETERS("u", "x"), 2, .variadic = true},
-    BINARY(grad, "scalar", "x"), UNARY(stop_gradient),
+    BINARY(grad, "scalar", "x"),
 
     {"glorot", apply_glorot, (const char *const[]){NULL}, 0},
     BINARY(normal, "mean", "std"), BINARY(uniform, "low", "high"), BINARY(halton, "low", "high"),
@@ -157,6 +151,29 @@ const Callable BUILTINS[] = {
     {"siren", define_siren, PARAMETERS("widths", "frequency"), 1},
     {"fourier", define_fourier, PARAMETERS("width", "count", "std", "trained"), 2},
     {"periodic", apply_periodic, PARAMETERS("x", "period", "harmonics"), 2},
-    {NULL},
 };
 // clang-format on
+
+const char *builtin_name(int index) {
+    if (index < LENGTH_OF(BUILTINS))
+        return BUILTINS[index].name;
+    const jf_pointwise_info *info = jf_pointwise_at(index - LENGTH_OF(BUILTINS));
+    return !info ? NULL : info->is_operator ? "" : info->name;
+}
+
+const Callable *builtin_at(Reader *r, int index) {
+    static const char *const parameters[][4] = {{"x"}, {"a", "b"}, {"condition", "a", "b"}};
+    if (index < LENGTH_OF(BUILTINS))
+        return &BUILTINS[index];
+    if (!r->pointwise_functions) {
+        int count = 0;
+        while (jf_pointwise_at(count))
+            count++;
+        r->pointwise_functions = reader_alloc_kept(r, (size_t)count * sizeof(Callable));
+    }
+    index -= LENGTH_OF(BUILTINS);
+    const jf_pointwise_info *info = jf_pointwise_at(index);
+    r->pointwise_functions[index] = (Callable){
+        info->name, apply_pointwise, parameters[info->operand_count - 1], info->operand_count};
+    return &r->pointwise_functions[index];
+}

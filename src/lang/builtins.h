@@ -4,8 +4,10 @@
 
 #include "lang/item.h"
 
-/* Ends with one that has no name. */
-extern const Callable BUILTINS[];
+/* From 0; NULL past the last, and empty for one that is written as an operator. */
+const char *builtin_name(int index);
+
+const Callable *builtin_at(Reader *r, int index);
 
 /* ---- networks.c: each declares parameters under the name being defined, and is a function ---- */
 

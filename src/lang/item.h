@@ -47,7 +47,6 @@ struct Callable {
     int *least_calls;    /* of each parameter, likewise */
     const Network *network;
     union {
-        jf_value (*unary)(jf_graph *g, jf_value x);
         jf_value (*binary)(jf_graph *g, jf_value a, jf_value b);
         jf_reduction reduction;
     };

@@ -73,9 +73,9 @@ static const char *best_guess(Reader *r, Token name, bool called, bool of_builti
             guess_consider(&guess, symbol->name);
     for (int i = 0; !called && i < LENGTH_OF(CONSTANTS); i++)
         guess_consider(&guess, CONSTANTS[i].name);
-    for (const Callable *builtin = BUILTINS; of_builtins && builtin->name; builtin++)
-        if (called || name.length > 1)
-            guess_consider(&guess, builtin->name);
+    for (int i = 0; of_builtins && builtin_name(i); i++)
+        if (*builtin_name(i) && (called || name.length > 1))
+            guess_consider(&guess, builtin_name(i));
     return guess.best;
 }
 
@@ -100,9 +100,9 @@ static const char *unknown_name_hint(Reader *r, Token name, bool called) {
 }
 
 static Item resolve_builtin(Reader *r, Token name, bool called) {
-    for (const Callable *builtin = BUILTINS; builtin->name; builtin++)
-        if (token_is(name, builtin->name))
-            return (Item){ITEM_CALLABLE, name.at, .callable = builtin};
+    for (int i = 0; builtin_name(i); i++)
+        if (token_is(name, builtin_name(i)))
+            return (Item){ITEM_CALLABLE, name.at, .callable = builtin_at(r, i)};
     for (int i = 0; i < LENGTH_OF(CONSTANTS); i++)
         if (token_is(name, CONSTANTS[i].name))
             return (Item){ITEM_NUMBER, name.at, .number = CONSTANTS[i].number};

@@ -58,10 +58,11 @@ typedef struct {
     Cursor cursor;
     Position brackets[JF_MAX_NESTING];
     void *symbol_tree;
-    Symbol *symbols;      /* newest first */
-    Callable *inside;     /* the function whose body is being parsed */
-    const char *defining; /* the name that a network made now would get */
-    const Call *call;     /* the innermost in progress */
+    Callable *pointwise_functions; /* by index in the library's list, each made when it is used */
+    Symbol *symbols;               /* newest first */
+    Callable *inside;              /* the function whose body is being parsed */
+    const char *defining;          /* the name that a network made now would get */
+    const Call *call;              /* the innermost in progress */
     int depth, expansion;
     int statement_count;
     int loss_used_on; /* a line, or 0 */

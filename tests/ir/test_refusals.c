@@ -114,6 +114,16 @@ static void grow(int nodes) {
         x = jf_sin(g, x);
 }
 
+static void operations_by_name_are_checked(void **state) {
+    (void)state;
+    assert_refused(jf_apply(g, "tanh", 1, (jf_value[]){X("2")}), JF_OK, "");
+    assert_refused(jf_apply(g, "tanh", 2, (jf_value[]){X("2"), Y("2")}), JF_ERROR_ARGUMENT,
+                   "tanh: it takes 1 operand, not 2");
+    assert_refused(jf_apply(g, "hash", 1, (jf_value[]){X("2")}), JF_ERROR_ARGUMENT,
+                   "no pointwise operation is named hash");
+    assert_refused(jf_apply(g, "tanh", 1, NULL), JF_ERROR_ARGUMENT, "NULL");
+}
+
 static void limits_are_enforced(void **state) {
     (void)state;
     char name[JF_MAX_NAME_LENGTH + 2] = "";
@@ -136,6 +146,7 @@ int main(void) {
         cmocka_unit_test(named_sizes_are_checked_once_bound),
         cmocka_unit_test(only_what_users_write_may_not_repeat_a_named_size),
         cmocka_unit_test(wrong_arguments_are_errors),
+        cmocka_unit_test(operations_by_name_are_checked),
         cmocka_unit_test(the_first_error_is_kept),
         cmocka_unit_test(limits_are_enforced),
     };

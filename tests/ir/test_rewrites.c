@@ -90,7 +90,7 @@ REWRITES(markers_are_dropped,
     {"stop_gradient(x)", ""}, {"d(sin(t), t)", "cos"})
 
 REWRITES(a_mean_is_a_sum,
-    {"mean(x)", "sum div"})
+    {"mean(x)", "sum to_real div"})
 
 REWRITES(small_powers_are_products,
     {"x**2", "mul"}, {"x**5", "mul mul mul"}, {"x**-2", "mul div"}, {"x**0.5", "sqrt"},

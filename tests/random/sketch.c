@@ -3,6 +3,7 @@
 #include "support/hash.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,6 +106,30 @@ int random_below(Random *random, int bound) { return (int)(random_bits(random) %
 
 double random_signed(Random *random) { return (double)(int64_t)random_bits(random) * 0x1p-63; }
 
+/* Whether an operation is finite where all its operands are `number`. */
+static bool is_defined_at(const jf_pointwise_info *info, double number) {
+    jf_graph *g = jf_graph_create();
+    jf_value x = jf_const(g, number);
+    jf_is_number(g, jf_apply(g, info->name, info->operand_count, (jf_value[]){x, x}), &number);
+    jf_graph_destroy(g);
+    return isfinite(number);
+}
+
+/* Any function that the library lists, so that a new one is tested with no change here. Its
+ * operands stay between 0 and 1 or, if it has no value there, between 1 and 2. */
+static const char *listed_function(Random *random, int operand_count) {
+    static char pattern[LINE_SIZE];
+    const jf_pointwise_info *info = NULL;
+    for (int i = 0, seen = 0; jf_pointwise_at(i); i++)
+        if (!jf_pointwise_at(i)->is_operator &&
+            jf_pointwise_at(i)->operand_count == operand_count && one_in(random, ++seen))
+            info = jf_pointwise_at(i);
+    double middle = is_defined_at(info, 0.5) ? 0.5 : 1.5;
+    snprintf(pattern, sizeof pattern, "%s(%g + 0.4 * sin($a)%s)", info->name, middle,
+             operand_count == 2 ? ", 0.6 + 0.3 * cos($b)" : "");
+    return pattern;
+}
+
 const char *random_unary(Random *random) {
     static const char *const patterns[] = {"-$a",
                                            "abs($a)",
@@ -138,7 +163,7 @@ const char *random_unary(Random *random) {
                                            "1 - $a",
                                            "minimum($a, 0.25)",
                                            "sin($a) * cos($a)"};
-    return PICK(random, patterns);
+    return one_in(random, 5) ? listed_function(random, 1) : PICK(random, patterns);
 }
 
 const char *random_binary(Random *random) {
@@ -155,5 +180,7 @@ const char *random_binary(Random *random) {
                                          "(sign($a) != sign($b)) + $a",
                                          "where($a > 0, $a * $b, $b)",
                                          "where($b > 0.1, log($b), $a)"};
+    if (one_in(random, 12))
+        return listed_function(random, 2);
     return one_in(random, 3) ? PICK(random, others) : PICK(random, smooth);
 }

@@ -63,7 +63,8 @@ static inline bool one_in(Random *random, int n) { return random_below(random, n
 
 /* ---- Generators ---- */
 
-/* Patterns for sketch_apply() that give finite numbers for finite operands. */
+/* Patterns for sketch_apply() that give finite numbers for finite operands. Each is valid until
+ * the next call. */
 const char *random_unary(Random *random);
 const char *random_binary(Random *random);
 

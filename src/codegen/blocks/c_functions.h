@@ -35,7 +35,11 @@ INLINE vec vec_ceil(vec a) { return -vec_floor(-a); }
         x;                                       \
     })
 
-SHARED vec vec_hash(vec a, vec b, vec c) { return BY_LANE(hash(a[lane], b[lane], c[lane])); }
+INLINE vec vec_to_real(vec a) { return a; }
+
+SHARED vec vec_hash_bits(vec a, vec b, vec c) {
+    return BY_LANE(hash_bits(a[lane], b[lane], c[lane]));
+}
 
 // An unused lane has no base.
 SHARED vec vec_radical_inverse(vec a, vec base) {

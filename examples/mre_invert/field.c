@@ -4,11 +4,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+bool report(jf_status status) {
+    if (status != JF_OK)
+        fprintf(stderr, "mre_invert: %s\n", jf_last_error());
+    return status == JF_OK;
+}
+
 void check(jf_status status) {
-    if (status == JF_OK)
-        return;
-    fprintf(stderr, "mre_invert: %s\n", jf_last_error());
-    exit(1);
+    if (!report(status))
+        exit(1);
 }
 
 void *allocate(size_t count, size_t size) {

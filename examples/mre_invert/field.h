@@ -25,6 +25,9 @@ typedef struct {
 
 typedef enum { MODEL_AUTO, MODEL_HELMHOLTZ, MODEL_HETEROGENEOUS, MODEL_ELASTIC } Model;
 
+/* Prints the cause of a failure, and returns whether there was none. */
+bool report(jf_status status);
+
 /* These two end the program with a message, since it has nothing to do after a failure. */
 void check(jf_status status);
 void *allocate(size_t count, size_t size);

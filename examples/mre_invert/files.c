@@ -202,7 +202,20 @@ static jf_array array_of(const Grid *grid, const Arrangement *arrangement,
     return array;
 }
 
-void write_maps(const Options *options, const Grid *grid, const Arrangement *arrangement,
+bool report_written(jf_status status, const char *path) {
+    if (status == JF_OK)
+        printf("wrote:  %s\n", path);
+    return report(status);
+}
+
+static jf_status write_map(const jf_array *array, const char *name, const char *path,
+                           const Arrangement *arrangement) {
+    return arrangement->nifti && (ends_in(path, ".nii") || ends_in(path, ".nii.gz"))
+               ? jf_nifti_write(array, path, arrangement->nifti)
+               : jf_array_write(array, name, path);
+}
+
+bool write_maps(const Options *options, const Grid *grid, const Arrangement *arrangement,
                 const double complex *modulus, const double complex *direct) {
     const struct {
         const char *name, *path;
@@ -214,6 +227,7 @@ void write_maps(const Options *options, const Grid *grid, const Arrangement *arr
                 {"direct", options->direct, direct, NULL}};
     bool bundled =
         options->output && (ends_in(options->output, ".npz") || ends_in(options->output, ".mat"));
+    bool all_written = true;
     jf_arrays *bundle;
     check(jf_arrays_create(&bundle));
     for (size_t i = 0; i < sizeof maps / sizeof *maps; i++) {
@@ -221,13 +235,12 @@ void write_maps(const Options *options, const Grid *grid, const Arrangement *arr
         const char *path = i == 0 && bundled ? NULL : maps[i].path;
         if (bundled)
             check(jf_arrays_add(bundle, maps[i].name, &array));
-        if (path && arrangement->nifti && (ends_in(path, ".nii") || ends_in(path, ".nii.gz")))
-            check(jf_nifti_write(&array, path, arrangement->nifti));
-        else if (path)
-            check(jf_array_write(&array, maps[i].name, path));
+        if (path)
+            all_written &= report_written(write_map(&array, maps[i].name, path, arrangement), path);
         jf_array_free(&array);
     }
     if (bundled)
-        check(jf_arrays_write(bundle, options->output));
+        all_written &= report_written(jf_arrays_write(bundle, options->output), options->output);
     jf_arrays_destroy(bundle);
+    return all_written;
 }

@@ -20,7 +20,12 @@ void mask_field(Field *field, const char *mask, const Arrangement *arrangement);
 
 /* Fails before the work if a result could not be written, or would replace another file in use. */
 void check_targets(const Options *options);
-void write_maps(const Options *options, const Grid *grid, const Arrangement *arrangement,
+
+/* Prints that a file was written, or why it was not. Returns whether it was. */
+bool report_written(jf_status status, const char *path);
+
+/* Writes every map that it can, and returns whether that was all. */
+bool write_maps(const Options *options, const Grid *grid, const Arrangement *arrangement,
                 const double complex *modulus, const double complex *direct);
 
 #endif

@@ -5,11 +5,14 @@
 #include "phantom.h"
 #include "picture.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { UNSCORED_EDGE = 3 };
 
@@ -81,7 +84,17 @@ static void choose_targets(Options *options, char *name, size_t room) {
     check_targets(options);
 }
 
+/* A reader that leaves, or one file that grows too large, must not cost the other results. */
+static void guard_writes(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0) /* a file would take its number, and get its messages */
+            (void)open("/dev/null", O_RDONLY);
+}
+
 int main(int count, char **arguments) {
+    guard_writes();
     char default_name[300];
     Options options = options_parse(count, arguments);
     choose_targets(&options, default_name, sizeof default_name);
@@ -110,19 +123,15 @@ int main(int count, char **arguments) {
               "conjugate the wave or the result\n",
               stderr);
 
-    write_maps(&options, &field.grid, &arrangement, modulus, direct);
+    bool all_written = write_maps(&options, &field.grid, &arrangement, modulus, direct);
     if (options.plot)
-        draw_picture(options.plot, &field, modulus, direct, truth);
-    const char *const written[] = {options.output, options.storage, options.loss, options.direct,
-                                   options.plot};
-    for (size_t i = 0; i < sizeof written / sizeof *written; i++)
-        if (written[i])
-            printf("wrote:  %s\n", written[i]);
+        all_written &= report_written(draw_picture(options.plot, &field, modulus, direct, truth),
+                                      options.plot);
 
     if (modulus != direct)
         free(modulus);
     free(direct);
     free(truth);
     field_free(&field);
-    return 0;
+    return all_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -66,8 +66,8 @@ static void add_part(const Picture *picture, const char *name, double (*part)(do
     }
 }
 
-void draw_picture(const char *path, const Field *field, const double complex *modulus,
-                  const double complex *direct, const double complex *truth) {
+jf_status draw_picture(const char *path, const Field *field, const double complex *modulus,
+                       const double complex *direct, const double complex *truth) {
     const Grid *grid = &field->grid;
     const double complex *const maps[] = {modulus == direct ? NULL : modulus, direct, truth};
     int64_t slice = fullest_slice(field);
@@ -95,9 +95,10 @@ void draw_picture(const char *path, const Field *field, const double complex *mo
     add_map(&picture, (jf_panel){.title = "Wave: amplitude", .colour_label = "displacement / RMS"},
             field->wave[strongest], cabs, 1);
     add_part(&picture, "Loss", cimag, maps);
-    check(jf_figure_write(picture.figure, path));
+    jf_status status = jf_figure_write(picture.figure, path);
     jf_figure_destroy(picture.figure);
     free(picture.millimetres[0]);
     free(picture.millimetres[1]);
     free(picture.values);
+    return status;
 }

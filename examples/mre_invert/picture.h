@@ -5,7 +5,7 @@
 #include "field.h"
 
 /* `truth` may be NULL, and `modulus` may be `direct`. */
-void draw_picture(const char *path, const Field *field, const double complex *modulus,
-                  const double complex *direct, const double complex *truth);
+jf_status draw_picture(const char *path, const Field *field, const double complex *modulus,
+                       const double complex *direct, const double complex *truth);
 
 #endif

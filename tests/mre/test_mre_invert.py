@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import subprocess
 from pathlib import Path
 
@@ -178,3 +179,20 @@ def test_bad_input(wave, options, status, cause):
     np.save("wave.npy", wave)
     assert cause in run("wave.npy", "--frequency=90", "--spacing=1mm", *options, status=status)
     assert os.listdir() == ["wave.npy"]
+
+
+def test_each_map_outlives_the_others_and_the_terminal():
+    np.save("wave.npy", PLANE)
+    reader, writer = os.pipe()
+    os.close(reader)
+    options = ["--frequency=90", "--spacing=1mm,1.3mm", "--direct-only", "--loss=loss.npy"]
+    done = subprocess.run(
+        [PROGRAM, "wave.npy", *options],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+    )
+    os.close(writer)
+    assert done.returncode == 1 and "cannot write wave_mu.npy" in done.stderr
+    assert np.nanmedian(np.load("loss.npy")) == pytest.approx(MODULUS.imag, rel=0.1)

@@ -100,8 +100,14 @@ JF_API jf_status jf_nifti_write(const jf_array *array, const char *path, const c
 JF_API jf_status jf_program_set_array(jf_program *program, const char *name, const jf_array *array);
 
 /* Sets every input and parameter that the file has an array for, and ignores its other arrays. It
- * is an error if none is set. */
+ * is an error if none is set. A file that has only some of the parameters gives a warning, as does
+ * an array whose name nearly is one that the file lacks. */
 JF_API jf_status jf_program_set_file(jf_program *program, const char *path);
+
+/* The same for files that complete one another; a later one overrides an earlier one. `others` are
+ * names that the caller sets itself, and may be NULL. Both lists end with NULL. */
+JF_API jf_status jf_program_set_files(jf_program *program, const char *const *paths,
+                                      const char *const *others);
 
 /* A new array with an output of the latest run, a parameter or an input. */
 JF_API jf_status jf_program_get_array(jf_program *program, const char *name, jf_array *array);

@@ -11,15 +11,6 @@ static const char NAME_CHARACTERS[] =
 /* Those of numbers, lists, arithmetic, pi, inf and nan. */
 static const char CONSTANT_CHARACTERS[] = "0123456789.,_eE+-*/()[] pinfa";
 
-/* In the order in which they bind, so that NAME=VALUE overrides a file wherever it stands. */
-typedef enum { ARCHIVE, ARRAY, SIZE, KIND_COUNT } DataKind;
-
-typedef struct {
-    DataKind kind;
-    char name[JF_MAX_NAME_LENGTH + 1];
-    const char *value;
-} Datum;
-
 bool graph_has(const jf_graph *g, jf_role role, const char *name) {
     const char *own;
     for (int i = 0; (own = jf_graph_name(g, role, i)); i++)
@@ -28,8 +19,8 @@ bool graph_has(const jf_graph *g, jf_role role, const char *name) {
     return false;
 }
 
-static Datum classify(const jf_graph *g, const char *argument) {
-    Datum datum = {ARCHIVE, "", argument};
+Datum datum_of(const jf_graph *g, const char *argument) {
+    Datum datum = {DATA_FILE, "", argument};
     size_t length = strspn(argument, NAME_CHARACTERS);
     if (!length || length >= sizeof datum.name || argument[length] != '=')
         return datum;
@@ -38,13 +29,9 @@ static Datum classify(const jf_graph *g, const char *argument) {
     bool is_size = graph_has(g, JF_SIZES, datum.name);
     if (!takes_array && !is_size && access(argument, F_OK) == 0)
         return datum; /* a file such as lr=0.1.npz */
-    datum.kind = is_size && !takes_array ? SIZE : ARRAY;
+    datum.kind = is_size && !takes_array ? DATA_SIZE : DATA_ARRAY;
     datum.value += length + 1;
     return datum;
-}
-
-const char *data_source(const jf_graph *g, const char *operand) {
-    return classify(g, operand).value;
 }
 
 static jf_status evaluate(const jf_graph *g, jf_array *array) {
@@ -107,21 +94,51 @@ static jf_status bind_size(const Job *job, const Datum *datum) {
     return jf_program_set_size(job->program, datum->name, size);
 }
 
-static jf_status bind_archive(const Job *job, const char *path) {
-    if (has_extension(path, ".npy"))
-        return jf_set_error(JF_ERROR_ARGUMENT, "say which input %s is for: NAME=%s", path, path);
-    return jf_program_set_file(job->program, path);
+/* Lists the files, and the names that get a value from elsewhere. */
+static jf_status list_files(const Job *job, const Datum *data, int count, const char **paths,
+                            const char **others) {
+    for (const Datum *datum = data; datum < data + count; datum++) {
+        if (datum->kind == DATA_FILE && has_extension(datum->value, ".npy"))
+            return jf_set_error(JF_ERROR_ARGUMENT, "say which input %s is for: NAME=%s",
+                                datum->value, datum->value);
+        if (datum->kind == DATA_FILE)
+            *paths++ = datum->value;
+        else
+            *others++ = datum->name;
+    }
+    for (int i = 0;
+         job->options->resume_path && (*others = jf_graph_name(job->graph, JF_PARAMS, i)); i++)
+        others++;
+    return JF_OK;
+}
+
+static jf_status bind_files(const Job *job, const Datum *data, int count) {
+    int params = 0;
+    while (jf_graph_name(job->graph, JF_PARAMS, params))
+        params++;
+    const char **paths = (const char **)calloc((size_t)count + 1, sizeof *paths);
+    const char **others = (const char **)calloc((size_t)count + (size_t)params + 1, sizeof *others);
+    jf_status status = paths && others ? list_files(job, data, count, paths, others)
+                                       : jf_set_error(JF_ERROR_MEMORY, "out of memory");
+    if (status == JF_OK)
+        status = jf_program_set_files(job->program, paths, others);
+    free((void *)paths);
+    free((void *)others);
+    return status;
 }
 
 jf_status bind_data(const Job *job) {
-    for (DataKind kind = ARCHIVE; kind < KIND_COUNT; kind++) {
-        for (int i = 1; i < job->options->operand_count; i++) {
-            Datum datum = classify(job->graph, job->options->operands[i]);
-            if (datum.kind == kind)
-                TRY(kind == ARCHIVE ? bind_archive(job, datum.value)
-                    : kind == ARRAY ? bind_array(job, &datum)
-                                    : bind_size(job, &datum));
-        }
-    }
-    return JF_OK;
+    int count = job->options->operand_count - 1;
+    Datum *data = calloc((size_t)count + 1, sizeof *data);
+    if (!data)
+        return jf_set_error(JF_ERROR_MEMORY, "out of memory");
+    for (int i = 0; i < count; i++)
+        data[i] = datum_of(job->graph, job->options->operands[i + 1]);
+    jf_status status = bind_files(job, data, count);
+    for (DataKind kind = DATA_ARRAY; kind <= DATA_SIZE; kind++)
+        for (const Datum *datum = data; status == JF_OK && datum < data + count; datum++)
+            if (datum->kind == kind)
+                status = kind == DATA_ARRAY ? bind_array(job, datum) : bind_size(job, datum);
+    free(data);
+    return status;
 }

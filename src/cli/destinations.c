@@ -13,7 +13,7 @@ static bool is_read(const Job *job, const char *path) {
     const Options *options = job->options;
     bool read = jf_is_same_file(options->resume_path, path);
     for (int i = 1; !read && i < options->operand_count; i++)
-        read = jf_is_same_file(data_source(job->graph, options->operands[i]), path);
+        read = jf_is_same_file(datum_of(job->graph, options->operands[i]).value, path);
     return read;
 }
 
@@ -21,6 +21,8 @@ static bool is_read(const Job *job, const char *path) {
 static bool is_written_again(const Job *job, Destination file, const char *name) {
     const Options *options = job->options;
     const char *path = file.path;
+    if (strcmp(name, JF_SEED_ARRAY) == 0) /* it only describes the parameters */
+        return true;
     if (file.content)
         return jf_arrays_has(file.content, name);
     if (options->command->kind == TRAIN && is_archive(path) &&

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 
-#include <jetfuse/io.h>
+#include <jetfuse/checkpoint.h>
 
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                   \
@@ -36,11 +36,19 @@ jf_status job_compile(Job *job, jf_dtype dtype);
 
 /* ---- data.c ---- */
 
+/* In the order in which they bind, so that NAME=VALUE overrides a file wherever it stands. */
+typedef enum { DATA_FILE, DATA_ARRAY, DATA_SIZE } DataKind;
+
+/* An operand: NAME=VALUE, or a file of named arrays as the value alone. */
+typedef struct {
+    DataKind kind;
+    char name[JF_MAX_NAME_LENGTH + 1];
+    const char *value;
+} Datum;
+
+Datum datum_of(const jf_graph *g, const char *operand);
 jf_status bind_data(const Job *job);
 bool graph_has(const jf_graph *g, jf_role role, const char *name);
-
-/* An operand without its NAME=. */
-const char *data_source(const jf_graph *g, const char *operand);
 
 /* ---- destinations.c ---- */
 
@@ -67,11 +75,17 @@ bool is_archive(const char *path);
 /* After a run: the outputs that it computed. Says which it left out. */
 jf_status collect_outputs(const Job *job, jf_arrays **outputs);
 
-/* Writes to the file of -o, or else prints. */
-jf_status deliver_results(const Job *job, const jf_arrays *outputs, bool with_params);
+/* Writes to the file of -o and prints the single numbers, or else prints all. The parameters are
+ * results too, unless `trainer` is NULL. */
+jf_status deliver_results(const Job *job, const jf_arrays *outputs, jf_trainer *trainer);
 
 /* Draws into the file of --plot, if that is given. `history` may be NULL. */
 jf_status plot_results(const Job *job, const jf_arrays *outputs, const jf_history *history);
+
+/* ---- image.c ---- */
+
+bool is_image(const char *path);
+jf_status write_image(const Job *job, const jf_arrays *results, const char *path);
 
 /* ---- print.c ---- */
 

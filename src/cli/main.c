@@ -1,7 +1,7 @@
 /* The jetfuse command: chooses a command, and prints help. */
 #include "cli/commands.h"
+#include "cli/process.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,12 +70,13 @@ static int perform(const char *name, bool help, int argc, char **argv) {
     if (options_parse(&options, command, argc, argv) != 0)
         return EXIT_USAGE;
     if (!help && !options.help)
-        return command->perform(&options);
+        return finish_output(command->perform(&options), options.result_path != NULL);
     print_help(command);
-    return EXIT_SUCCESS;
+    return finish_output(EXIT_SUCCESS, false);
 }
 
-static int dispatch(int argc, char **argv) {
+int main(int argc, char **argv) {
+    guard_writes();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;
@@ -88,13 +89,5 @@ static int dispatch(int argc, char **argv) {
         printf("jetfuse %s\n", jf_version());
     else
         return perform(argv[1 + help], help, argc - 1 - help, argv + 1 + help);
-    return EXIT_SUCCESS;
-}
-
-int main(int argc, char **argv) {
-    int status = dispatch(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    fprintf(stderr, "jetfuse: cannot write to standard output: %s\n", strerror(errno));
-    return EXIT_FAILURE;
+    return finish_output(EXIT_SUCCESS, false);
 }

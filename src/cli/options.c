@@ -34,7 +34,7 @@ enum { GRAPH = RUN | TRAIN | DUMP, ANY = ~0, MOST_THREADS = 1024 };
 // clang-format off
 static const Option OPTIONS[] = {
     {"-o", "FILE", RUN | TRAIN, TEXT, FIELD(result_path),
-     "write the results to a .npz, .mat, .csv or .npy file"},
+     "write the results to a .npz, .mat, .csv, .npy or NIfTI file"},
     {"--output", "A,B", GRAPH, TEXT, FIELD(outputs),
      "the named values to compute (default: the file's outputs)"},
     {"--plot", "FILE.png", RUN | TRAIN, TEXT, FIELD(plot_path),

@@ -1,5 +1,6 @@
 /* Arrays as text: a line for each run of the last axis. */
 #include "cli/job.h"
+#include "cli/process.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,7 +12,7 @@ enum { EDGE_ROWS = 10, EDGE_COLUMNS = 3 };
 
 /* With the fewest digits that read back as the same number. */
 static void print_number(double number, jf_dtype dtype, int width) {
-    char text[32] = "nan";
+    char text[40] = "nan";
     for (int digits = dtype == JF_F32 ? 6 : 15; digits <= 17 && !isnan(number); digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
         if ((dtype == JF_F32 ? strtof(text, NULL) : strtod(text, NULL)) == number)
@@ -38,10 +39,12 @@ void print_array(const char *name, const jf_array *array) {
     size_t columns = array->rank > 1 ? (size_t)array->shape[array->rank - 1] : 1;
     size_t rows = count ? count / columns : 0, brief = isatty(STDOUT_FILENO);
     int width = array->rank == 0 ? 0 : array->dtype == JF_F32 ? 14 : 23;
-    for (size_t row = 0; row < rows; row = next_shown(row, rows, brief * EDGE_ROWS, "  ...\n")) {
+    for (size_t row = 0; row < rows && !ferror(stdout);
+         row = next_shown(row, rows, brief * EDGE_ROWS, "  ...\n")) {
         for (size_t column = 0; column < columns;
              column = next_shown(column, columns, brief * EDGE_COLUMNS, " ..."))
             print_number(array->data[row * columns + column], array->dtype, width);
         putchar('\n');
     }
+    flush_output(); /* while errno has the cause of a failure */
 }

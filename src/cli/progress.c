@@ -1,11 +1,11 @@
 #include "cli/progress.h"
 
 #include "cli/options.h"
+#include "cli/process.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double BAR_PERIOD = 0.1, LINE_PERIOD = 10;
@@ -20,12 +20,6 @@ typedef struct {
 #define APPEND(line, ...)                                                                        \
     snprintf((line)->chars + strlen((line)->chars), sizeof(line)->chars - strlen((line)->chars), \
              __VA_ARGS__)
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 Display display_start(bool quiet) {
     Display display = {quiet, !quiet && isatty(STDERR_FILENO), seconds_now()};

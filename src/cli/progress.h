@@ -12,8 +12,6 @@ typedef struct {
     int64_t first_step;
 } Display;
 
-double seconds_now(void);
-
 Display display_start(bool quiet);
 void display_update(Display *display, const jf_progress *progress);
 

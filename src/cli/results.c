@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Without -o, a parameter this small is printed: it may well be the unknown that was sought. */
+/* A parameter this small is printed if no file holds it: it may well be the unknown that was
+ * sought. */
 enum { LARGEST_PRINTED_PARAM = 4 };
 
 bool has_extension(const char *path, const char *extension) {
@@ -17,19 +18,18 @@ bool is_archive(const char *path) {
     return has_extension(path, ".npz") || has_extension(path, ".mat");
 }
 
-static jf_status add_result(const Job *job, jf_arrays *results, const char *name, size_t largest) {
+static jf_status add_result(const Job *job, jf_arrays *results, const char *name) {
     jf_array array;
     TRY(jf_program_get_array(job->program, name, &array));
-    jf_status status =
-        jf_array_count(&array) <= largest ? jf_arrays_add(results, name, &array) : JF_OK;
+    jf_status status = jf_arrays_add(results, name, &array);
     jf_array_free(&array);
     return status;
 }
 
-static jf_status add_available(const Job *job, jf_arrays *results, jf_role role, size_t largest) {
+static jf_status add_available(const Job *job, jf_arrays *results, jf_role role) {
     const char *name;
     for (int i = 0; (name = jf_graph_name(job->graph, role, i)); i++) {
-        jf_status status = add_result(job, results, name, largest);
+        jf_status status = add_result(job, results, name);
         if (status == JF_ERROR_UNBOUND)
             note(job->options, "%s, so %s is left out", jf_last_error(), name);
         else if (status != JF_OK)
@@ -41,56 +41,99 @@ static jf_status add_available(const Job *job, jf_arrays *results, jf_role role,
 jf_status collect_outputs(const Job *job, jf_arrays **outputs) {
     TRY(jf_arrays_create(outputs));
     if (!job->options->outputs)
-        return add_available(job, *outputs, JF_OUTPUTS, SIZE_MAX);
+        return add_available(job, *outputs, JF_OUTPUTS);
     for (const char *at = job->options->outputs; *(at += strspn(at, ", "));) {
         char name[JF_MAX_NAME_LENGTH + 1];
         size_t length = strcspn(at, ", ");
         snprintf(name, sizeof name, "%.*s", (int)length, at);
-        TRY(add_result(job, *outputs, name, SIZE_MAX));
+        TRY(add_result(job, *outputs, name));
         at += length;
     }
     return JF_OK;
 }
 
-/* A file that is no archive holds arrays side by side, so there the loss gives way to others. */
-static jf_status select_results(const Job *job, const jf_arrays *outputs, bool with_params,
-                                jf_arrays *results) {
-    const char *path = job->options->result_path, *name;
-    bool holds_all = !path || is_archive(path);
-    bool keeps_loss = holds_all || job->options->outputs || !jf_arrays_name(outputs, 1);
-    for (int i = 0; (name = jf_arrays_name(outputs, i)); i++) {
-        const jf_array *array;
-        TRY(jf_arrays_get(outputs, name, &array));
-        if (keeps_loss || strcmp(name, "loss") != 0)
-            TRY(jf_arrays_add(results, name, array));
-        else
-            print_array(name, array);
-    }
-    if (with_params && holds_all)
-        TRY(add_available(job, results, JF_PARAMS, path ? SIZE_MAX : LARGEST_PRINTED_PARAM));
-    return JF_OK;
+static const jf_array *array_of(const jf_arrays *arrays, const char *name) {
+    const jf_array *array;
+    (void)jf_arrays_get(arrays, name, &array);
+    return array;
 }
 
-static jf_status print_results(const jf_arrays *results) {
-    const char *name;
-    for (int i = 0; (name = jf_arrays_name(results, i)); i++) {
-        const jf_array *array;
-        TRY(jf_arrays_get(results, name, &array));
-        print_array(name, array);
-    }
-    return JF_OK;
-}
-
-jf_status deliver_results(const Job *job, const jf_arrays *outputs, bool with_params) {
+static bool is_printed(const Job *job, const jf_arrays *outputs, const char *name,
+                       const jf_array *array) {
     const char *path = job->options->result_path;
-    jf_arrays *results;
-    TRY(jf_arrays_create(&results));
-    jf_status status = select_results(job, outputs, with_params, results);
-    if (status == JF_OK && path)
-        status = check_results_lose_nothing(job, results);
+    if (jf_arrays_has(outputs, name))
+        return !path || jf_array_count(array) == 1;
+    return path && is_archive(path) ? array->rank == 0
+                                    : jf_array_count(array) <= LARGEST_PRINTED_PARAM;
+}
+
+/* A table holds arrays side by side, so there the loss gives way to others. In a file of one array,
+ * every scalar does. */
+static bool is_written(const Job *job, const jf_arrays *outputs, const char *name) {
+    const char *path = job->options->result_path, *other;
+    if (is_archive(path) || !jf_arrays_has(outputs, name))
+        return is_archive(path);
+    if (!job->options->outputs && strcmp(name, "loss") == 0 && jf_arrays_name(outputs, 1))
+        return false;
+    bool holds_one = has_extension(path, ".npy") || is_image(path);
+    for (int i = 0; holds_one && (other = jf_arrays_name(outputs, i)); i++)
+        if (array_of(outputs, other)->rank > 0)
+            return array_of(outputs, name)->rank > 0;
+    return true;
+}
+
+/* Prints some of `arrays`, and adds those for the file of -o to `written`. */
+static jf_status sort_out(const Job *job, const jf_arrays *outputs, const jf_arrays *arrays,
+                          jf_arrays *written) {
+    const char *name;
+    for (int i = 0; (name = jf_arrays_name(arrays, i)); i++) {
+        const jf_array *array = array_of(arrays, name);
+        if (arrays != outputs && jf_arrays_has(outputs, name))
+            continue;
+        if (is_printed(job, outputs, name, array))
+            print_array(name, array);
+        if (job->options->result_path && is_written(job, outputs, name))
+            TRY(jf_arrays_add(written, name, array));
+    }
+    return JF_OK;
+}
+
+/* Parameters that were trained with a draw that is made once fit no other seed. */
+static bool needs_seed(const Job *job) {
+    const char *path = job->options->result_path, *name;
+    if (!path || !is_archive(path) || jf_find(job->graph, JF_SEED_ARRAY).node)
+        return false;
+    for (int i = 0; (name = jf_graph_name(job->graph, JF_DRAWS, i)); i++)
+        if (jf_draw_every(job->graph, jf_find(job->graph, name)) == 0)
+            return true;
+    return false;
+}
+
+static jf_status sort_out_params(const Job *job, const jf_arrays *outputs, jf_trainer *trainer,
+                                 jf_arrays *written) {
+    jf_arrays *params;
+    TRY(jf_arrays_create(&params));
+    jf_status status = add_available(job, params, JF_PARAMS);
     if (status == JF_OK)
-        status = path ? jf_arrays_write(results, path) : print_results(results);
-    jf_arrays_destroy(results);
+        status = sort_out(job, outputs, params, written);
+    jf_arrays_destroy(params);
+    return status == JF_OK && needs_seed(job) ? jf_arrays_add_seed(written, trainer) : status;
+}
+
+static jf_status write_results(const Job *job, const jf_arrays *results, const char *path) {
+    TRY(check_results_lose_nothing(job, results));
+    return is_image(path) ? write_image(job, results, path) : jf_arrays_write(results, path);
+}
+
+jf_status deliver_results(const Job *job, const jf_arrays *outputs, jf_trainer *trainer) {
+    jf_arrays *written;
+    TRY(jf_arrays_create(&written));
+    jf_status status = sort_out(job, outputs, outputs, written);
+    if (status == JF_OK && trainer)
+        status = sort_out_params(job, outputs, trainer, written);
+    if (status == JF_OK && job->options->result_path)
+        status = write_results(job, written, job->options->result_path);
+    jf_arrays_destroy(written);
     return status;
 }
 

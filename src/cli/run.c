@@ -15,9 +15,7 @@ static jf_status evaluate(Job *job, jf_arrays **outputs) {
     TRY(jf_program_run(job->program));
     if (job->options->profile)
         TRY(profile_run(job));
-    TRY(collect_outputs(job, outputs));
-    TRY(deliver_results(job, *outputs, false));
-    return plot_results(job, *outputs, NULL);
+    return collect_outputs(job, outputs);
 }
 
 int command_run(const Options *options) {
@@ -26,6 +24,10 @@ int command_run(const Options *options) {
     int exit_status = job_open(&job, options);
     if (exit_status == 0)
         exit_status = report(&job, evaluate(&job, &outputs));
+    if (exit_status == 0) {
+        exit_status = report(&job, deliver_results(&job, outputs, NULL));
+        exit_status |= report(&job, plot_results(&job, outputs, NULL));
+    }
     jf_arrays_destroy(outputs);
     job_close(&job);
     return exit_status;

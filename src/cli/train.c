@@ -1,13 +1,11 @@
 /* jetfuse train */
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/recipe.h"
 
-#include <jetfuse/checkpoint.h>
-
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,38 +20,10 @@ typedef struct {
     int64_t saved_step; /* of the latest checkpoint */
 } Training;
 
-static volatile sig_atomic_t caught_signal;
-
-/* Rather than by a status, so that a shell's loop ends too. */
-static void end_by_signal(int number) {
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-/* The first signal stops training in good order, and a later one ends the process at once. One that
- * comes right after the first is its echo: timeout(1) signals the process and then its group. */
-static void catch_signal(int number) {
-    static double first_caught;
-    if (!caught_signal) {
-        first_caught = seconds_now();
-        caught_signal = number;
-    } else if (seconds_now() - first_caught > 0.5) {
-        end_by_signal(number);
-    }
-}
-
-static void catch_interruptions(void) {
-    static const int numbers[] = {SIGINT, SIGTERM};
-    struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESTART};
-    sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        sigaction(numbers[i], &action, NULL);
-}
-
 /* Why the command wants training to stop, or NULL. */
 static const char *reason_to_stop(const Training *t) {
     double limit = t->job.options->time_limit;
-    return caught_signal                                     ? "it was interrupted"
+    return is_interrupted()                                  ? "it was interrupted"
            : limit > 0 && seconds_now() - t->started > limit ? "the time limit was reached"
                                                              : NULL;
 }
@@ -65,7 +35,7 @@ static void save_if_due(Training *t, int64_t step) {
     if (!every || step / every == t->saved_step / every)
         return;
     t->saved_step = step;
-    if (jf_checkpoint_save(t->trainer, options->checkpoint_path) != JF_OK) {
+    if (jf_checkpoint_update(t->trainer, options->checkpoint_path) != JF_OK) {
         display_clear(&t->display);
         print_warning(NULL, jf_last_error());
     }
@@ -76,6 +46,17 @@ static bool observe(void *user, const jf_progress *progress) {
     display_update(&t->display, progress);
     save_if_due(t, progress->step);
     return !reason_to_stop(t);
+}
+
+static jf_status resume(const Training *t, bool wants_history) {
+    const Options *options = t->job.options;
+    TRY(jf_checkpoint_load(t->trainer, options->resume_path));
+    int64_t lacking =
+        jf_trainer_progress(t->trainer)->step - jf_trainer_history(t->trainer)->row_count;
+    if (wants_history && lacking > 0)
+        note(options, "%s has no history of the first %" PRId64 " steps", options->resume_path,
+             lacking);
+    return JF_OK;
 }
 
 /* Finds every mistake that it can before the first step. */
@@ -89,7 +70,7 @@ static jf_status prepare(Training *t) {
     for (int i = 1; i < t->recipe.count; i++)
         TRY(jf_trainer_check(t->trainer, &t->recipe.stages[i]));
     if (options->resume_path)
-        TRY(jf_checkpoint_load(t->trainer, options->resume_path));
+        TRY(resume(t, !settings.no_history));
     t->saved_step = jf_trainer_progress(t->trainer)->step;
     TRY(jf_program_prepare(t->job.program));
     if (!options->checkpoint_path && !(options->result_path && is_archive(options->result_path)))
@@ -127,34 +108,47 @@ static void name_checkpoint(const char *graph_path, char *path, size_t size) {
         snprintf(path, size, "%.*s.checkpoint-%d.npz", stem, name, number);
 }
 
+static void say_how_to_resume(const Training *t, const char *path) {
+    fprintf(stderr, "saved step %" PRId64 "; to go on from it, add --resume %s\n",
+            jf_trainer_progress(t->trainer)->step, path);
+}
+
 /* Keeps work that would otherwise be lost. */
-static int rescue(const Training *t) {
-    char own_path[PATH_MAX];
-    name_checkpoint(t->job.path, own_path, sizeof own_path);
-    const char *path = t->job.options->checkpoint_path;
-    jf_status status = path ? jf_checkpoint_save(t->trainer, path) : JF_OK;
-    if (report(&t->job, status) != 0 || !path)
-        status = jf_checkpoint_save(t->trainer, path = own_path);
-    if (status == JF_OK)
-        fprintf(stderr, "saved step %" PRId64 "; to go on from it, add --resume %s\n",
-                jf_trainer_progress(t->trainer)->step, path);
-    return report(&t->job, status);
+static void rescue(const Training *t) {
+    char path[PATH_MAX];
+    name_checkpoint(t->job.path, path, sizeof path);
+    if (report(&t->job, jf_checkpoint_save(t->trainer, path)) == 0)
+        say_how_to_resume(t, path);
 }
 
 static jf_status save_results(Training *t) {
-    const Options *options = t->job.options;
-    if (options->checkpoint_path)
-        TRY(jf_checkpoint_save(t->trainer, options->checkpoint_path));
     TRY(jf_program_run(t->job.program));
     TRY(collect_outputs(&t->job, &t->outputs));
-    return deliver_results(&t->job, t->outputs, true);
+    return deliver_results(&t->job, t->outputs, t->trainer);
 }
 
-static jf_status save_records(const Training *t) {
+static int save_records(const Training *t) {
     const char *path = t->job.options->history_path;
-    if (path)
-        TRY(jf_history_save(t->trainer, path));
-    return plot_results(&t->job, t->outputs, jf_trainer_history(t->trainer));
+    int failed = path ? report(&t->job, jf_history_save(t->trainer, path)) : 0;
+    return report(&t->job, plot_results(&t->job, t->outputs, jf_trainer_history(t->trainer))) |
+           failed;
+}
+
+/* Each file is tried whatever became of the others, the most valuable first. */
+static int save_all(Training *t, bool has_results) {
+    const Job *job = &t->job;
+    const char *path = job->options->checkpoint_path;
+    bool saved = path && report(job, jf_checkpoint_save(t->trainer, path)) == 0;
+    bool delivered = has_results && report(job, save_results(t)) == 0 &&
+                     (job->options->result_path || flush_output() == 0);
+    if (!delivered && saved)
+        say_how_to_resume(t, path);
+    else if (!delivered)
+        rescue(t);
+    int failed = save_records(t);
+    if (delivered && path && !saved)
+        rescue(t);
+    return failed || !delivered || (path && !saved) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 /* After a loss that is not finite there are still results: those of the last good parameters. */
@@ -163,12 +157,8 @@ static int train_and_save(Training *t) {
     int failed = report(&t->job, status);
     if (failed && status != JF_ERROR_NUMERIC && jf_trainer_progress(t->trainer)->step == 0)
         return failed;
-    bool has_results = !caught_signal && (status == JF_OK || status == JF_ERROR_NUMERIC);
-    if (!has_results || report(&t->job, save_results(t)) != 0) {
-        rescue(t);
-        failed = EXIT_FAILURE;
-    }
-    return report(&t->job, save_records(t)) | failed;
+    return save_all(t, !is_interrupted() && (status == JF_OK || status == JF_ERROR_NUMERIC)) |
+           failed;
 }
 
 int command_train(const Options *options) {
@@ -186,7 +176,6 @@ int command_train(const Options *options) {
     jf_trainer_destroy(t.trainer);
     recipe_free(&t.recipe);
     job_close(&t.job);
-    if (caught_signal && fflush(stdout) == 0)
-        end_by_signal(caught_signal);
+    end_if_interrupted();
     return exit_status;
 }

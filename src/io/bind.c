@@ -101,32 +101,6 @@ jf_status jf_program_set_array(jf_program *program, const char *name, const jf_a
     return jf_program_set_shaped(program, name, JF_F64, array->data, declared.rank, fitted);
 }
 
-static jf_status set_entries(jf_program *program, const Reading *reading) {
-    int set = 0;
-    for (int i = 0; i < reading->arrays->count; i++) {
-        const Entry *entry = &reading->arrays->entries[i];
-        if (!graph_takes(reading->graph, entry->name))
-            continue;
-        TRY(entry_status(entry));
-        TRY(within(reading->path, jf_program_set_array(program, entry->name, &entry->array)));
-        set++;
-    }
-    return set ? JF_OK
-               : FAIL(JF_ERROR_ARGUMENT,
-                      "%s: none of its arrays (%s) has the name of an input or param",
-                      reading->path, arrays_names(reading->arrays).chars);
-}
-
-jf_status jf_program_set_file(jf_program *program, const char *path) {
-    REQUIRE(program);
-    REQUIRE(path);
-    Reading reading = {path, .graph = jf_program_graph(program)};
-    TRY(reading_run(&reading));
-    jf_status status = set_entries(program, &reading);
-    jf_arrays_destroy(reading.arrays);
-    return status;
-}
-
 jf_status jf_program_get_array(jf_program *program, const char *name, jf_array *array) {
     REQUIRE(array);
     *array = (jf_array){0};

@@ -1,19 +1,23 @@
 /* Checkpoints and loss histories: a trainer's arrays, in files. */
+#include "io/array.h"
 #include "io/fail.h"
 #include "io/file.h"
-
-#include <jetfuse/checkpoint.h>
-#include <jetfuse/io.h>
+#include "io/journal.h"
+#include "io/seed.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define FORMAT_NAME "train.format"
+#define HISTORY_NAME "train.history"
+#define EARLIER_NAME "train.earlier_rows" /* of the history, which are only in the journal */
 
-static jf_status add_state(jf_arrays *arrays, jf_trainer *trainer) {
+enum { RECENT_ROWS = 4096 };
+
+static jf_status add_state(jf_arrays *arrays, jf_trainer *trainer, int64_t history_rows) {
     const jf_state_array *state;
     int count;
-    TRY(jf_trainer_get_state(trainer, &state, &count));
+    TRY(jf_trainer_get_recent_state(trainer, history_rows, &state, &count));
     TRY(jf_arrays_add(arrays, FORMAT_NAME, &(jf_array){.data = &(double){JF_CHECKPOINT_FORMAT}}));
     for (int i = 0; i < count; i++) {
         jf_array array = {state[i].rank, .data = (double *)state[i].numbers,
@@ -22,6 +26,16 @@ static jf_status add_state(jf_arrays *arrays, jf_trainer *trainer) {
         TRY(jf_arrays_add(arrays, state[i].name, &array));
     }
     return JF_OK;
+}
+
+static jf_status add_whole_state(jf_arrays *arrays, jf_trainer *trainer) {
+    return add_state(arrays, trainer, INT64_MAX);
+}
+
+static jf_status add_recent_state(jf_arrays *arrays, jf_trainer *trainer) {
+    TRY(add_state(arrays, trainer, RECENT_ROWS));
+    double earlier = (double)(jf_trainer_history(trainer)->row_count - RECENT_ROWS);
+    return jf_arrays_add(arrays, EARLIER_NAME, &(jf_array){.data = &earlier});
 }
 
 static jf_status add_column(jf_arrays *arrays, const jf_history *history, int column) {
@@ -38,10 +52,13 @@ static jf_status add_column(jf_arrays *arrays, const jf_history *history, int co
     return status;
 }
 
-static jf_status add_history(jf_arrays *arrays, jf_trainer *trainer) {
+static jf_status sync_history(jf_trainer *trainer) {
     jf_status status = jf_trainer_sync(trainer);
-    if (status != JF_ERROR_NUMERIC) /* the way to a NaN is worth a look */
-        TRY(status);
+    return status == JF_ERROR_NUMERIC ? JF_OK : status; /* the way to a NaN is worth a look */
+}
+
+static jf_status add_history(jf_arrays *arrays, jf_trainer *trainer) {
+    TRY(sync_history(trainer));
     const jf_history *history = jf_trainer_history(trainer);
     for (int column = 0; column < history->column_count; column++)
         TRY(add_column(arrays, history, column));
@@ -64,7 +81,20 @@ jf_status jf_checkpoint_save(jf_trainer *trainer, const char *path) {
     REQUIRE(path);
     if (!has_extension(path, ".npz"))
         return FAIL(JF_ERROR_ARGUMENT, "cannot write %s: a checkpoint's extension is .npz", path);
-    return save(trainer, path, add_state);
+    TRY(save(trainer, path, add_whole_state));
+    journal_remove(path);
+    return JF_OK;
+}
+
+jf_status jf_checkpoint_update(jf_trainer *trainer, const char *path) {
+    REQUIRE(trainer);
+    REQUIRE(path);
+    TRY(sync_history(trainer));
+    const jf_history *history = jf_trainer_history(trainer);
+    bool is_journalled = has_extension(path, ".npz") && history->row_count > RECENT_ROWS &&
+                         journal_extend(path, history);
+    return is_journalled ? save(trainer, path, add_recent_state)
+                         : jf_checkpoint_save(trainer, path);
 }
 
 jf_status jf_history_save(jf_trainer *trainer, const char *path) {
@@ -97,8 +127,18 @@ static jf_status describe(jf_state_array *state, const jf_arrays *arrays, const 
     return JF_OK;
 }
 
-static jf_status set_state(void *trainer, const jf_arrays *arrays) {
+static jf_status complete_history(jf_arrays *arrays, const char *path) {
+    Entry *history = arrays_find(arrays, HISTORY_NAME),
+          *earlier = arrays_find(arrays, EARLIER_NAME);
+    double rows = earlier && jf_array_count(&earlier->array) == 1 ? earlier->array.data[0] : 0;
+    if (!history || !(rows >= 1 && rows <= (double)JF_MAX_ELEMENTS))
+        return JF_OK;
+    return journal_restore(path, (int64_t)rows, &history->array);
+}
+
+static jf_status set_state(void *trainer, jf_arrays *arrays, const char *path) {
     TRY(check_format(arrays));
+    TRY(complete_history(arrays, path));
     int count = 1; /* the format is there */
     while (jf_arrays_name(arrays, count))
         count++;
@@ -112,7 +152,8 @@ static jf_status set_state(void *trainer, const jf_arrays *arrays) {
     return status;
 }
 
-static jf_status set_params(void *program, const jf_arrays *arrays) {
+static jf_status set_params(void *program, jf_arrays *arrays, const char *path) {
+    (void)path;
     if (jf_arrays_has(arrays, FORMAT_NAME))
         TRY(check_format(arrays));
     const jf_graph *g = jf_program_graph(program);
@@ -125,14 +166,14 @@ static jf_status set_params(void *program, const jf_arrays *arrays) {
         TRY(jf_arrays_get(arrays, name, &array));
         TRY(jf_program_set_array(program, name, array));
     }
-    return JF_OK;
+    return seed_check(program, arrays);
 }
 
 static jf_status load(void *into, const char *path,
-                      jf_status (*set)(void *into, const jf_arrays *arrays)) {
+                      jf_status (*set)(void *into, jf_arrays *arrays, const char *path)) {
     jf_arrays *arrays;
     TRY(jf_arrays_read(&arrays, path));
-    jf_status status = within(path, set(into, arrays));
+    jf_status status = within(path, set(into, arrays, path));
     jf_arrays_destroy(arrays);
     return status;
 }

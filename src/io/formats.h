@@ -24,6 +24,8 @@ jf_status reading_run(Reading *reading);
 jf_status reading_load(Reading *reading);
 bool reading_wants(const Reading *reading, const char *name);
 
+bool graph_has_role(const jf_graph *g, jf_role role, const char *name);
+
 /* Whether the graph has an input or a parameter of that name. */
 bool graph_takes(const jf_graph *g, const char *name);
 

@@ -1,6 +1,7 @@
 /* Reading arrays from files, whatever their format. */
 #include "io/fail.h"
 #include "io/formats.h"
+#include "io/seed.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@ jf_status reading_load(Reading *reading) {
                   bytes_fill_from_file(&reading->bytes, reading->stream, SIZE_MAX - 1));
 }
 
-static bool has_role(const jf_graph *g, jf_role role, const char *name) {
+bool graph_has_role(const jf_graph *g, jf_role role, const char *name) {
     const char *other;
     for (int i = 0; (other = jf_graph_name(g, role, i)); i++)
         if (strcmp(other, name) == 0)
@@ -22,12 +23,12 @@ static bool has_role(const jf_graph *g, jf_role role, const char *name) {
 }
 
 bool graph_takes(const jf_graph *g, const char *name) {
-    return has_role(g, JF_INPUTS, name) || has_role(g, JF_PARAMS, name);
+    return graph_has_role(g, JF_INPUTS, name) || graph_has_role(g, JF_PARAMS, name);
 }
 
 bool reading_wants(const Reading *reading, const char *name) {
     if (reading->graph)
-        return graph_takes(reading->graph, name);
+        return graph_takes(reading->graph, name) || is_seed_array(name);
     return !reading->part || strcmp(reading->part, name) == 0;
 }
 

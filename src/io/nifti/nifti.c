@@ -182,6 +182,8 @@ static void copy_geometry(Header *to, const Header *from) {
     COPY(qoffset_x), COPY(qoffset_y), COPY(qoffset_z);
     for (int i = 0; i < 4; i++)
         COPY(pixdim[i]), COPY(srow_x[i]), COPY(srow_y[i]), COPY(srow_z[i]);
+    if (GET(to, dim[4]) > 1 && GET(from, dim[0]) >= 4 && GET(to, dim[4]) == GET(from, dim[4]))
+        COPY(xyzt_units), COPY(pixdim[4]), COPY(toffset); /* the same series in time */
 #undef COPY
 }
 

@@ -73,7 +73,7 @@ static jf_status write_header(FILE *stream, const jf_arrays *arrays, const char 
 
 /* With the fewest digits that read back to the same number of the array's type. */
 static void write_number(FILE *stream, double number, bool narrow) {
-    char text[32] = "nan";
+    char text[40] = "nan";
     number = narrow ? (float)number : number;
     for (int digits = narrow ? FLT_DIG : DBL_DIG; !isnan(number); digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(random_graphs ${sources})
 target_link_libraries(random_graphs PRIVATE test_common)
-target_link_options(random_graphs PRIVATE LINKER:--as-needed)
+target_link_options(random_graphs PRIVATE LINKER:--as-needed,--wrap=function_create)
 
 # A graph takes several times as long under sanitizers, so there the seeds are fewer, and others.
 set(devices interpreter cpu standin)

@@ -187,12 +187,12 @@ def test_each_map_outlives_the_others_and_the_terminal():
     os.close(reader)
     options = ["--frequency=90", "--spacing=1mm,1.3mm", "--direct-only", "--loss=loss.npy"]
     done = subprocess.run(
-        [PROGRAM, "wave.npy", *options],
+        [PROGRAM, "wave.npy", "-o", "mu.npy", *options],
         stdout=writer,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
     )
     os.close(writer)
-    assert done.returncode == 1 and "cannot write wave_mu.npy" in done.stderr
+    assert done.returncode == 1 and "cannot write mu.npy" in done.stderr
     assert np.nanmedian(np.load("loss.npy")) == pytest.approx(MODULUS.imag, rel=0.1)

@@ -11,6 +11,15 @@ static const char NAME_CHARACTERS[] =
 /* Those of numbers, lists, arithmetic, pi, inf and nan. */
 static const char CONSTANT_CHARACTERS[] = "0123456789.,_eE+-*/()[] pinfa";
 
+bool has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && strcasecmp(path + length - wanted, extension) == 0;
+}
+
+bool is_archive(const char *path) {
+    return has_extension(path, ".npz") || has_extension(path, ".mat");
+}
+
 bool graph_has(const jf_graph *g, jf_role role, const char *name) {
     const char *own;
     for (int i = 0; (own = jf_graph_name(g, role, i)); i++)

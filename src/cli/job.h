@@ -48,6 +48,11 @@ typedef struct {
 
 Datum datum_of(const jf_graph *g, const char *operand);
 jf_status bind_data(const Job *job);
+bool has_extension(const char *path, const char *extension); /* in any letter case */
+
+/* Whether a file of this name can hold arrays of any shapes, parameters among them. */
+bool is_archive(const char *path);
+
 bool graph_has(const jf_graph *g, jf_role role, const char *name);
 
 /* ---- destinations.c ---- */
@@ -66,11 +71,6 @@ void print_warning(void *user, const char *message);
 void print_profile(const jf_device *device);
 
 /* ---- results.c ---- */
-
-bool has_extension(const char *path, const char *extension); /* in any letter case */
-
-/* Whether a file of this name can hold arrays of any shapes, parameters among them. */
-bool is_archive(const char *path);
 
 /* After a run: the outputs that it computed. Says which it left out. */
 jf_status collect_outputs(const Job *job, jf_arrays **outputs);

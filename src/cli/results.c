@@ -9,15 +9,6 @@
  * sought. */
 enum { LARGEST_PRINTED_PARAM = 4 };
 
-bool has_extension(const char *path, const char *extension) {
-    size_t length = strlen(path), wanted = strlen(extension);
-    return length >= wanted && strcasecmp(path + length - wanted, extension) == 0;
-}
-
-bool is_archive(const char *path) {
-    return has_extension(path, ".npz") || has_extension(path, ".mat");
-}
-
 static jf_status add_result(const Job *job, jf_arrays *results, const char *name) {
     jf_array array;
     TRY(jf_program_get_array(job->program, name, &array));

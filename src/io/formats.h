@@ -39,6 +39,9 @@ jf_status reading_put_only(Reading *reading, jf_array *array);
 typedef jf_status Reader(Reading *reading);
 typedef jf_status Writer(Draft *draft, const jf_arrays *arrays);
 
+/* As reading_run(), for a file whose format is known. */
+jf_status reading_run_with(Reading *reading, Reader *read);
+
 typedef struct {
     const char *name;
     const char *extensions[3];

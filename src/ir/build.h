@@ -4,7 +4,14 @@
 
 #include "ir/shape.h"
 
-/* ---- pointwise.c ---- */
+/* ---- node.c ---- */
+
+/* The one place where nodes are made. An equal node is returned instead if there is one. */
+Ref graph_node(Graph *g, Node node, Shape shape);
+
+/* Declares a variable, or returns the one of that name that there is. It is an integer if its
+ * `initial` is, and else a real. */
+Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial);
 
 Ref constant(Graph *g, double number);
 Ref integer_constant(Graph *g, int64_t integer); /* of at most 2^53 */
@@ -12,6 +19,19 @@ Ref filled(Graph *g, double number, Shape shape);
 
 /* Whether every element is one number that is known now. */
 bool is_filled(const Graph *g, Ref x, double *number);
+
+Ref broadcast(Graph *g, Ref x, Shape shape);
+
+/* A value that is the same at all points, such as a derivative's seed, would be one node for all
+ * point sets of one size, and tie them together. So a broadcast may have an owner: any node that
+ * stands for its points. Broadcasts of different owners stay apart, and keep their first one. */
+Ref broadcast_for(Graph *g, Ref x, Shape shape, Ref owner);
+Ref broadcast_owner(const Graph *g, Ref x);
+
+/* For an `x` that replaces an operation on three `operands`: the owner is theirs. */
+Ref broadcast_result(Graph *g, Ref x, Shape shape, const Ref *operands);
+
+/* ---- pointwise.c ---- */
 
 /* A real becomes an integer by rounding down. A boolean is a real already. */
 Ref as_type(Graph *g, Ref x, Type type);
@@ -47,7 +67,7 @@ Ref constant_array(Graph *g, Shape shape, const double *numbers); /* of literal 
 Ref size_integer(Graph *g, Dim dim);
 Ref size_value(Graph *g, Dim dim); /* as a real */
 Ref iota(Graph *g, Dim length);
-Ref broadcast(Graph *g, Ref x, Shape shape);
+Ref iota_for(Graph *g, Dim length, Ref owner); /* as broadcast_for() */
 Ref reshape(Graph *g, Ref x, Shape shape);
 Ref transpose(Graph *g, Ref x, const int *order);
 Ref swap_last_axes(Graph *g, Ref x);
@@ -56,16 +76,6 @@ Ref slice_one(Graph *g, Ref x, int axis, int64_t index); /* keeps the axis */
 Ref pad(Graph *g, Ref x, int axis, Slice range, Shape shape);
 Ref concat(Graph *g, Ref a, Ref b, int axis);
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers);
-
-/* A value that is the same at all points, such as a derivative's seed, would be one node for all
- * point sets of one size, and tie them together. So a broadcast may have an owner: any node that
- * stands for its points. Broadcasts of different owners stay apart, and keep their first one. */
-Ref broadcast_for(Graph *g, Ref x, Shape shape, Ref owner);
-Ref broadcast_owner(const Graph *g, Ref x);
-Ref iota_for(Graph *g, Dim length, Ref owner); /* likewise */
-
-/* For an `x` that replaces an operation on three `operands`: the owner is theirs. */
-Ref broadcast_result(Graph *g, Ref x, Shape shape, const Ref *operands);
 
 /* ---- contract.c ---- */
 

@@ -1,7 +1,6 @@
 #include "ir/function.h"
 
-#include "ir/passes.h"
-#include "model/draw.h"
+#include "ir/build.h"
 
 int output_variable(Graph *g, const char *name, Ref value) {
     /* The mark keeps it apart from an input or a parameter that is returned under its own name. */
@@ -17,14 +16,6 @@ static RefList kept(Graph *g, RefList list) {
     return copy;
 }
 
-static Ref expand_draw(Graph *g, Ref ref, const Ref *operands, const void *context) {
-    (void)context;
-    const Variable *variable = variable_of(g, ref);
-    if (variable && variable->kind == VARIABLE_DRAW)
-        return variable_start(g, (int)node_at(g, ref).index);
-    return op_of(g, ref) == OP_DERIVATIVE ? operands[0] : rebuild(g, ref, operands);
-}
-
 static Function *function_of(Graph *g, const Assignment *assignments, const Ref *values,
                              int count) {
     Function *function = ARENA_NEW(&g->arena, Function, 1);
@@ -35,16 +26,15 @@ static Function *function_of(Graph *g, const Assignment *assignments, const Ref 
     return function;
 }
 
-Function *function_create(Graph *g, const Assignment *assignments, int count, DrawMode draws) {
+Function *function_create(Graph *g, const Assignment *assignments, int count, GraphPass first) {
     Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
     for (int i = 0; i < count; i++) {
         Ref variable = g->variables.items[assignments[i].variable].node;
         Ref value = as_type(g, assignments[i].value, type_of(g, variable));
         values[i] = values[count + i] = broadcast(g, value, shape_of(g, variable));
     }
-    /* A draw's bounds may be drawn themselves, hence the loop. */
-    while (draws == DRAWS_FIRST && rewrite_all(g, values, count, expand_draw, NULL)) {
-    }
+    if (first)
+        first(g, values, count);
     RefList written = kept(g, graph_ancestors(g, values, 2 * count, true));
     simplify(g, values, count);
     const Function *plain = function_of(g, assignments, values, count);

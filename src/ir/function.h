@@ -3,7 +3,7 @@
 #ifndef JF_IR_FUNCTION_H
 #define JF_IR_FUNCTION_H
 
-#include "ir/graph.h"
+#include "ir/passes.h"
 #include "support/text.h"
 
 /* All assignments of a function happen at once: every value sees the variables as they were. */
@@ -21,14 +21,10 @@ typedef struct Function {
     const struct Function *plain; /* the same before its rows were put first, to interpret */
 } Function;
 
-typedef enum {
-    DRAWS_FIRST, /* compute each draw's first value in place */
-    DRAWS_STORED /* read them from their variables */
-} DrawMode;
-
 /* Simplifies the assignments' values and drops dead code. No derivative, mean, stop_gradient or
- * small integer power is left. The function lives in the graph's memory. */
-Function *function_create(Graph *g, const Assignment *assignments, int count, DrawMode draws);
+ * small integer power is left. `first`, if not NULL, is a pass to run before that. The function
+ * lives in the graph's memory. */
+Function *function_create(Graph *g, const Assignment *assignments, int count, GraphPass first);
 
 /* The variable that takes an output of this name. */
 int output_variable(Graph *g, const char *name, Ref value);

@@ -1,8 +1,6 @@
 #include "ir/graph.h"
 
-#include "ir/shape.h"
 #include "support/error.h"
-#include "support/integer.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -79,33 +77,6 @@ jf_status jf_graph_status(const jf_graph *g) {
     return g->status == JF_OK ? JF_OK : FAIL(g->status, "%s", g->error);
 }
 
-Ref graph_node(Graph *g, Node node, Shape shape) {
-    Type types[3];
-    operand_types(g, node, types);
-    if (op_info[node.op].signature != AS_DECLARED)
-        node.type = op_result_type(node.op, types);
-    node.shape = INTERN(g, shapes, shape_index, shape);
-    Ref ref = table_get(&g->node_index, &node, sizeof node);
-    if (ref != TABLE_MISSING) {
-        g->notes.items[ref].derived &= g->deriving;
-        return ref;
-    }
-    if (g->nodes.count >= JF_MAX_NODES)
-        graph_fail(g, JF_ERROR_LIMIT, "the graph has more than %d operations, with derivatives",
-                   JF_MAX_NODES);
-    shape_check_limit(g, op_info[node.op].name, shape);
-
-    NodeNote note = {.origin = g->origin, .derived = g->deriving && op_info[node.op].arity > 0};
-    for (int i = 0; i < op_info[node.op].arity; i++)
-        note.derivative_order =
-            max_int(note.derivative_order, g->notes.items[node.operands[i]].derivative_order);
-    g->notes.count = g->nodes.count; /* in case memory once ran out between these two lists */
-    PUSH(&g->arena, g->notes, note);
-    ref = PUSH(&g->arena, g->nodes, node);
-    table_set(&g->arena, &g->node_index, &node, sizeof node, ref);
-    return ref;
-}
-
 bool is_parameter_view(const Graph *g, Ref x) {
     while (op_is_view(op_of(g, x)))
         x = operand_of(g, x, 0);
@@ -121,19 +92,10 @@ Ref graph_find(const Graph *g, const char *name) {
     return found == TABLE_MISSING ? NO_REF : g->names.items[found].value;
 }
 
-Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial) {
-    int index = graph_find_variable(g, name);
-    if (index != TABLE_MISSING)
-        return g->variables.items[index].node;
-    Variable variable = {.name = arena_printf(&g->arena, "%s", name), .kind = kind};
-    variable.initial = initial;
-    Node node = {OP_VARIABLE, .index = g->variables.count};
-    node.type = type_of(g, initial) == TYPE_INTEGER ? TYPE_INTEGER : TYPE_REAL;
-    variable.node = graph_node(g, node, shape);
-    g->notes.items[variable.node].name = variable.name;
-    index = PUSH(&g->arena, g->variables, variable);
-    table_set(&g->arena, &g->variable_index, name, strlen(name), index);
-    return variable.node;
+size_t name_length(const char *text) {
+    if (*text >= '0' && *text <= '9')
+        return 0;
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
 }
 
 void graph_check_name(Graph *g, const char *what, const char *name) {

@@ -138,9 +138,6 @@ _Noreturn void graph_fail(Graph *g, jf_status status, const char *format, ...) J
 /* A copy in which every node, size and variable has the same index. */
 jf_status graph_copy(Graph **copy, const Graph *g);
 
-/* The one place where nodes are made. An equal node is returned instead if there is one. */
-Ref graph_node(Graph *g, Node node, Shape shape);
-
 /* The index of an item in one of the graph's lists of unique items, appended if it is new. */
 #define INTERN(g, list, table, item)                                  \
     (table_get(&(g)->table, &(item), sizeof(item)) == TABLE_MISSING   \
@@ -191,9 +188,8 @@ bool is_parameter_view(const Graph *g, Ref x);
 int graph_find_variable(const Graph *g, const char *name);
 Ref graph_find(const Graph *g, const char *name);
 
-/* Declares a variable, or returns the one of that name that there is. It is an integer if its
- * `initial` is, and else a real. */
-Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial);
+/* How many characters at the start of `text` make a name. */
+size_t name_length(const char *text);
 
 /* Fails unless `name` is a name that users may give. */
 void graph_check_name(Graph *g, const char *what, const char *name);

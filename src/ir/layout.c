@@ -38,45 +38,11 @@ Ref iota_for(Graph *g, Dim length, Ref owner) {
     return graph_node(g, (Node){OP_IOTA, .index = owner}, (Shape){1, {length}});
 }
 
-static _Noreturn void fail_fit(Graph *g, const char *what, Shape from, Shape to) {
-    graph_fail(g, JF_ERROR_SHAPE, "%s: %s does not fit %s", what, shape_text(g, from, NULL).chars,
-               shape_text(g, to, NULL).chars);
-}
-
-Ref broadcast_owner(const Graph *g, Ref x) {
-    return op_of(g, x) == OP_BROADCAST ? (Ref)node_at(g, x).index : NO_REF;
-}
-
-Ref broadcast(Graph *g, Ref x, Shape shape) { return broadcast_for(g, x, shape, NO_REF); }
-
-Ref broadcast_for(Graph *g, Ref x, Shape shape, Ref owner) {
-    Shape from = shape_of(g, x);
-    if (shapes_equal(from, shape) && (op_of(g, x) != OP_BROADCAST || owner == NO_REF))
-        return x;
-    if (from.rank > shape.rank)
-        fail_fit(g, "broadcast", from, shape);
-    for (int axis = 0; axis < from.rank; axis++)
-        if (from.dims[axis] != DIM_ONE &&
-            !dims_may_match(g, from.dims[axis], shape.dims[axis + shape.rank - from.rank]))
-            fail_fit(g, "broadcast", from, shape);
-    owner = broadcast_owner(g, x) != NO_REF ? broadcast_owner(g, x) : owner;
-    if (op_of(g, x) == OP_BROADCAST)
-        x = operand_of(g, x, 0);
-    return graph_node(g, (Node){OP_BROADCAST, .operands = {x}, .index = owner}, shape);
-}
-
-Ref broadcast_result(Graph *g, Ref x, Shape shape, const Ref *operands) {
-    Ref owner = NO_REF;
-    for (int i = 0; i < 3 && owner == NO_REF; i++)
-        owner = broadcast_owner(g, operands[i]);
-    return broadcast_for(g, x, shape, owner);
-}
-
 Ref reshape(Graph *g, Ref x, Shape shape) {
     Shape from = shape_of(g, x);
     Dim count = shape_span(g, from, 0, from.rank), wanted = shape_span(g, shape, 0, shape.rank);
     if (!dims_may_match(g, count, wanted))
-        fail_fit(g, "reshape", from, shape);
+        shape_fail_fit(g, "reshape", from, shape);
     double number;
     if (count == wanted && is_filled(g, x, &number))
         return broadcast_for(g, op_of(g, x) == OP_CONST ? x : operand_of(g, x, 0), shape,

@@ -3,15 +3,6 @@
 
 #include <math.h>
 
-Ref constant(Graph *g, double number) {
-    return graph_node(g, (Node){OP_CONST, .number = isnan(number) ? NAN : number}, (Shape){0});
-}
-
-Ref integer_constant(Graph *g, int64_t integer) {
-    return graph_node(g, (Node){OP_CONST, .type = TYPE_INTEGER, .number = (double)integer},
-                      (Shape){0});
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): a conversion's operand needs none
 Ref as_type(Graph *g, Ref x, Type type) {
     if ((type_of(g, x) == TYPE_INTEGER) == (type == TYPE_INTEGER))
@@ -28,17 +19,6 @@ Node with_conversions(Graph *g, Node node) {
     for (int i = 0; i < op_info[node.op].arity; i++)
         node.operands[i] = as_type(g, node.operands[i], op_operand_type(node.op, types, i));
     return node;
-}
-
-Ref filled(Graph *g, double number, Shape shape) {
-    return broadcast(g, constant(g, number), shape);
-}
-
-bool is_filled(const Graph *g, Ref x, double *number) {
-    if (op_of(g, x) == OP_BROADCAST)
-        x = operand_of(g, x, 0);
-    *number = node_at(g, x).number;
-    return op_of(g, x) == OP_CONST;
 }
 
 /* Whether `x` is one number throughout, and dropping it drops no check of its sizes. */

@@ -179,14 +179,6 @@ Shape shape_broadcast_strictly(Graph *g, const char *what, Shape a, Shape b) {
     return result;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-size_t name_length(const char *text) {
-    if (is_digit(*text))
-        return 0;
-    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-}
-
 static Dim dim_named(Graph *g, const char *what, const char *start, size_t length) {
     int index = table_get(&g->size_index, start, length);
     if (index == TABLE_MISSING) {
@@ -214,7 +206,7 @@ static Dim parse_dim(Graph *g, const char *what, const char **text) {
     }
     bool derived = *start == '@';
     int64_t length = 0;
-    for (*text += derived; is_digit(**text); ++*text)
+    for (*text += derived; **text >= '0' && **text <= '9'; ++*text)
         if ((length = 10 * length + (**text - '0')) > JF_MAX_ELEMENTS)
             graph_fail(g, JF_ERROR_LIMIT, "%s: a size is above %" PRId64, what, JF_MAX_ELEMENTS);
     if (*text == start + derived || (derived && length >= g->dims.count))
@@ -260,6 +252,11 @@ int shape_axis(Graph *g, const char *what, Shape shape, int axis) {
         graph_fail(g, JF_ERROR_SHAPE, "%s: %s has no axis %d", what,
                    shape_text(g, shape, NULL).chars, axis);
     return axis < 0 ? axis + shape.rank : axis;
+}
+
+void shape_fail_fit(Graph *g, const char *what, Shape from, Shape to) {
+    graph_fail(g, JF_ERROR_SHAPE, "%s: %s does not fit %s", what, shape_text(g, from, NULL).chars,
+               shape_text(g, to, NULL).chars);
 }
 
 void shape_check_limit(Graph *g, const char *what, Shape shape) {

@@ -49,6 +49,7 @@ const char *dim_spelling(Graph *g, Dim dim);
 /* A possibly negative axis as an index. */
 int shape_axis(Graph *g, const char *what, Shape shape, int axis);
 void shape_check_limit(Graph *g, const char *what, Shape shape);
+_Noreturn void shape_fail_fit(Graph *g, const char *what, Shape from, Shape to);
 
 /* The elements that a slice selects from an axis. `count` is -1 if a single one is out of range. */
 typedef struct {
@@ -63,8 +64,5 @@ typedef struct {
 
 /* As "[N, 3]". Given `lengths`, by Dim, a name is followed by its value: "[N=200, 3]". */
 ShapeText shape_text(const Graph *g, Shape shape, const int64_t *lengths);
-
-/* How many characters at the start of `text` make a name. */
-size_t name_length(const char *text);
 
 #endif

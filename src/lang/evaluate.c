@@ -93,6 +93,20 @@ static Item evaluate_list(Reader *r, const Syntax *list) {
     return (Item){ITEM_LIST, list->at, .elements = elements, .count = list->count};
 }
 
+static Index *evaluate_indices(Reader *r, const Syntax *link) {
+    Index *indices = reader_alloc(r, (size_t)link->count, sizeof *indices), *index = indices;
+    for (const Syntax *syntax = link->first; syntax; syntax = syntax->next, index++) {
+        index->syntax = syntax;
+        Item *item = index->items;
+        if (syntax->kind == SYNTAX_RANGE)
+            for (const Syntax *bound = syntax->first; bound; bound = bound->next)
+                *item++ = syntax_evaluate(r, bound);
+        else if (syntax->kind != SYNTAX_ELLIPSIS)
+            *item = syntax_evaluate(r, syntax);
+    }
+    return indices;
+}
+
 static Item negate(Reader *r, Item operand, Position at) {
     if (operand.kind == ITEM_NUMBER)
         return (Item){ITEM_NUMBER, at, .number = -operand.number};
@@ -122,7 +136,7 @@ static Item operate(Reader *r, const Syntax *link, Item left, Item right) {
 /* `right` carries an operator's right operand to the next link, which may compare it again. */
 static Item follow_link(Reader *r, const Syntax *link, Item left, Item *right) {
     if (link->kind == LINK_SUBSCRIPT)
-        return apply_subscript(r, left, link);
+        return apply_subscript(r, left, link, evaluate_indices(r, link));
     if (link->kind == LINK_SHAPE)
         return item_sizes(r, link->at, item_value(r, left));
     if (link->kind == LINK_TRANSPOSE) {
@@ -174,7 +188,5 @@ Item syntax_evaluate(Reader *r, const Syntax *syntax) {
     result.at = syntax->at;
     return result;
 }
-
-Item read_expression(Reader *r) { return syntax_evaluate(r, syntax_parse(r)); }
 
 // NOLINTEND(misc-no-recursion)

@@ -28,18 +28,6 @@ static const struct {
     {"'\"\u2018\u2019\u201c\u201d", "there are no strings; write a name bare, and d(u, x) for u'"},
 };
 
-Character character_at(const char *text) {
-    Character character = {{*text}, 1};
-    for (; character.length < 4 && (text[character.length] & 0xc0) == 0x80; character.length++)
-        character.bytes[character.length] = text[character.length];
-    return character;
-}
-
-bool is_control(Character character) {
-    const unsigned char *bytes = (const unsigned char *)character.bytes;
-    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
-}
-
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '_'; }
 

@@ -10,8 +10,17 @@ typedef struct {
     int length;
 } Character;
 
-Character character_at(const char *text);
-bool is_control(Character character);
+static inline Character character_at(const char *text) {
+    Character character = {{*text}, 1};
+    for (; character.length < 4 && (text[character.length] & 0xc0) == 0x80; character.length++)
+        character.bytes[character.length] = text[character.length];
+    return character;
+}
+
+static inline bool is_control(Character character) {
+    const unsigned char *bytes = (const unsigned char *)character.bytes;
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
 
 static inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 

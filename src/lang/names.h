@@ -23,9 +23,11 @@ const char *symbol_check_free(Reader *r, Token name);
 void symbol_define(Reader *r, Token name, Item item);
 Symbol *symbol_define_size(Reader *r, Token name);
 
+void symbols_free(Reader *r);
+
+/* ---- resolve.c ---- */
+
 /* What a name means here. When it is `called`, a value does not hide a built-in function. */
 Item symbol_resolve(Reader *r, Token name, bool called);
-
-void symbols_free(Reader *r);
 
 #endif

@@ -10,20 +10,6 @@
 /* A longer phrase becomes a statement. This also bounds the nesting of brackets. */
 enum { LONGEST_PHRASE = 72 };
 
-bool is_name_taken(const Printer *p, const char *name) {
-    return graph_find(p->g, name) != NO_REF ||
-           table_get(&p->g->size_index, name, strlen(name)) != TABLE_MISSING;
-}
-
-const char *print_temporary(Printer *p, const char *text) {
-    const char *name;
-    do
-        name = arena_printf(&p->g->scratch, "v%d", ++p->made_names);
-    while (is_name_taken(p, name));
-    text_printf(&p->text, "%s = %s\n", name, text);
-    return name;
-}
-
 static bool is_declared(const Variable *variable) {
     return variable->kind == VARIABLE_INPUT || variable->kind == VARIABLE_PARAM ||
            variable->kind == VARIABLE_DRAW;

@@ -32,14 +32,12 @@ typedef struct {
     int made_names;
 } Printer;
 
-/* ---- print.c ---- */
+/* ---- print_expression.c ---- */
 
 bool is_name_taken(const Printer *p, const char *name);
 
 /* Writes NAME = TEXT with a name that the graph does not have, and returns the name. */
 const char *print_temporary(Printer *p, const char *text);
-
-/* ---- print_expression.c ---- */
 
 /* The nodes that a node's phrase quotes, in scratch memory. */
 RefList written_operands(Printer *p, Ref ref);

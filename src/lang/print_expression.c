@@ -5,10 +5,25 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { NUMBERS_PER_LINE = 8 };
 
 #define FORMAT(...) arena_printf(&p->g->scratch, __VA_ARGS__)
+
+bool is_name_taken(const Printer *p, const char *name) {
+    return graph_find(p->g, name) != NO_REF ||
+           table_get(&p->g->size_index, name, strlen(name)) != TABLE_MISSING;
+}
+
+const char *print_temporary(Printer *p, const char *text) {
+    const char *name;
+    do
+        name = arena_printf(&p->g->scratch, "v%d", ++p->made_names);
+    while (is_name_taken(p, name));
+    text_printf(&p->text, "%s = %s\n", name, text);
+    return name;
+}
 
 static const struct {
     const char *mark;

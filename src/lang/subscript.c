@@ -1,27 +1,6 @@
 /* x[...], with NumPy's basic indexing: numbers, ranges, None and the ellipsis. */
 #include "lang/syntax.h"
 
-// NOLINTBEGIN(misc-no-recursion): see evaluate.c
-
-typedef struct {
-    const Syntax *syntax;
-    Item items[3]; /* start, stop and step; or the index alone */
-} Index;
-
-static Index *evaluate_indices(Reader *r, const Syntax *link) {
-    Index *indices = reader_alloc(r, (size_t)link->count, sizeof *indices), *index = indices;
-    for (const Syntax *syntax = link->first; syntax; syntax = syntax->next, index++) {
-        index->syntax = syntax;
-        Item *item = index->items;
-        if (syntax->kind == SYNTAX_RANGE)
-            for (const Syntax *bound = syntax->first; bound; bound = bound->next)
-                *item++ = syntax_evaluate(r, bound);
-        else if (syntax->kind != SYNTAX_ELLIPSIS)
-            *item = syntax_evaluate(r, syntax);
-    }
-    return indices;
-}
-
 static bool takes_axis(const Index *index) {
     return index->syntax->kind == SYNTAX_RANGE || index->items[0].kind != ITEM_NONE;
 }
@@ -77,12 +56,9 @@ static Item index_list(Reader *r, Item list, Item index) {
     return list.elements[place < 0 ? place + list.count : place];
 }
 
-Item apply_subscript(Reader *r, Item subject, const Syntax *link) {
-    const Index *indices = evaluate_indices(r, link);
+Item apply_subscript(Reader *r, Item subject, const Syntax *link, const Index *indices) {
     if (subject.kind == ITEM_LIST && link->count == 1 && link->first->kind != SYNTAX_RANGE &&
         takes_axis(indices))
         return index_list(r, subject, indices->items[0]);
     return index_array(r, subject, indices, link);
 }
-
-// NOLINTEND(misc-no-recursion)

@@ -234,4 +234,6 @@ static Syntax *parse_operations(Reader *r, int weakest) {
 
 Syntax *syntax_parse(Reader *r) { return parse_operations(r, COMPARISON); }
 
+Item read_expression(Reader *r) { return syntax_evaluate(r, syntax_parse(r)); }
+
 // NOLINTEND(misc-no-recursion)

@@ -49,11 +49,11 @@ struct Syntax {
 /* ---- syntax.c ---- */
 
 Syntax *syntax_parse(Reader *r);
+Item read_expression(Reader *r); /* parses and evaluates */
 
 /* ---- evaluate.c ---- */
 
 Item syntax_evaluate(Reader *r, const Syntax *syntax);
-Item read_expression(Reader *r); /* both of the above */
 
 /* `arguments` has an item for each parameter. */
 Item callable_apply(Reader *r, const Callable *callable, const Item *arguments, int count,
@@ -64,6 +64,11 @@ Item expand_body(Reader *r, const Call *call);
 
 /* ---- subscript.c ---- */
 
-Item apply_subscript(Reader *r, Item subject, const Syntax *link);
+typedef struct {
+    const Syntax *syntax;
+    Item items[3]; /* start, stop and step; or the index alone */
+} Index;
+
+Item apply_subscript(Reader *r, Item subject, const Syntax *link, const Index *indices);
 
 #endif

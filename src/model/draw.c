@@ -129,3 +129,17 @@ Ref variable_start(Graph *g, int variable) {
     Ref zero = constant(g, 0);
     return variable_draw(g, variable, (Counter){zero, zero});
 }
+
+static Ref expand_draw(Graph *g, Ref ref, const Ref *operands, const void *context) {
+    (void)context;
+    const Variable *variable = variable_of(g, ref);
+    if (variable && variable->kind == VARIABLE_DRAW)
+        return variable_start(g, (int)node_at(g, ref).index);
+    return op_of(g, ref) == OP_DERIVATIVE ? operands[0] : rebuild(g, ref, operands);
+}
+
+void draw_in_place(Graph *g, Ref *values, int count) {
+    /* A draw's bounds may be drawn themselves, hence the loop. */
+    while (rewrite_all(g, values, count, expand_draw, NULL)) {
+    }
+}

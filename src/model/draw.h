@@ -37,4 +37,7 @@ Ref random_uniform(Graph *g, const char *stream, Counter epoch, Shape shape);
 Ref variable_draw(Graph *g, int variable, Counter epoch);
 Ref variable_start(Graph *g, int variable);
 
+/* A GraphPass that replaces each draw by its first value, so that nothing need be stored for it. */
+void draw_in_place(Graph *g, Ref *values, int count);
+
 #endif

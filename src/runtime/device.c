@@ -1,86 +1,15 @@
 #include "runtime/device.h"
 
-#include "runtime/processors.h"
 #include "support/convert.h"
 #include "support/error.h"
 #include "support/integer.h"
-#include "support/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* The N of "cuda:N", 0 for "cuda", else -1. */
-static int cuda_ordinal(const char *name) {
-    if (strncmp(name, "cuda:", 5) != 0)
-        return strcmp(name, "cuda") == 0 ? 0 : -1;
-    size_t digits = strspn(name + 5, "0123456789");
-    return digits >= 1 && digits <= 4 && !name[5 + digits] ? (int)strtol(name + 5, NULL, 10) : -1;
-}
-
-static jf_status open_best(jf_device *device) {
-    jf_status status = cuda_open(device, 0);
-    if (status == JF_OK || status == JF_ERROR_MEMORY)
-        return status;
-    if (device->backend) { /* there is a GPU, so its owner will want to know */
-        device_warn(device, "using the CPU: %s", jf_last_error());
-        device->backend->close(device);
-        device->backend = NULL;
-    }
-    return cpu_open(device, false);
-}
-
-static jf_status open_named(jf_device *device, const char *name) {
-    if (!name || strcmp(name, "auto") == 0)
-        return open_best(device);
-    if (strcmp(name, "cpu") == 0 || strcmp(name, "interpreter") == 0)
-        return cpu_open(device, strcmp(name, "cpu") != 0);
-    if (cuda_ordinal(name) >= 0)
-        return cuda_open(device, cuda_ordinal(name));
-    return FAIL(JF_ERROR_ARGUMENT,
-                "unknown device \"%.32s\": use auto, cpu, cuda, cuda:N or interpreter", name);
-}
-
-static jf_status start(jf_device *device, const char *name, const jf_device_options *options) {
-    jf_device_options *own = &device->options;
-    TRY(READ_OPTIONS(jf_device_options, own, options));
-    TRY(thread_count(own->threads, &own->threads));
-    TRY(disk_cache_locate(&device->kernels.disk, own));
-    own->cache_dir = NULL; /* the caller's text need not outlive this call */
-    return open_named(device, name);
-}
-
-#undef jf_device_open
-jf_status jf_device_open(jf_device **device, const char *name, const jf_device_options *options) {
-    REQUIRE(device);
-    *device = calloc(1, sizeof **device);
-    if (!*device)
-        return FAIL_MEMORY();
-    (*device)->references = 1;
-    jf_status status = start(*device, name, options);
-    if (status != JF_OK) {
-        jf_device_close(*device);
-        *device = NULL;
-    }
-    return status;
-}
 
 jf_device *device_retain(jf_device *device) {
     device->references++;
     return device;
-}
-
-void jf_device_close(jf_device *device) {
-    if (!device || --device->references > 0)
-        return;
-    for (int to = 0; to < COUNT_OF(device->conversions); to++)
-        for (int from = 0; from < COUNT_OF(device->conversions[to]); from++)
-            instance_destroy(device->conversions[to][from]);
-    kernel_cache_clear(device);
-    profile_clear(&device->profile);
-    if (device->backend)
-        device->backend->close(device);
-    free(device);
 }
 
 const char *jf_device_name(const jf_device *device) { return device ? device->name : ""; }

@@ -1,6 +1,7 @@
 /* Making and running programs. Their data is handled in program_data.c. */
 #include "runtime/program.h"
 
+#include "model/draw.h"
 #include "support/error.h"
 #include "support/options.h"
 
@@ -17,7 +18,7 @@ static void add_output(jf_program *program, const char *name, Ref value) {
     if (program_output(program, name) >= 0)
         return;
     Output output = {name, {output_variable(g, name, value), value}};
-    output.alone = function_create(g, &output.assignment, 1, DRAWS_FIRST);
+    output.alone = function_create(g, &output.assignment, 1, draw_in_place);
     PUSH(&g->arena, program->outputs, output);
 }
 
@@ -159,9 +160,10 @@ static jf_status select_executable(void *context) {
         found = &program->selections.items[index];
     }
     if (!found->executable)
-        TRY(executable_create(&found->executable, &program->store,
-                              function_create(g, assignments.items, assignments.count, DRAWS_FIRST),
-                              program->mode));
+        TRY(executable_create(
+            &found->executable, &program->store,
+            function_create(g, assignments.items, assignments.count, draw_in_place),
+            program->mode));
     program->current = found->executable;
     return JF_OK;
 }

@@ -189,7 +189,7 @@ static jf_status write_start(void *context) {
     const Start *start = context;
     Graph *g = start->store->graph;
     Assignment assignment = {start->variable, variable_start(g, start->variable)};
-    const Function *function = function_create(g, &assignment, 1, DRAWS_FIRST);
+    const Function *function = function_create(g, &assignment, 1, draw_in_place);
     int64_t *lengths = ARENA_NEW(&g->scratch, int64_t, g->dims.count);
     sizes_evaluate(g, start->named, lengths);
     TRY(sizes_check(function, lengths));

@@ -71,7 +71,7 @@ void assign_if(Graph *g, Assignments *assignments, Ref condition, Ref variable, 
 }
 
 const Function *function_of(Graph *g, Assignments assignments) {
-    return function_create(g, assignments.items, assignments.count, DRAWS_STORED);
+    return function_create(g, assignments.items, assignments.count, NULL);
 }
 
 Ref *problem_gradients(Graph *g, const Problem *problem, Ref scalar) {

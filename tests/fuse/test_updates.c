@@ -24,7 +24,7 @@ static jf_status build_function(void *context) {
     Graph *g = builder->g;
     Assignment both[] = {{graph_find_variable(g, "a"), graph_find(g, "new_a")},
                          {graph_find_variable(g, "b"), graph_find(g, "new_b")}};
-    builder->function = function_create(g, both, COUNT_OF(both), DRAWS_FIRST);
+    builder->function = function_create(g, both, COUNT_OF(both), NULL);
     return JF_OK;
 }
 

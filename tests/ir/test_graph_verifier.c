@@ -11,7 +11,7 @@ static jf_status create_function(void *context) {
     Subject *subject = context;
     Ref value = graph_find(subject->g, "y");
     Assignment assignment = {output_variable(subject->g, "y", value), value};
-    subject->function = function_create(subject->g, &assignment, 1, DRAWS_FIRST);
+    subject->function = function_create(subject->g, &assignment, 1, NULL);
     return JF_OK;
 }
 

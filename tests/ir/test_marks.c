@@ -13,7 +13,7 @@ static jf_status count_marks(void *context) {
     Graph *g = census->g;
     Ref value = graph_find(g, "y");
     Assignment assignment = {output_variable(g, "y", value), value};
-    const Function *function = function_create(g, &assignment, 1, DRAWS_FIRST);
+    const Function *function = function_create(g, &assignment, 1, NULL);
     FOR_EACH (ref, function->nodes)
         (is_derivative(g, *ref) ? census->derived : census->written)[op_of(g, *ref)]++;
     return JF_OK;

@@ -22,7 +22,7 @@ static jf_status list_operations(void *context) {
     Graph *g = listing->g;
     Ref value = graph_find(g, "result");
     Assignment assignment = {output_variable(g, "result", value), value};
-    const Function *function = function_create(g, &assignment, 1, DRAWS_FIRST);
+    const Function *function = function_create(g, &assignment, 1, NULL);
     char *end = listing->operations;
     FOR_EACH (ref, function->nodes)
         if (op_info[op_of(g, *ref)].arity > 0)

@@ -50,7 +50,7 @@ static jf_status check_exactness(void *context) {
     Ref larger = choose(g, binary(g, OP_LESS, a, add(g, a, one)), add(g, a, one), one);
     Assignment assignments[] = {{graph_find_variable(g, "a"), larger},
                                 {graph_find_variable(g, "b"), add(g, b, one)}};
-    const Function *function = function_create(g, assignments, 2, DRAWS_STORED);
+    const Function *function = function_create(g, assignments, 2, NULL);
     int64_t values[] = {INT64_C(1) << 60, INT64_MAX}, named = 1;
     int64_t *lengths = ARENA_NEW(&g->scratch, int64_t, g->dims.count);
     sizes_evaluate(g, &named, lengths);

@@ -8,8 +8,8 @@
 __typeof__(function_create) __real_function_create, __wrap_function_create;
 
 Function *__wrap_function_create(Graph *g, const Assignment *assignments, int count,
-                                 DrawMode draws) {
-    Function *function = __real_function_create(g, assignments, count, draws);
+                                 GraphPass first) {
+    Function *function = __real_function_create(g, assignments, count, first);
     if (function_verify(function) != JF_OK) { /* as a status it would pass for an invalid sketch */
         fprintf(stderr, "# The graph fails its verifier: %s\n", jf_last_error());
         abort();

@@ -178,8 +178,9 @@ static jf_status write_variable(mat_t *file, const Entry *entry) {
 
 /* matio ignores failed writes, so only reading the file back shows that the disk had room. */
 static jf_status check_written(const Draft *draft, const jf_arrays *arrays) {
-    jf_arrays *copy;
-    jf_status status = jf_arrays_read(&copy, draft->temporary);
+    Reading reading = {draft->temporary};
+    jf_status status = reading_run_with(&reading, mat_read);
+    jf_arrays *copy = reading.arrays;
     if (status == JF_ERROR_MEMORY)
         return status;
     bool whole = status == JF_OK && copy->count == arrays->count;

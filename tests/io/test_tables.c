@@ -167,6 +167,19 @@ static void vectors_in_brackets_are_columns(void **state) {
     jf_arrays_destroy(arrays);
 }
 
+static void words_may_stand_beside_vectors(void **state) {
+    (void)state;
+    put_text("U", "# Time\tfield\tmin\tposition\n0.1\tp\t-2\t(1 2 3)\n0.2\tmag(U)\t7\t(4 5 6)\n");
+    assert_reads_as("U:position,min", MATRIX(2, 4, 1, 2, 3, -2, 4, 5, 6, 7));
+    put_text("U", "Probe at (0 0 0)\n0.1 (1 2 3) (4 5 6)\n");
+    assert_reads_as("U", MATRIX(1, 7, 0.1, 1, 2, 3, 4, 5, 6));
+    put_text("U", "x\tnote\n1\tas before\n2\tmoved by (1 2 3)\n");
+    assert_reads_as("U:x", MATRIX(2, 1, 1, 2));
+    jf_array array;
+    put_text("U", "about 0.1\t(1 2 3)\t(4 5 6)\n0.2\t(1 2 3)\t(4 5 6)\n");
+    assert_fails(jf_array_read(&array, "U"), JF_ERROR_SYNTAX, "has 7 of the table's 8 cells");
+}
+
 static void tecplot_names_its_columns(void **state) {
     (void)state;
     static const char *const texts[] = {
@@ -264,6 +277,7 @@ int main(void) {
         cmocka_unit_test(doubt_gives_the_line_and_the_cause),
         cmocka_unit_test(columns_by_name_or_number),
         cmocka_unit_test(vectors_in_brackets_are_columns),
+        cmocka_unit_test(words_may_stand_beside_vectors),
         cmocka_unit_test(tecplot_names_its_columns),
         cmocka_unit_test(columns_bind_to_inputs),
         cmocka_unit_test(written_tables_are_exact_in_any_locale),

@@ -15,8 +15,7 @@ typedef struct {
     size_t widths[MAX_FIELDS];
 } Fields;
 
-/* Blanks the brackets in rows such as OpenFOAM's "0.1 (1 2 3)", and gives the first one's fields.
- */
+/* Blanks the brackets in rows such as OpenFOAM's "0.1 (1 2 3)", and gives the last one's fields. */
 void unwrap_vectors(Bytes *bytes, Fields *fields);
 
 #endif

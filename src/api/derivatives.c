@@ -4,7 +4,7 @@
 
 #include "support/integer.h"
 
-typedef LIST(Direction) Directions;
+typedef LIST(Word) Directions;
 
 enum { MOST_DIRECTIONS = 256 };
 
@@ -31,7 +31,7 @@ static void add_directions(Graph *g, const char *what, Ref x, Directions *direct
     if (directions->count + count > MOST_DIRECTIONS)
         graph_fail(g, JF_ERROR_LIMIT, "%s: more than %d columns", what, MOST_DIRECTIONS);
     for (int64_t i = 0; i < count; i++)
-        PUSH(&g->scratch, *directions, (Direction){x, (int32_t)(first + i * step)});
+        PUSH(&g->scratch, *directions, word_direction(g, x, (int)(first + i * step)));
 }
 
 static void require_computed_from(Graph *g, const char *what, Ref u, Ref variable) {
@@ -49,7 +49,8 @@ static int next_order(Graph *g, const char *what, Ref u, int added) {
     return order;
 }
 
-static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Ref u, Ref x, int order) {
+static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Jet asked, Ref x, int order) {
+    Ref u = asked.of;
     Shape shape = shape_of(g, kind == DERIVATIVE_GRAD ? x : u);
     set_deriving(g, true);
     result = result == NO_REF ? filled(g, 0, shape) : reshape(g, result, shape);
@@ -57,6 +58,7 @@ static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Ref u, Ref
         graph_node(g, (Node){OP_DERIVATIVE, .operands = {result, u, x}, .index = kind}, shape);
     set_deriving(g, false);
     g->notes.items[ref].derivative_order = order;
+    g->notes.items[ref].jet = asked;
     return builder_leave(g, ref);
 }
 
@@ -70,10 +72,11 @@ jf_value jf_d(jf_graph *g, jf_value u, jf_value x) {
         graph_fail(g, JF_ERROR_GRAPH,
                    "d: the variable must be one column, such as x[:, 0:1], not %s",
                    shape_text(g, shape_of(g, column), NULL).chars);
-    Ref result = row_derivative(g, value, directions.items[0]);
+    Word word = directions.items[0];
+    Ref result = row_derivative(g, "d", word, value);
     if (result == NO_REF)
-        require_computed_from(g, "d", value, directions.items[0].variable);
-    return leave_with(g, DERIVATIVE_D, result, value, column, order);
+        require_computed_from(g, "d", value, word_at(g, word).variable);
+    return leave_with(g, DERIVATIVE_D, result, (Jet){value, word}, column, order);
 }
 
 jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
@@ -88,11 +91,15 @@ jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
         add_directions(g, "laplacian", columns, &directions);
         all = i ? concat(g, all, columns, 1) : columns;
     }
-    FOR_EACH (direction, directions)
-        if (row_derivative(g, value, *direction) == NO_REF)
-            require_computed_from(g, "laplacian", value, direction->variable);
-    Ref result = row_laplacian(g, value, directions.items, directions.count);
-    return leave_with(g, DERIVATIVE_LAPLACIAN, result, value, all, order);
+    Word word = EMPTY_WORD;
+    FOR_EACH (direction, directions) {
+        if (row_derivative(g, "laplacian", *direction, value) == NO_REF)
+            require_computed_from(g, "laplacian", value, word_at(g, *direction).variable);
+        word = word_product(g, word, *direction);
+    }
+    word = word_laplacian(g, word);
+    Ref result = tangent(g, word, value);
+    return leave_with(g, DERIVATIVE_LAPLACIAN, result, (Jet){value, word}, all, order);
 }
 
 jf_value jf_grad(jf_graph *g, jf_value scalar, jf_value x) {
@@ -109,5 +116,5 @@ jf_value jf_grad(jf_graph *g, jf_value scalar, jf_value x) {
     gradients(g, value, &variable, 1, &result);
     if (result == NO_REF)
         require_computed_from(g, "grad", value, variable);
-    return leave_with(g, DERIVATIVE_GRAD, result, value, variable, order);
+    return leave_with(g, DERIVATIVE_GRAD, result, (Jet){value}, variable, order);
 }

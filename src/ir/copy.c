@@ -38,6 +38,7 @@ static void copy_nodes(Graph *g, const Copy *copy) {
     COPY_INTERNED(shapes, shape_index);
     COPY_INTERNED(dims, dim_index);
     COPY_INTERNED(slices, slice_index);
+    COPY_INTERNED(words, word_index);
     COPY_LIST(notes);
     const char *origin = NULL, *own_origin = NULL; /* runs of nodes share theirs */
     FOR_EACH (note, g->notes) {

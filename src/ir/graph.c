@@ -132,6 +132,9 @@ void graph_label_after(Graph *g, Ref value, Ref source, const char *suffix) {
 }
 
 void graph_inherit_label(Graph *g, Ref value, Ref replaced) {
+    Ref first = g->notes.items[replaced].replaces;
+    if (value != replaced && !g->notes.items[value].replaces)
+        g->notes.items[value].replaces = first ? first : replaced;
     if (!g->notes.items[value].name && op_of(g, value) != OP_CONST)
         g->notes.items[value].name = g->notes.items[replaced].name;
 }

@@ -51,10 +51,37 @@ typedef struct {
 
 _Static_assert(sizeof(Node) == 32, "nodes are hashed as bytes, so they may have no padding");
 
+/* A product of derivative operators; see autodiff/words.h. */
+typedef int32_t Word;
+
+enum { EMPTY_WORD = 0 };
+
+typedef struct {
+    Ref variable; /* the first operator: along a column of this, */
+    int32_t column;
+    Word laplacian; /* or the Laplacian over these directions */
+    Word rest;
+} WordRule;
+
+/* Says that a node is the derivative of another by a word. */
+typedef struct {
+    Ref of;
+    Word word;
+} Jet;
+
+/* See autodiff/extremes.h. */
+typedef struct {
+    const bool *absent; /* by column of the last axis: zero by construction; NULL if none is */
+    bool clamped;       /* other elements may be exactly zero, as behind a relu */
+    unsigned hazards;
+} Extremes;
+
 /* What is known of a node but is no part of its identity. */
 typedef struct {
     const char *name, *origin;
     int derivative_order;
+    Jet jet;      /* of what `d` returns, and of an activation's derivatives */
+    Ref replaces; /* the node as written, if a rewrite made this one */
     bool derived; /* see is_derivative() */
 } NodeNote;
 
@@ -126,7 +153,12 @@ struct jf_graph {
 
     Table node_index, shape_index, dim_index, slice_index, array_index;
     Table size_index, variable_index, name_index;
-    Table direction_index, tangent_memo; /* see tangent.c */
+
+    /* What autodiff remembers. A copy works the last two out again. */
+    LIST(WordRule) words;
+    Table word_index;
+    Table tangent_memo;
+    LIST(Extremes) extremes;
 };
 
 typedef jf_graph Graph;
@@ -199,7 +231,7 @@ void graph_name(Graph *g, const char *name, Ref value);
  * and the first one stays unless the value is given a name. */
 void graph_label_after(Graph *g, Ref value, Ref source, const char *suffix);
 
-/* Gives a value without a label that of the one that it replaces. */
+/* Records that a value replaces another, whose label it takes if it has none. */
 void graph_inherit_label(Graph *g, Ref value, Ref replaced);
 
 /* The nodes that `roots` are computed from, themselves included, in order, in scratch memory.

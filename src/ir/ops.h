@@ -67,10 +67,18 @@ typedef enum {
     X(MAXIMUM, maximum, 2, ON_NUMBERS, 2, a > b || a != a ? a : b)                             \
     X(WHERE, where, 3, SELECTS, 2, a != 0 ? b : c)
 
-/* The engine's own. In a gate, a zero on the left silences even a NaN on the right. */
+/* The engine's own. In a gate, a zero on the left silences even a NaN on the right. A surrogate
+ * has the value of a and the derivatives of b. Only fma, fms and fnma round a product and a sum
+ * once, since compilers are told not to contract. */
 #define INTERNAL_OPS(X)                                                                \
     X(FINITE_PART, finite_part, 1, ON_REALS, 2, a - a == 0 ? a : 0)                    \
     X(GATE, gate, 2, ON_REALS, 2, a == 0 ? 0 : a * b)                                  \
+    X(SURROGATE, surrogate, 2, ON_REALS, 0, a)                                         \
+    X(SINPI, sinpi, 1, ON_REALS, 16, sin(remainder(a, 2) * acos(-1)))                  \
+    X(COSPI, cospi, 1, ON_REALS, 16, cos(remainder(a, 2) * acos(-1)))                  \
+    X(FMA, fma, 3, ON_REALS, 1, fma(a, b, c))                                          \
+    X(FMS, fms, 3, ON_REALS, 1, fma(a, b, -c))                                         \
+    X(FNMA, fnma, 3, ON_REALS, 1, fma(-a, b, c))                                       \
     X(TO_REAL, to_real, 1, MAKES_REAL, 1, a)                                           \
     X(TO_INTEGER, to_integer, 1, MAKES_INTEGER, 2, fabs(a) < 1ULL << 63 ? floor(a) : 0) \
     X(RADICAL, radical, 2, ON_INTEGERS, 600, radical_inverse(a, b))                    \

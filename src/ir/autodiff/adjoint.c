@@ -1,7 +1,10 @@
 /* Reverse derivatives: one sweep from a scalar back to the values asked for. */
 #include "ir/autodiff/derivative.h"
 
+#include "ir/autodiff/extremes.h"
+#include "ir/autodiff/slopes.h"
 #include "ir/roles.h"
+#include "support/integer.h"
 
 /* Sums over the axes along which a value of `shape` was broadcast to `adjoint`'s. */
 static Ref sum_to(Graph *g, Ref adjoint, Shape shape) {
@@ -14,16 +17,8 @@ static Ref sum_to(Graph *g, Ref adjoint, Shape shape) {
     return reshape(g, reduce(g, OP_SUM, adjoint, axes), shape);
 }
 
-Ref pull_back_unsummed(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
-    double number;
-    Ref part = times_slope(g, y, i, adjoint), factor = gated ? slope(g, y, i) : NO_REF;
-    if (factor != NO_REF && !is_filled(g, factor, &number) && op_of(g, part) == OP_MUL)
-        part = binary(g, OP_GATE, adjoint, factor);
-    return part;
-}
-
 static Ref pointwise_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
-    Ref part = pull_back_unsummed(g, y, i, adjoint, gated);
+    Ref part = times_slope(g, y, i, adjoint, gated);
     if (part == NO_REF)
         return NO_REF;
     return sum_to(g, broadcast(g, part, shape_of(g, y)), shape_of(g, operand_of(g, y, i)));
@@ -31,10 +26,11 @@ static Ref pointwise_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
 
 static Ref product_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
     Ref other = operand_of(g, y, 1 - i);
+    gated |= extremes_of(g, adjoint).clamped && extremes_of(g, other).hazards;
     if (gated && !is_parameter_view(g, other))
         other = unary(g, OP_FINITE_PART, other); /* a NaN in a row that is not selected */
     other = swap_last_axes(g, other);
-    return i == 0 ? matmul(g, adjoint, other) : matmul(g, other, adjoint);
+    return i == 0 ? times_matrix(g, adjoint, other) : matmul(g, other, adjoint);
 }
 
 /* The part of a concatenation's adjoint that belongs to operand `i`. */
@@ -109,7 +105,8 @@ typedef struct {
 
 typedef struct {
     LIST(Share) shares;
-    bool ungated; /* some share has passed no `where` */
+    Products products; /* from pull_back_jet() */
+    bool ungated;      /* some share has passed no `where` */
     Ref total;
 } Adjoint;
 
@@ -129,46 +126,104 @@ const bool *find_dependents(Graph *g, RefList order, const Ref *by, int count) {
         if (ref_position(order, by[i]) >= 0)
             depends[ref_position(order, by[i])] = true;
     for (int at = 0; at < order.count; at++) {
-        Node node = node_at(g, order.items[at]);
-        for (int i = 0; node.op != OP_STOP_GRADIENT && i < op_info[node.op].arity; i++) {
-            int operand = ref_position(order, node.operands[i]);
-            depends[at] |= operand >= 0 && depends[operand];
-        }
+        Ref y = order.items[at];
+        for (int i = 0; i < 3; i++)
+            if (passes_derivative(g, y, i))
+                depends[at] |= depends[ref_position(order, operand_of(g, y, i))];
     }
     return depends;
+}
+
+typedef struct {
+    RefList order;
+    const bool *wanted; /* by position in `order`, as are the adjoints */
+    Adjoint *adjoints;
+    int *highest_order; /* by node: of its derivatives, if it is an activation */
+} Sweep;
+
+/* Node by node is shorter at low orders if the slope is another function of the operand. */
+static bool takes_leibniz_rule(const Graph *g, const Sweep *sweep, Jet jet) {
+    Op op = op_of(g, jet.of);
+    return op == OP_TANH || op == OP_SIGMOID || op == OP_EXP || op == OP_TAN ||
+           sweep->highest_order[jet.of] > 2;
+}
+
+/* For h = f(z) with slope s and any word P, a change dz changes P h by P(s dz). So the adjoint of
+ * P h goes straight to the derivatives of z, times derivatives of s, past all the nodes between.
+ * Returns false if it does not apply. */
+static bool pull_back_jet(Graph *g, const Sweep *sweep, int at) {
+    Jet jet = g->notes.items[sweep->order.items[at]].jet;
+    if (op_of(g, sweep->order.items[at]) == OP_DERIVATIVE || !takes_leibniz_rule(g, sweep, jet))
+        return false;
+    Ref z = operand_of(g, jet.of, 0), s = slope(g, jet.of, 0);
+    Splits splits = product_rule(g, jet.word);
+    double number;
+    FOR_EACH (split, splits) { /* a fold may have merged one of them into its user */
+        Ref change = tangent(g, split->right, z);
+        int target = ref_position(sweep->order, change);
+        if (change != NO_REF && !is_filled(g, change, &number) && (target < 0 || target >= at))
+            return false;
+    }
+    const Adjoint *own = &sweep->adjoints[at];
+    FOR_EACH (split, splits) {
+        int target = ref_position(sweep->order, tangent(g, split->right, z));
+        if (target < 0 || !sweep->wanted[target])
+            continue;
+        add_product(g, &sweep->adjoints[target].products,
+                    (Product){split->count, tangent(g, split->left, s), own->total,
+                              own->ungated ? GATE_NEITHER : GATE_RIGHT});
+        sweep->adjoints[target].ungated |= own->ungated;
+    }
+    return true;
+}
+
+static void pull_back_node(Graph *g, const Sweep *sweep, int at, int point_set) {
+    Ref y = sweep->order.items[at];
+    const Adjoint *own = &sweep->adjoints[at];
+    for (int i = 0; i < op_info[op_of(g, y)].arity; i++) {
+        int operand = ref_position(sweep->order, operand_of(g, y, i));
+        if (operand < 0 || !sweep->wanted[operand])
+            continue;
+        Ref part = unless_absent(g, pull_back(g, y, i, own->total, !own->ungated));
+        if (part == NO_REF)
+            continue;
+        receive(g, &sweep->adjoints[operand], point_set, part);
+        sweep->adjoints[operand].ungated |= own->ungated && op_of(g, y) != OP_WHERE;
+    }
+}
+
+static void add_up(Graph *g, Ref y, Adjoint *own) {
+    FOR_EACH (share, own->shares) {
+        graph_label_after(g, share->sum, y, "grad");
+        own->total = add_present(g, own->total, share->sum);
+    }
+    if (own->products.count)
+        own->total = broadcast(g, add_present(g, own->total, sum_products(g, own->products)),
+                               shape_of(g, y));
+    graph_label_after(g, own->total, y, "grad");
 }
 
 void gradients(Graph *g, Ref scalar, const Ref *by, int count, Ref *results) {
     bool deriving = set_deriving(g, true);
     RefList order = graph_ancestors(g, &scalar, 1, false);
-    const bool *wanted = find_dependents(g, order, by, count);
     Labels labels = label_axes(&g->scratch, g, order);
-    Adjoint *adjoints = ARENA_NEW(&g->scratch, Adjoint, order.count);
-    adjoints[order.count - 1].total = filled(g, 1, shape_of(g, scalar));
-    adjoints[order.count - 1].ungated = true;
-
+    Sweep sweep = {order, find_dependents(g, order, by, count),
+                   ARENA_NEW(&g->scratch, Adjoint, order.count),
+                   ARENA_NEW(&g->scratch, int, g->nodes.count)};
+    FOR_EACH (ref, order) {
+        Jet jet = g->notes.items[*ref].jet;
+        sweep.highest_order[jet.of] = max_int(sweep.highest_order[jet.of], word_order(g, jet.word));
+    }
+    sweep.adjoints[order.count - 1] =
+        (Adjoint){.ungated = true, .total = filled(g, 1, shape_of(g, scalar))};
     for (int at = order.count - 1; at >= 0; at--) {
-        Ref y = order.items[at];
-        Adjoint *own = &adjoints[at];
-        FOR_EACH (share, own->shares) {
-            graph_label_after(g, share->sum, y, "grad");
-            own->total = add_present(g, own->total, share->sum);
-        }
-        graph_label_after(g, own->total, y, "grad");
-        for (int i = 0; own->total != NO_REF && i < op_info[op_of(g, y)].arity; i++) {
-            int operand = ref_position(order, operand_of(g, y, i));
-            if (operand < 0 || !wanted[operand])
-                continue;
-            Ref part = pull_back(g, y, i, own->total, !own->ungated);
-            if (part == NO_REF)
-                continue;
-            receive(g, &adjoints[operand], labels.roles[at].point_set, part);
-            adjoints[operand].ungated |= own->ungated && op_of(g, y) != OP_WHERE;
-        }
+        add_up(g, order.items[at], &sweep.adjoints[at]);
+        if (sweep.adjoints[at].total != NO_REF && sweep.wanted[at] && !pull_back_jet(g, &sweep, at))
+            pull_back_node(g, &sweep, at, labels.roles[at].point_set);
     }
     for (int i = 0; i < count; i++) {
         int at = ref_position(order, by[i]);
-        results[i] = at < 0 ? NO_REF : adjoints[at].total;
+        results[i] = at < 0 ? NO_REF : sweep.adjoints[at].total;
     }
     set_deriving(g, deriving);
 }

@@ -5,6 +5,7 @@
  * becomes a stack: a first axis N, then the value's shape. */
 #include "ir/autodiff/derivative.h"
 
+#include "ir/autodiff/slopes.h"
 #include "ir/axes.h"
 
 typedef struct {
@@ -27,7 +28,7 @@ static Ref sum_to_stack(Graph *g, Ref adjoint, Shape shape) {
 
 /* For a pointwise node or a broadcast, from an adjoint of either form. */
 static Ref spread_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
-    Ref part = op_of(g, y) == OP_BROADCAST ? adjoint : pull_back_unsummed(g, y, i, adjoint, gated);
+    Ref part = op_of(g, y) == OP_BROADCAST ? adjoint : times_slope(g, y, i, adjoint, gated);
     if (part == NO_REF)
         return NO_REF;
     return sum_to_stack(g, broadcast(g, part, shape_of(g, adjoint)),
@@ -93,7 +94,8 @@ static Ref outer_products(Graph *g, Ref y, Ref aligned, bool gated) {
     if (gated)
         inputs = unary(g, OP_FINITE_PART, inputs); /* a NaN in a row that is not selected */
     Ref columns = reshape(g, inputs, shape_with(g, shape_of(g, inputs), 2, DIM_ONE));
-    return mul(g, columns, reshape(g, aligned, shape_with(g, shape_of(g, y), 1, DIM_ONE)));
+    return times(g, columns, reshape(g, aligned, shape_with(g, shape_of(g, y), 1, DIM_ONE)),
+                 GATE_NEITHER);
 }
 
 /* The stack of an operand whose rows are not those of `y`. */

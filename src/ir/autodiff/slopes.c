@@ -1,6 +1,8 @@
 /* Slopes are made of ordinary nodes, so they can be differentiated again. Where it can, a rule
  * uses the result `y`, which a kernel has at hand, rather than another costly function. */
-#include "ir/autodiff/derivative.h"
+#include "ir/autodiff/slopes.h"
+
+#include "ir/autodiff/extremes.h"
 
 #include <math.h>
 
@@ -9,6 +11,18 @@ static Ref square(Graph *g, Ref x) { return mul(g, x, x); }
 static Ref one_plus(Graph *g, Ref x) { return add(g, constant(g, 1), x); }
 static Ref one_minus(Graph *g, Ref x) { return sub(g, constant(g, 1), x); }
 static Ref reciprocal(Graph *g, Ref x) { return divide(g, constant(g, 1), x); }
+
+/* The slope of the sigmoid, in a form that does not cancel in either tail. */
+static Ref bell(Graph *g, Ref x) {
+    Ref small = unary(g, OP_EXP, neg(g, unary(g, OP_ABS, x)));
+    return divide(g, small, square(g, one_plus(g, small)));
+}
+
+/* A slope that equals `first` - y * y. It has the value of `accurate`, and the derivatives of the
+ * difference: those are products of derivatives of `y`, which are both cheap and accurate. */
+static Ref saturating_slope(Graph *g, Ref accurate, Ref first, Ref y) {
+    return binary(g, OP_SURROGATE, accurate, sub(g, first, square(g, y)));
+}
 
 static Ref gaussian(Graph *g, double factor, Ref x) {
     return scale(g, factor, unary(g, OP_EXP, neg(g, square(g, x))));
@@ -57,13 +71,13 @@ static Ref unary_slope(Graph *g, Ref y, Ref x) {
     case OP_COSH:
         return unary(g, OP_SINH, x);
     case OP_TANH:
-        return one_minus(g, square(g, y));
+        return saturating_slope(g, scale(g, 4, bell(g, scale(g, 2, x))), constant(g, 1), y);
     case OP_ERF:
         return gaussian(g, M_2_SQRTPI, x);
     case OP_ERFC:
         return gaussian(g, -M_2_SQRTPI, x);
     case OP_SIGMOID:
-        return mul(g, y, one_minus(g, y));
+        return saturating_slope(g, bell(g, x), y, y);
     case OP_SOFTPLUS:
         return unary(g, OP_SIGMOID, x);
     case OP_RELU:
@@ -75,31 +89,77 @@ static Ref unary_slope(Graph *g, Ref y, Ref x) {
     }
 }
 
+/* Both are scaled by the larger, since their squares may leave the range. */
+static Ref angle_slope(Graph *g, Ref a, Ref b, int i) {
+    Ref size = unary(g, OP_ABS, a);
+    size = unary(g, OP_STOP_GRADIENT, binary(g, OP_MAXIMUM, size, unary(g, OP_ABS, b)));
+    a = divide(g, a, size);
+    b = divide(g, b, size);
+    Ref radius_squared = square(g, a);
+    radius_squared = mul(g, size, add(g, radius_squared, square(g, b)));
+    return divide(g, i ? neg(g, a) : b, radius_squared);
+}
+
+bool passes_derivative(const Graph *g, Ref y, int i) {
+    Op op = op_of(g, y);
+    int first = op == OP_WHERE || op == OP_SURROGATE;
+    return type_of(g, y) == TYPE_REAL && i >= first && i < operands_read(op) &&
+           op != OP_STOP_GRADIENT && op != OP_SIGN && op != OP_FLOOR && op != OP_CEIL;
+}
+
 Ref slope(Graph *g, Ref y, int i) {
     Ref a = operand_of(g, y, 0), b = operand_of(g, y, 1), own = i ? b : a, other = i ? a : b;
     switch (op_of(g, y)) {
     case OP_ADD:
+    case OP_SURROGATE:
         return constant(g, 1);
     case OP_SUB:
         return constant(g, i ? -1 : 1);
     case OP_MUL:
     case OP_GATE:
         return other;
-    case OP_DIV:
-        return i ? neg(g, mul(g, y, reciprocal(g, b))) : reciprocal(g, b);
     case OP_POW:
         return i ? binary(g, OP_GATE, y, unary(g, OP_LOG, a)) : power_slope(g, a, b);
-    case OP_ARCTAN2: {
-        Ref radius_squared = square(g, a);
-        radius_squared = add(g, radius_squared, square(g, b));
-        return divide(g, i ? neg(g, a) : b, radius_squared);
-    }
+    case OP_ARCTAN2:
+        return angle_slope(g, a, b, i);
     case OP_MINIMUM:
         return step_up(g, own, other);
     case OP_MAXIMUM:
         return step_up(g, other, own);
     default:
         return op_info[op_of(g, y)].arity == 1 ? unary_slope(g, y, a) : NO_REF;
+    }
+}
+
+bool may_overflow(Graph *g, Ref x) {
+    return (extremes_of(g, x).hazards & (HAZARD_OVERFLOW | HAZARD_POLE)) == HAZARD_OVERFLOW;
+}
+
+/* A slope that selects is zero for good. One that fades is zero long before its operand's change
+ * overflows, unless the operand has a pole that grows as fast as the slope fades. */
+Gates slope_gates(Graph *g, Ref y, int i) {
+    Ref x = operand_of(g, y, 0);
+    unsigned hazards = extremes_of(g, x).hazards;
+    switch (op_of(g, y)) {
+    case OP_GATE:
+        return i ? GATE_LEFT : GATE_RIGHT;
+    case OP_RELU:
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+    case OP_FINITE_PART:
+        return GATE_LEFT;
+    case OP_EXP:
+    case OP_EXPM1:
+    case OP_TANH:
+    case OP_ERF:
+    case OP_ERFC:
+    case OP_SIGMOID:
+    case OP_SOFTPLUS:
+        return hazards & (HAZARD_OVERFLOW | HAZARD_POLE) && !(hazards & HAZARD_LOGARITHM)
+                   ? GATE_LEFT
+                   : GATE_NEITHER;
+    default:
+        return op_of(g, y) == OP_ARCTAN && may_overflow(g, x) ? GATE_LEFT : GATE_NEITHER;
     }
 }
 
@@ -110,10 +170,8 @@ Ref curvature(Graph *g, Ref y) {
         return neg(g, y);
     case OP_EXP:
         return y;
-    case OP_TANH: {
-        Ref first = slope(g, y, 0);
-        return mul(g, scale(g, -2, y), first);
-    }
+    case OP_TANH:
+        return scale(g, -2, mul(g, y, slope(g, y, 0)));
     case OP_SIGMOID: {
         Ref first = slope(g, y, 0);
         return mul(g, one_minus(g, scale(g, 2, y)), first);
@@ -125,21 +183,42 @@ Ref curvature(Graph *g, Ref y) {
     }
 }
 
-Ref times_slope(Graph *g, Ref y, int i, Ref change) {
-    Op op = op_of(g, y);
-    if (op == OP_WHERE) {
-        Ref zero = constant(g, 0), condition = operand_of(g, y, 0);
-        return i == 0 ? NO_REF
-                      : choose(g, condition, i == 1 ? change : zero, i == 1 ? zero : change);
+/* The slope of x ** -n underflows long before the power does. */
+Ref as_quotient(Graph *g, Ref y) {
+    Ref base = operand_of(g, y, 0);
+    double exponent;
+    bool rewrites = op_of(g, y) == OP_POW && is_filled(g, operand_of(g, y, 1), &exponent) &&
+                    exponent < 0 && may_overflow(g, base);
+    return rewrites ? reciprocal(g, binary(g, OP_POW, base, constant(g, -exponent))) : y;
+}
+
+/* In an order that underflows only if the result does. */
+static Ref times_divisor_slope(Graph *g, Ref y, Ref change, Gates gates) {
+    Ref divisor = operand_of(g, y, 1), scaled = times(g, y, change, gates);
+    gates |= may_overflow(g, divisor) ? GATE_LEFT : GATE_NEITHER;
+    return neg(g, times(g, reciprocal(g, divisor), scaled, gates));
+}
+
+Ref times_slope(Graph *g, Ref y, int i, Ref change, bool gated) {
+    Gates gates = gated ? GATE_RIGHT : GATE_NEITHER;
+    if (!passes_derivative(g, y, i))
+        return NO_REF;
+    if (op_of(g, y) == OP_WHERE) {
+        Ref zero = constant(g, 0);
+        return choose(g, operand_of(g, y, 0), i == 1 ? change : zero, i == 1 ? zero : change);
+    }
+    if (op_of(g, y) == OP_DIV)
+        return i ? times_divisor_slope(g, y, change, gates)
+                 : times(g, reciprocal(g, operand_of(g, y, 1)), change, gates);
+    Ref base = operand_of(g, y, 0), quotient = i == 0 ? as_quotient(g, y) : y;
+    if (quotient != y) {
+        change = times_divisor_slope(g, quotient, change, gates);
+        y = operand_of(g, quotient, 1);
+        if (y == base)
+            return change;
     }
     Ref factor = slope(g, y, i);
-    if (factor == NO_REF)
-        return NO_REF;
-    if (op == OP_GATE && i == 0)
-        return binary(g, OP_GATE, change, factor);
-    bool selects = op == OP_GATE || op == OP_RELU || op == OP_MINIMUM || op == OP_MAXIMUM ||
-                   op == OP_FINITE_PART;
-    return binary(g, selects ? OP_GATE : OP_MUL, factor, change);
+    return times(g, factor, change, gates | slope_gates(g, y, i));
 }
 
 Ref extreme_shares(Graph *g, Ref y) {

@@ -1,154 +1,28 @@
 /* Forward derivatives by the rows of an input.
  *
- * A channel is one kind of derivative: along a direction, or a Laplacian over several. The graph
- * remembers each node's derivative in each channel, so u, u_x and u_xx share all they can. With it
- * goes the axis on which the input's rows lie, to notice when an operation mixes them. */
+ * A derivative of any order is taken in one step, by its word: a node's derivative is a sum, by
+ * Leibniz's rule, over its operands' derivatives by parts of that word. Each is remembered, so u,
+ * u_x, u_xt and u_tx share all they can, and pass through a layer once each. */
 #include "ir/autodiff/derivative.h"
 
-#include "support/integer.h"
+#include "ir/autodiff/extremes.h"
+#include "ir/autodiff/slopes.h"
+#include "ir/axes.h"
 
+/* What is the same for all nodes that are differentiated by one word. */
 typedef struct {
-    const char *what; /* for errors */
-    const Direction *directions;
-    int count;
-    bool laplacian;
-    int id;
-} Channel;
+    Word word;
+    Splits product, chain;
+    const char *suffix; /* of labels */
+} Rules;
 
-typedef struct {
-    Ref value;
-    int row_axis;
-} Tangent;
-
-enum { MIXED = -1 };
-
-static Channel open_channel(Graph *g, const char *what, const Direction *directions, int count,
-                            bool laplacian) {
-    /* A Laplacian's key has one more entry, so that it differs even over a single direction. */
-    Direction *key = ARENA_NEW(&g->scratch, Direction, count + 1);
-    for (int i = 0; i < count; i++)
-        key[i] = directions[i];
-    size_t length = (size_t)(count + laplacian) * sizeof *key;
-    if (table_get(&g->direction_index, key, length) == TABLE_MISSING)
-        table_set(&g->arena, &g->direction_index, key, length, (int)g->direction_index.count);
-    return (Channel){what, key, count, laplacian, table_get(&g->direction_index, key, length)};
+/* TABLE_MISSING if it has not been taken yet. */
+static Ref recall(const Graph *g, Word word, Ref y) {
+    int32_t key[2] = {word, y};
+    return word == EMPTY_WORD ? y : table_get(&g->tangent_memo, key, sizeof key);
 }
 
-static bool recall(const Graph *g, const Channel *channel, Ref ref, Tangent *tangent) {
-    int32_t key[2] = {channel->id, ref};
-    int packed = table_get(&g->tangent_memo, key, sizeof key);
-    *tangent = (Tangent){packed / JF_MAX_RANK, packed % JF_MAX_RANK};
-    return packed != TABLE_MISSING;
-}
-
-static void remember(Graph *g, const Channel *channel, Ref ref, Tangent tangent) {
-    int32_t key[2] = {channel->id, ref};
-    table_set(&g->arena, &g->tangent_memo, key, sizeof key,
-              tangent.value * JF_MAX_RANK + tangent.row_axis);
-}
-
-/* How many operands can pass a derivative on. */
-static int varying_operands(Node node) {
-    switch (node.op) {
-    case OP_STOP_GRADIENT:
-    case OP_SIGN:
-    case OP_FLOOR:
-    case OP_CEIL:
-    case OP_LESS:
-    case OP_LESS_EQUAL:
-    case OP_EQUAL:
-    case OP_NOT_EQUAL:
-        return 0;
-    case OP_DERIVATIVE:
-        return 1;
-    default:
-        return op_info[node.op].arity;
-    }
-}
-
-/* A reshape keeps rows apart if it starts an axis where they start, and they lead that axis. */
-static int reshaped_row_axis(Graph *g, Shape from, int row_axis, Shape to, Dim rows) {
-    Dim before = shape_span(g, from, 0, row_axis);
-    for (int axis = 0; axis < to.rank; axis++)
-        if (shape_span(g, to, 0, axis) == before && dim_has_factor(g, to.dims[axis], rows))
-            return axis;
-    return MIXED;
-}
-
-/* Where rows that lie on `axis` of operand `i` lie in `y`. */
-static int moved_row_axis(Graph *g, Ref y, int i, int axis, Dim rows) {
-    Node node = node_at(g, y);
-    Shape from = shape_of(g, node.operands[i]), to = shape_of(g, y);
-    if (op_is_reduction(node.op))
-        return node.index >> axis & 1 ? MIXED
-                                      : axis - __builtin_popcountll(node.index & ((1 << axis) - 1));
-    switch (node.op) {
-    case OP_RESHAPE:
-        return reshaped_row_axis(g, from, axis, to, rows);
-    case OP_TRANSPOSE:
-        for (int moved = 0; moved < to.rank; moved++)
-            if (transposed_axis(node, moved) == axis)
-                return moved;
-        return MIXED;
-    case OP_SLICE:
-    case OP_PAD:
-    case OP_CONCAT:
-        return node.axis == axis ? MIXED : axis;
-    case OP_MATMUL:
-        return axis == to.rank - 1 - i ? MIXED : axis;
-    default:
-        return axis + to.rank - from.rank;
-    }
-}
-
-static _Noreturn void fail_mixed(Graph *g, const Channel *channel, const char *where) {
-    graph_fail(g, JF_ERROR_GRAPH, "%s: the way from %s mixes rows, in %s", channel->what,
-               variable_of(g, channel->directions[0].variable)->name, where);
-}
-
-static Dim rows_of(const Graph *g, const Channel *channel) {
-    return shape_of(g, channel->directions[0].variable).dims[0];
-}
-
-static Ref or_zeros(Graph *g, Ref change, Ref like) {
-    return change != NO_REF ? change : filled(g, 0, shape_of(g, like));
-}
-
-static Ref product_change(Graph *g, Ref a, Ref b) {
-    return a != NO_REF && b != NO_REF ? matmul(g, a, b) : NO_REF;
-}
-
-/* The change of `y` that is linear in the changes of its operands, at least one of which is. */
-static Ref push_forward(Graph *g, Ref y, const Ref *changes) {
-    Node node = node_at(g, y);
-    Ref sum = NO_REF;
-    if (node.op == OP_WHERE && changes[1] != NO_REF && changes[2] != NO_REF)
-        return choose(g, node.operands[0], changes[1], changes[2]);
-    if (op_is_pointwise(node.op)) {
-        for (int i = 0; i < op_info[node.op].arity; i++)
-            if (changes[i] != NO_REF)
-                sum = add_present(g, sum, times_slope(g, y, i, changes[i]));
-        return sum;
-    }
-    switch (node.op) {
-    case OP_DERIVATIVE:
-        return changes[0];
-    case OP_MATMUL:
-        sum = product_change(g, changes[0], node.operands[1]);
-        return add_present(g, sum, product_change(g, node.operands[0], changes[1]));
-    case OP_CONCAT:
-        sum = or_zeros(g, changes[0], node.operands[0]);
-        return concat(g, sum, or_zeros(g, changes[1], node.operands[1]), node.axis);
-    case OP_MIN:
-    case OP_MAX:
-        sum = binary(g, OP_GATE, extreme_shares(g, y), changes[0]);
-        return reduce(g, OP_SUM, sum, (unsigned)node.index);
-    default:
-        return rebuild(g, y, changes);
-    }
-}
-
-static Ref seed(Graph *g, Direction direction) {
+static Ref seed(Graph *g, WordRule direction) {
     Shape shape = shape_of(g, direction.variable);
     Ref ones =
         broadcast_for(g, constant(g, 1), shape_matrix(shape.dims[0], DIM_ONE), direction.variable);
@@ -157,121 +31,226 @@ static Ref seed(Graph *g, Direction direction) {
     return pad(g, ones, 1, (Slice){direction.column, direction.column + 1, .step = 1}, shape);
 }
 
-static Tangent tangent_of(Graph *g, const Channel *channel, Ref u);
+static Ref or_zeros(Graph *g, Ref change, Shape shape) {
+    return change != NO_REF ? change : filled(g, 0, shape);
+}
 
-/* What a Laplacian of `y` has beyond the slopes times its operands' Laplacians. */
-// NOLINTNEXTLINE(misc-no-recursion): a Laplacian asks for first derivatives, which ask for nothing
-static Ref second_order_part(Graph *g, Ref y, const Channel *firsts, int count) {
-    Node node = node_at(g, y);
-    bool by_curvature = op_info[node.op].arity == 1 && curvature(g, y) != NO_REF;
+/* For a node that is linear in its operands, given their changes. */
+static Ref linear_rule(Graph *g, Ref y, const Ref *changes) {
+    Node node = node_at(g, y), first = node_at(g, changes[0]);
+    if (changes[0] == NO_REF && changes[1] == NO_REF && changes[2] == NO_REF)
+        return NO_REF;
+    switch (node.op) {
+    case OP_DERIVATIVE:
+        return changes[0];
+    case OP_WHERE: {
+        Ref chosen = or_zeros(g, changes[1], (Shape){0});
+        return choose(g, node.operands[0], chosen, or_zeros(g, changes[2], (Shape){0}));
+    }
+    case OP_CONCAT: {
+        Ref left = or_zeros(g, changes[0], shape_of(g, node.operands[0]));
+        return concat(g, left, or_zeros(g, changes[1], shape_of(g, node.operands[1])), node.axis);
+    }
+    case OP_MIN:
+    case OP_MAX:
+        return reduce(g, OP_SUM, binary(g, OP_GATE, extreme_shares(g, y), changes[0]),
+                      (unsigned)node.index);
+    default:
+        if (node.op == OP_SLICE && first.op == OP_PAD && first.axis == node.axis &&
+            first.index == node.index)
+            return first.operands[0];
+        return rebuild(g, y, changes);
+    }
+}
+
+// NOLINTBEGIN(misc-no-recursion): the limit on orders bounds the depth, whatever the graph's is
+
+static void add_split(Graph *g, Products *sum, Split split, Ref a, Ref b, Gates gates) {
+    Ref right = tangent(g, split.right, b);
+    if (right != NO_REF)
+        add_product(g, sum, (Product){split.count, tangent(g, split.left, a), right, gates});
+}
+
+static Ref multiplication_rule(Graph *g, const Rules *rules, Node node) {
+    Ref a = node.operands[0], b = node.operands[1];
+    bool square = a == b && node.op == OP_MUL;
+    Products sum = {0};
+    FOR_EACH (split, rules->product) {
+        Split own = *split;
+        own.count *= square && own.left < own.right ? 2 : 1;
+        if (!square || own.left <= own.right)
+            add_split(g, &sum, own, a, b, node.op == OP_GATE ? GATE_LEFT : GATE_NEITHER);
+    }
+    return sum_products(g, sum);
+}
+
+static Ref matmul_rule(Graph *g, const Rules *rules, Node node) {
     Ref sum = NO_REF;
-    for (const Channel *first = firsts; first < firsts + count; first++) {
-        Ref changes[3] = {NO_REF};
-        for (int i = 0; i < varying_operands(node); i++)
-            changes[i] = tangent_of(g, first, node.operands[i]).value;
-        if (node.op == OP_MATMUL) {
-            Ref cross = product_change(g, changes[0], changes[1]);
-            sum = add_present(g, sum, add_present(g, cross, cross));
-        }
-        for (int i = 0; op_is_pointwise(node.op) && i < varying_operands(node); i++) {
-            if (changes[i] == NO_REF || slope(g, y, i) == NO_REF)
-                continue;
-            Ref factor = by_curvature ? changes[i] : tangent_of(g, first, slope(g, y, i)).value;
-            if (factor != NO_REF)
-                sum = add_present(g, sum, mul(g, factor, changes[i]));
-        }
+    FOR_EACH (split, rules->product) {
+        Ref right = tangent(g, split->right, node.operands[1]);
+        Ref term =
+            right ? times_matrix(g, tangent(g, split->left, node.operands[0]), right) : NO_REF;
+        sum = add_present(g, sum, term ? scale(g, split->count, term) : NO_REF);
     }
-    return by_curvature && sum != NO_REF ? mul(g, curvature(g, y), sum) : sum;
+    return sum;
 }
 
-static const char *channel_suffix(Graph *g, const Channel *channel) {
-    Direction direction = channel->directions[0];
-    const char *name = variable_of(g, direction.variable)->name;
-    if (channel->laplacian)
-        return "lap";
-    if (shape_of(g, direction.variable).dims[1] == DIM_ONE)
-        return name;
-    return arena_printf(&g->scratch, "%s%d", name, direction.column);
+/* Solves the product rule of b * y = a for the derivative of y. */
+static Ref quotient_rule(Graph *g, const Rules *rules, Ref y) {
+    Ref b = operand_of(g, y, 1), inverse = divide(g, constant(g, 1), b);
+    Products sum = {0};
+    FOR_EACH (split, rules->product)
+        if (split->left != EMPTY_WORD && tangent(g, split->left, b) != NO_REF)
+            add_split(g, &sum, (Split){-split->count, split->left, split->right}, b, y,
+                      GATE_NEITHER);
+    Ref own = tangent(g, rules->word, operand_of(g, y, 0));
+    Ref result = times(g, inverse, add_present(g, own, sum_products(g, sum)), GATE_NEITHER);
+    if (sum.count == 0 || !may_overflow(g, b))
+        return result;
+    /* Where b is so large that y / b underflows, a derivative of b may overflow. y's is then tiny.
+     */
+    Ref size = unary(g, OP_ABS, y);
+    size = mul(g, inverse, add(g, size, unary(g, OP_ABS, inverse)));
+    return choose(g, size, result, unary(g, OP_FINITE_PART, result));
 }
 
-/* The derivative of `y`, given those of its operands. */
-// NOLINTNEXTLINE(misc-no-recursion): see second_order_part
-static Tangent apply_rule(Graph *g, const Channel *channel, const Channel *firsts, Ref y) {
-    if (!channel->laplacian && y == channel->directions[0].variable)
-        return (Tangent){seed(g, channel->directions[0]), 0};
+/* The slope times the operand's Laplacian, and the curvature times its squared gradient. */
+static Ref curvature_rule(Graph *g, const Rules *rules, Ref y) {
+    Ref z = operand_of(g, y, 0);
+    Products squares = {0}, sum = {0};
+    FOR_EACH (split, rules->chain)
+        add_split(g, split->left ? &squares : &sum, *split, split->left ? z : slope(g, y, 0), z,
+                  split->left ? GATE_NEITHER : slope_gates(g, y, 0));
+    Ref squared = sum_products(g, squares);
+    add_product(g, &sum, (Product){1, curvature(g, y), squared, slope_gates(g, y, 0)});
+    return sum_products(g, sum);
+}
+
+static Ref function_rule(Graph *g, const Rules *rules, Ref y) {
     Node node = node_at(g, y);
-    Tangent result = {NO_REF, 0};
+    WordRule word = word_at(g, rules->word);
+    Products sum = {0};
+    for (int i = 0; i < op_info[node.op].arity; i++) {
+        FOR_EACH (split, rules->chain) {
+            if (!passes_derivative(g, y, i) || tangent(g, split->right, node.operands[i]) == NO_REF)
+                continue;
+            if (word.laplacian && !word.rest && curvature(g, y) != NO_REF)
+                return curvature_rule(g, rules, y);
+            Ref factor = slope(g, y, i);
+            add_split(g, &sum, *split, factor, node.operands[i], slope_gates(g, y, i));
+        }
+    }
+    return sum_products(g, sum);
+}
+
+static Ref apply_rule(Graph *g, const Rules *rules, Ref y) {
+    Node node = node_at(g, y);
+    WordRule word = word_at(g, rules->word);
+    if (y == word.variable && word.rest == EMPTY_WORD)
+        return seed(g, word);
+    if (node.op == OP_MUL || node.op == OP_GATE)
+        return multiplication_rule(g, rules, node);
+    if (node.op == OP_MATMUL)
+        return matmul_rule(g, rules, node);
+    if (op_of(g, as_quotient(g, y)) == OP_DIV)
+        return node.op == OP_DIV ? quotient_rule(g, rules, y)
+                                 : tangent(g, rules->word, as_quotient(g, y));
+    if (op_is_pointwise(node.op) && node.op != OP_WHERE)
+        return function_rule(g, rules, y);
     Ref changes[3] = {NO_REF};
-    bool varies = false;
-    for (int i = node.op == OP_WHERE; i < varying_operands(node); i++) {
-        Tangent operand;
-        recall(g, channel, node.operands[i], &operand);
-        if (operand.value == NO_REF)
-            continue;
-        int axis = moved_row_axis(g, y, i, operand.row_axis, rows_of(g, channel));
-        if (axis == MIXED || (varies && axis != result.row_axis))
-            fail_mixed(g, channel, op_info[node.op].name);
-        result.row_axis = axis;
-        changes[i] = operand.value;
-        varies = true;
-    }
-    if (varies)
-        result.value = push_forward(g, y, changes);
-    for (int i = 0; firsts && i < channel->count; i++) {
-        Tangent first = tangent_of(g, &firsts[i], y);
-        result.row_axis = first.value != NO_REF ? first.row_axis : result.row_axis;
-    }
-    if (firsts)
-        result.value =
-            add_present(g, result.value, second_order_part(g, y, firsts, channel->count));
-    if (result.value != NO_REF)
-        result.value = broadcast(g, result.value, shape_of(g, y));
-    graph_label_after(g, result.value, y, channel_suffix(g, channel));
+    for (int i = 0; i < 3; i++)
+        if (passes_derivative(g, y, i))
+            changes[i] = recall(g, rules->word, node.operands[i]);
+    return linear_rule(g, y, changes);
+}
+
+/* Takes the derivative of a node whose operands have theirs. */
+static Ref differentiate(Graph *g, const Rules *rules, Ref y) {
+    Ref oldest = g->nodes.count, result = unless_absent(g, apply_rule(g, rules, y));
+    if (result == NO_REF)
+        return NO_REF;
+    result = broadcast(g, result, shape_of(g, y));
+    graph_label_after(g, result, y, rules->suffix);
+    Op op = op_of(g, y);
+    if (result >= oldest && op_info[op].arity == 1 && op_is_costly(op) && !slope_gates(g, y, 0))
+        g->notes.items[result].jet = (Jet){y, rules->word};
     return result;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): see second_order_part
-static Tangent tangent_of(Graph *g, const Channel *channel, Ref u) {
-    Tangent tangent;
-    if (recall(g, channel, u, &tangent))
-        return tangent;
-    Channel *firsts = channel->laplacian ? ARENA_NEW(&g->scratch, Channel, channel->count) : NULL;
-    for (int i = 0; firsts && i < channel->count; i++)
-        firsts[i] = open_channel(g, channel->what, &channel->directions[i], 1, false);
-
+Ref tangent(Graph *g, Word word, Ref u) {
+    if (u == NO_REF || recall(g, word, u) != TABLE_MISSING)
+        return u == NO_REF ? NO_REF : recall(g, word, u);
+    Rules rules = {word, product_rule(g, word), chain_rule(g, word), word_text(g, word)};
+    bool deriving = set_deriving(g, true);
     RefList pending = {0};
     PUSH(&g->scratch, pending, u);
     while (pending.count) {
         Ref y = pending.items[pending.count - 1];
-        Node node = node_at(g, y);
+        Jet asked = op_of(g, y) == OP_DERIVATIVE ? g->notes.items[y].jet : (Jet){0};
         int waiting = pending.count;
-        for (int i = varying_operands(node) - 1; i >= (node.op == OP_WHERE); i--)
-            if (!recall(g, channel, node.operands[i], &tangent))
-                PUSH(&g->scratch, pending, node.operands[i]);
+        for (int i = 2; i >= 0 && !asked.word; i--)
+            if (passes_derivative(g, y, i) && recall(g, word, operand_of(g, y, i)) == TABLE_MISSING)
+                PUSH(&g->scratch, pending, operand_of(g, y, i));
         if (pending.count > waiting)
             continue;
         pending.count--;
-        if (!recall(g, channel, y, &tangent))
-            remember(g, channel, y, apply_rule(g, channel, firsts, y));
+        if (recall(g, word, y) != TABLE_MISSING)
+            continue;
+        Ref result = asked.word ? tangent(g, word_product(g, word, asked.word), asked.of)
+                                : differentiate(g, &rules, y);
+        table_set(&g->arena, &g->tangent_memo, (int32_t[]){word, y}, 2 * sizeof(int32_t), result);
     }
-    recall(g, channel, u, &tangent);
-    return tangent;
-}
-
-static Ref row_tangent(Graph *g, Channel channel, Ref u) {
-    bool deriving = set_deriving(g, true);
-    Tangent tangent = tangent_of(g, &channel, u);
     set_deriving(g, deriving);
-    if (tangent.value != NO_REF &&
-        (tangent.row_axis != 0 || !dims_may_match(g, shape_of(g, u).dims[0], rows_of(g, &channel))))
-        fail_mixed(g, &channel, "a result whose first axis is not theirs");
-    return tangent.value;
+    return recall(g, word, u);
 }
 
-Ref row_derivative(Graph *g, Ref u, Direction direction) {
-    return row_tangent(g, open_channel(g, "d", &direction, 1, false), u);
+// NOLINTEND(misc-no-recursion)
+
+/* ---- Whether rows stay apart ---- */
+
+/* Where rows that lie on `axis` of operand `i` lie in `y`, or NO_AXIS if they are mixed. A reshape
+ * may merge them with the axes behind them, and part them again. */
+static int row_axis_in(Graph *g, Ref y, int i, int axis, Dim rows) {
+    AxisFate fate = axis_map(g, y, i).axes[axis];
+    if (rows == DIM_ONE && op_of(g, y) == OP_RESHAPE)
+        return shape_of(g, y).rank == 0 ? NO_AXIS : axis && fate.to > 0 ? fate.to : 0;
+    bool leads = fate.use == AXIS_REGROUPED && first_axis(fate.run) == axis && fate.into &&
+                 dim_has_factor(g, shape_of(g, y).dims[fate.to], rows);
+    return fate.use == AXIS_KEPT || fate.use == AXIS_BROADCAST || leads ? fate.to : NO_AXIS;
 }
 
-Ref row_laplacian(Graph *g, Ref u, const Direction *directions, int count) {
-    return row_tangent(g, open_channel(g, "laplacian", directions, count, true), u);
+static _Noreturn void fail_mixed(Graph *g, const char *what, Ref variable, const char *where) {
+    graph_fail(g, JF_ERROR_GRAPH, "%s: the way from %s mixes rows, in %s", what,
+               variable_of(g, variable)->name, where);
+}
+
+static void check_rows(Graph *g, const char *what, Word direction, Ref u) {
+    RefList order = graph_ancestors(g, &u, 1, false);
+    Ref variable = word_at(g, direction).variable;
+    Dim rows = shape_of(g, variable).dims[0];
+    int *axes = ARENA_NEW(&g->scratch, int, order.count);
+    for (int at = 0; at < order.count; at++) {
+        Ref y = order.items[at];
+        axes[at] = y == variable ? 0 : NO_AXIS;
+        for (int i = 0; i < 3 && recall(g, direction, y) != NO_REF; i++) {
+            int from = passes_derivative(g, y, i) ? axes[ref_position(order, operand_of(g, y, i))]
+                                                  : NO_AXIS;
+            if (from == NO_AXIS)
+                continue;
+            int axis = row_axis_in(g, y, i, from, rows);
+            if (axis == NO_AXIS || (axes[at] != NO_AXIS && axes[at] != axis))
+                fail_mixed(g, what, variable, op_info[op_of(g, y)].name);
+            axes[at] = axis;
+        }
+    }
+    int axis = axes[order.count - 1];
+    if (axis != NO_AXIS && (axis != 0 || !dims_may_match(g, shape_of(g, u).dims[0], rows)))
+        fail_mixed(g, what, variable, "a result whose first axis is not theirs");
+}
+
+Ref row_derivative(Graph *g, const char *what, Word direction, Ref u) {
+    Ref result = tangent(g, direction, u);
+    if (result != NO_REF)
+        check_rows(g, what, direction, u);
+    return result;
 }

@@ -1,0 +1,36 @@
+/* A word is a product of derivative operators, such as d/dx d/dx or d/dt times a Laplacian.
+ * Operators commute, so words are kept sorted, directions first, and equal words are one index. */
+#ifndef JF_IR_WORDS_H
+#define JF_IR_WORDS_H
+
+#include "ir/graph.h"
+
+/* Along one column of an [N, k] variable. */
+Word word_direction(Graph *g, Ref variable, int column);
+
+/* Over the operators of `directions`. */
+Word word_laplacian(Graph *g, Word directions);
+
+Word word_product(Graph *g, Word a, Word b);
+Word word_first(Graph *g, Word word);
+int word_order(const Graph *g, Word word);
+const char *word_text(Graph *g, Word word); /* as "x_x" or "p0_lap" */
+
+/* Of a word that is not empty. */
+static inline WordRule word_at(const Graph *g, Word word) { return g->words.items[word - 1]; }
+
+/* One term of the derivative of a product a * b: count * (left a) * (right b). */
+typedef struct {
+    int count;
+    Word left, right;
+} Split;
+
+typedef LIST(Split) Splits;
+
+/* Leibniz's rule: the terms of word(a * b), in scratch memory. */
+Splits product_rule(Graph *g, Word word);
+
+/* The terms of word(f(z)), in which a is the slope of f, and b is z. */
+Splits chain_rule(Graph *g, Word word);
+
+#endif

@@ -42,6 +42,11 @@ const char *op_call(Op op) {
                                                 [OP_LESS_EQUAL] = "less_equal(a, b)",
                                                 [OP_EQUAL] = "equal(a, b)",
                                                 [OP_NOT_EQUAL] = "not_equal(a, b)",
+                                                [OP_SINPI] = "sine_pi(a)",
+                                                [OP_COSPI] = "cosine_pi(a)",
+                                                [OP_FMA] = "multiply_add(a, b, c)",
+                                                [OP_FMS] = "multiply_subtract(a, b, c)",
+                                                [OP_FNMA] = "subtract_product(a, b, c)",
                                                 [OP_GATE] = "gate(a, b)",
                                                 [OP_WHERE] = "where(a, b, c)"};
     return calls[op] ? calls[op] : op_info[op].expression;

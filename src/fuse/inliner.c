@@ -179,8 +179,8 @@ static int try_shallow_product(Inliner *inliner, Ref ref, Indexing wanted, Eleme
         }
     }
     for (int k = 0; pending->count == waiting && k < depth; k++) {
-        int term = append_step(inliner, (Step){STEP_OP, OP_MUL, {factors[k][0], factors[k][1]}});
-        sum = k ? append_step(inliner, (Step){STEP_OP, OP_ADD, {sum, term}}) : term;
+        Step step = {STEP_OP, k ? OP_FMA : OP_MUL, {factors[k][0], factors[k][1], k ? sum : 0}};
+        sum = append_step(inliner, step);
     }
     cover_node(p, inliner->region, ref);
     return sum;

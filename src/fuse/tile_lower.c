@@ -175,11 +175,11 @@ static Pieces shallow_product(TileValues *values, Pieces left, Ref weights, int 
         TileValue row = {VALUE_OUTSIDE, .width = width, .node = weights, .first = k * width,
                          .step = 1};
         TileValue factor = values->values.items[left.items[k].value];
-        Pieces factors[2] = {pieces_of_value(values, left.items[k].value, width),
-                             pieces_of_value(values, tile_value(values, row), width)};
+        Pieces operands[3] = {pieces_of_value(values, left.items[k].value, width),
+                              pieces_of_value(values, tile_value(values, row), width), sum};
         bool is_one = factor.kind == VALUE_NUMBER && factor.number == 1;
-        Pieces terms[2] = {sum, is_one ? factors[1] : combine_pieces(values, OP_MUL, factors)};
-        sum = combine_pieces(values, OP_ADD, terms);
+        sum = is_one ? combine_pieces(values, OP_ADD, operands + 1)
+                     : combine_pieces(values, OP_FMA, operands);
     }
     return sum;
 }

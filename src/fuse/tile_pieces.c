@@ -27,6 +27,7 @@ int tile_op(TileValues *values, Op op, int a, int b, int c) {
         return a == ABSENT ? b : a;
     if (op == OP_SUB && b == ABSENT)
         return a;
+    op = (op == OP_FMA || op == OP_FMS) && c == ABSENT ? OP_MUL : op;
     TileValue value = {VALUE_OP, op, 1, {a, b, c}};
     for (int i = 0; i < 3; i++) {
         value.operands[i] = i < op_info[op].arity ? present(values, value.operands[i]) : 0;

@@ -12,6 +12,12 @@ typedef struct {
     Ref value;
 } Assignment;
 
+/* A row of the pattern table, and how many nodes it rewrote. */
+typedef struct {
+    const char *name;
+    int matches;
+} FiredPattern;
+
 typedef struct Function {
     const Graph *graph;
     LIST(Assignment) assignments;
@@ -19,6 +25,7 @@ typedef struct Function {
     RefList written;              /* the nodes as they were built, whose sizes are checked */
     LIST(int) reads;              /* variables */
     const struct Function *plain; /* the same before its rows were put first, to interpret */
+    LIST(FiredPattern) patterns;
 } Function;
 
 /* Simplifies the assignments' values and drops dead code. No derivative, mean, stop_gradient or

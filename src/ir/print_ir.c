@@ -50,6 +50,8 @@ void print_operation(Text *text, const Graph *g, Ref ref) {
 
 void print_function(Text *text, const Function *function) {
     const Graph *g = function->graph;
+    FOR_EACH (pattern, function->patterns)
+        text_printf(text, "# pattern: %s (%d)\n", pattern->name, pattern->matches);
     FOR_EACH (ref, function->nodes) {
         if (op_of(g, *ref) == OP_CONST)
             continue;

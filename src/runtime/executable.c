@@ -1,5 +1,6 @@
 #include "runtime/executable.h"
 
+#include "fuse/patterns/table.h"
 #include "ir/interpret.h"
 #include "runtime/dump.h"
 #include "runtime/placement.h"
@@ -28,13 +29,21 @@ struct Executable {
     uint64_t layout, version; /* of the store, when those were set */
 };
 
+static jf_status rewrite_patterns(void *context) {
+    Executable *executable = context;
+    executable->function = apply_patterns(executable->store->graph, executable->function);
+    return JF_OK;
+}
+
 jf_status executable_create(Executable **executable, Store *store, const Function *function,
                             Mode mode) {
     *executable = malloc(sizeof **executable);
     if (!*executable)
         return FAIL_MEMORY();
     **executable = (Executable){.store = store, .function = function, .mode = mode};
-    jf_status status = placement_create(&(*executable)->placement, function);
+    jf_status status = graph_try(store->graph, rewrite_patterns, *executable);
+    if (status == JF_OK)
+        status = placement_create(&(*executable)->placement, function);
     if (status != JF_OK) {
         executable_destroy(*executable);
         *executable = NULL;

@@ -14,7 +14,7 @@ enum { MAX_ARGUMENTS = 48, SECONDS = 900 };
 
 #define FLAGS                                                                                 \
     "-x c++ -std=c++17 -shared -fPIC -pipe -w -fvisibility=hidden -fno-exceptions -fno-rtti " \
-    "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno " KERNEL_FLAGS
+    "-fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno -ffp-contract=off " KERNEL_FLAGS
 
 static Hash128 chain_text(Hash128 hash, const char *text) {
     return hash128_chain(hash, text, strlen(text));

@@ -85,6 +85,11 @@ SHIM_BINARY(copysign)
 SHIM_MATH(fma, (float x, float y, float z), (double x, double y, double z), (x, y, z))
 template <class T> inline void sincos(T x, T *s, T *c) { *s = sin(x), *c = cos(x); } /* no builtin in clang */
 inline void sincosf(float x, float *s, float *c) { sincos(x, s, c); }
+inline double sinpi(double x) { /* folded into a quarter turn each way, which is exact */
+    long double r = __builtin_remainderl(x, 2);
+    return __builtin_sinl((r > 0.5 ? 1 - r : r < -0.5 ? -1 - r : r) * 3.14159265358979323846L);
+}
+inline double cospi(double x) { return __builtin_sinl((0.5L - __builtin_fabsl(__builtin_remainderl(x, 2))) * 3.14159265358979323846L); }
 // clang-format on
 
 inline float rsqrtf(float x) { return 1 / sqrt(x); }

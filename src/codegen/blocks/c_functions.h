@@ -54,6 +54,32 @@ SHARED vec vec_radical_inverse(vec a, vec base) {
 #define OF_REAL(name) name
 #endif
 
+// Rounded once where the processor can do that quickly.
+INLINE vec vec_multiply_add(vec a, vec b, vec c) {
+#ifdef __clang__
+#pragma clang fp contract(on)
+    return a * b + c;
+#elif VECTOR_BYTES == 64 && defined __AVX512F__ && SINGLE
+    return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4); // all lanes, and the usual rounding
+#elif VECTOR_BYTES == 64 && defined __AVX512F__
+    return __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4);
+#elif VECTOR_BYTES == 32 && defined __FMA__ && SINGLE
+    return __builtin_ia32_vfmaddps256(a, b, c);
+#elif VECTOR_BYTES == 32 && defined __FMA__
+    return __builtin_ia32_vfmaddpd256(a, b, c);
+#elif defined __FP_FAST_FMA
+    return BY_LANE(OF_REAL(fma)(a[lane], b[lane], c[lane]));
+#else
+    return a * b + c;
+#endif
+}
+
+INLINE vec vec_multiply_subtract(vec a, vec b, vec c) { return vec_multiply_add(a, b, -c); }
+INLINE vec vec_subtract_product(vec a, vec b, vec c) { return vec_multiply_add(-a, b, c); }
+
+// The same, where b and c may be plain numbers.
+#define MULTIPLY_ADD(a, b, c) vec_multiply_add(a, (b) - (vec){0}, (c) - (vec){0})
+
 INLINE vec vec_sqrt(vec a) { return BY_LANE(OF_REAL(sqrt)(a[lane])); }
 
 #if defined __x86_64__ && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
@@ -119,16 +145,16 @@ INLINE vec vec_exp_fraction(vec x, vec *rounded) {
     // log(2) in two pieces, the first so short that its product with n is exact.
     const real high = SINGLE ? 0x1.62e4p-1 : 0x1.62e42fefa38p-1;
     const real low = SINGLE ? 0x1.7f7d1cp-20 : 0x1.ef35793c7673p-45;
-    *rounded = x * (real)1.4426950408889634 + ROUNDER;
-    const vec n = *rounded - ROUNDER, r = x - n * high - n * low;
+    *rounded = MULTIPLY_ADD(x, (real)1.4426950408889634, ROUNDER);
+    const vec n = *rounded - ROUNDER, r = MULTIPLY_ADD(n, -low, MULTIPLY_ADD(n, -high, x));
     // Even and odd terms apart, since the length of the chain sets the speed.
     const vec square = r * r;
     vec even = splat(taylor[TERMS - 2]), odd = splat(taylor[TERMS - 1]);
     UNROLLED (i, TERMS / 2 - 1) {
-        even = even * square + taylor[TERMS - 4 - 2 * i];
-        odd = odd * square + taylor[TERMS - 3 - 2 * i];
+        even = MULTIPLY_ADD(even, square, taylor[TERMS - 4 - 2 * i]);
+        odd = MULTIPLY_ADD(odd, square, taylor[TERMS - 3 - 2 * i]);
     }
-    return (odd * r + even) * square + r;
+    return MULTIPLY_ADD(MULTIPLY_ADD(odd, r, even), square, r);
 }
 
 #ifdef VECTOR_ABI
@@ -139,7 +165,8 @@ INLINE vec vec_exp(vec x) {
     vec rounded;
     const vec fraction = vec_exp_fraction(x, &rounded);
     const vec half = (rounded - ROUNDER) * (real)0.5 + ROUNDER, scale = vec_power_of_two(half);
-    const vec within = (fraction * scale + scale) * vec_power_of_two(rounded - half + ROUNDER);
+    const vec within =
+        MULTIPLY_ADD(fraction, scale, scale) * vec_power_of_two(rounded - half + ROUNDER);
     const vec beyond = vec_select(x > 0, splat(REAL_INFINITY), splat(0));
     return vec_select(vec_fabs(x) > (SINGLE ? 110 : 750), beyond, within);
 }
@@ -150,7 +177,7 @@ INLINE vec vec_hyperbolic_tangent(vec x) {
     const vec size = vec_fabs(x);
     vec rounded;
     const vec fraction = vec_exp_fraction(size + size, &rounded), scale = vec_power_of_two(rounded);
-    const vec e = fraction * scale + (scale - 1);
+    const vec e = MULTIPLY_ADD(fraction, scale, scale - 1);
     return vec_with_sign(vec_select(size > 20, splat(1), e / (e + 2)), x);
 }
 
@@ -160,6 +187,39 @@ INLINE vec vec_sigmoid(vec a) {
 }
 
 INLINE vec vec_softplus(vec a) { return vec_relu(a) + vec_log1p(vec_exp(-vec_fabs(a))); }
+
+// Of r, which is within pi / 4 of zero, plus the quarter turns that `rounded` counts. The sine gets
+// the sign of `x` on top.
+INLINE void reduced_sine_cosine(vec r, vec rounded, vec x, vec *sine, vec *cosine) {
+#if SINGLE
+    const vec square = r * r;
+    vec s = MULTIPLY_ADD(square, -0.000195030676f, 0.00833207089f);
+    vec c = MULTIPLY_ADD(square, 2.43677005e-05f, -0.00138865097f);
+    s = MULTIPLY_ADD(MULTIPLY_ADD(s, square, -0.166666538f) * square, r, r);
+    c = MULTIPLY_ADD(MULTIPLY_ADD(MULTIPLY_ADD(c, square, 0.0416666158f), square, -0.5f), square,
+                     1);
+#else
+    const vec s = vec_any_sine(r), c = vec_any_cosine(r);
+#endif
+    enum { TO_SIGN = SINGLE ? 30 : 62 };
+    const Mask quadrant = (Mask)rounded, odd = (quadrant & 1) != 0;
+    *sine = (vec)((Mask)vec_select(odd, c, s) ^ (((quadrant << TO_SIGN) ^ (Mask)x) & SIGN_BIT));
+    *cosine = (vec)((Mask)vec_select(odd, s, c) ^ (((quadrant + 1) << TO_SIGN) & SIGN_BIT));
+}
+
+// Of pi x. The reduction is exact for every x, and the sine and cosine of one x share all work.
+INLINE vec sine_or_cosine_pi(vec x, bool is_sine) {
+    const vec size = vec_fabs(x), even = size + 2 * WHOLE - 2 * WHOLE;
+    const vec within_turn = size - vec_select(size < 2 * WHOLE, even, size);
+    const vec rounded = MULTIPLY_ADD(within_turn, 2, ROUNDER);
+    const vec r = MULTIPLY_ADD(rounded - ROUNDER, -0.5f, within_turn) * (real)3.141592653589793;
+    vec sine, cosine;
+    reduced_sine_cosine(r, rounded, x, &sine, &cosine);
+    return is_sine ? sine : cosine;
+}
+
+INLINE vec vec_sine_pi(vec x) { return sine_or_cosine_pi(x, true); }
+INLINE vec vec_cosine_pi(vec x) { return sine_or_cosine_pi(x, false); }
 
 #if SINGLE
 INLINE bool vec_any(Mask mask) {
@@ -171,19 +231,12 @@ INLINE bool vec_any(Mask mask) {
 }
 
 INLINE void sine_cosine(vec x, vec *sine, vec *cosine) {
-    const vec size = vec_fabs(x), rounded = size * 0.636619772f + ROUNDER;
+    const vec size = vec_fabs(x), rounded = MULTIPLY_ADD(size, 0.636619772f, ROUNDER);
     const vec quarters = rounded - ROUNDER;
     // pi / 2 in pieces. The first three have 12 bits, so their products with `quarters` are exact.
-    vec r = size - quarters * 0x1.922p0f + quarters * 0x1.2aep-18f;
-    r = r + quarters * 0x1.deap-31f - quarters * 0x1.184698p-44f;
-    const vec square = r * r;
-    vec s = (-0.000195030676f * square + 0.00833207089f) * square - 0.166666538f;
-    vec c = (2.43677005e-05f * square - 0.00138865097f) * square + 0.0416666158f;
-    s = s * square * r + r;
-    c = (c * square - 0.5f) * square + 1;
-    const Mask quadrant = (Mask)rounded, odd = (quadrant & 1) != 0;
-    *sine = (vec)((Mask)vec_select(odd, c, s) ^ (((quadrant << 30) ^ (Mask)x) & SIGN_BIT));
-    *cosine = (vec)((Mask)vec_select(odd, s, c) ^ (((quadrant + 1) << 30) & SIGN_BIT));
+    vec r = MULTIPLY_ADD(quarters, 0x1.2aep-18f, MULTIPLY_ADD(quarters, -0x1.922p0f, size));
+    r = MULTIPLY_ADD(quarters, -0x1.184698p-44f, MULTIPLY_ADD(quarters, 0x1.deap-31f, r));
+    reduced_sine_cosine(r, rounded, x, sine, cosine);
     const Mask large = size > 6400; // `quarters` outgrows its own 12 bits
     if (__builtin_expect(vec_any(large), 0)) {
         *sine = vec_select(large, vec_any_sine(x), *sine);

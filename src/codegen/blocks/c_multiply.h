@@ -35,7 +35,7 @@ INLINE void multiply_patch(int strips, int columns, vec *const *out, const vec *
             UNROLLED (j, columns) {
                 const vec factor = splat(numbers[j * column_stride]);
                 UNROLLED (i, strips)
-                    sums[j][i] += terms[i] * factor;
+                    sums[j][i] = vec_multiply_add(terms[i], factor, sums[j][i]);
             }
             numbers += depth_stride;
         } while (++k < end);

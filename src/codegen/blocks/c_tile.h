@@ -157,12 +157,14 @@ SHARED void tile_add_thin_outer(const Tile *tile, vec *totals, int height, int w
             for (int row = 0; height <= width && row < height; row++) {
                 const vec factor = left[row];
                 for (int column = 0; column < width; column++)
-                    totals[row * width + column] += factor * right[column];
+                    totals[row * width + column] =
+                        vec_multiply_add(factor, right[column], totals[row * width + column]);
             }
             for (int column = 0; height > width && column < width; column++) {
                 const vec factor = right[column];
                 for (int row = 0; row < height; row++)
-                    totals[row * width + column] += factor * left[row];
+                    totals[row * width + column] =
+                        vec_multiply_add(factor, left[row], totals[row * width + column]);
             }
         }
     }

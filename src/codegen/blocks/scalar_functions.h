@@ -17,6 +17,10 @@ SCALAR real finite_part(real a) { return a - a == 0 ? a : 0; }
 /* A product in which a zero on the left silences even a NaN on the right. */
 SCALAR real gate(real a, real b) { return a == 0 ? 0 : a * b; }
 
+SCALAR real multiply_add(real a, real b, real c) { return fma(a, b, c); }
+SCALAR real multiply_subtract(real a, real b, real c) { return fma(a, b, -c); }
+SCALAR real subtract_product(real a, real b, real c) { return fma(-a, b, c); }
+
 SCALAR real sigmoid(real a) {
     real small = exp(-fabs(a));
     return (a < 0 ? small : 1) / (1 + small);

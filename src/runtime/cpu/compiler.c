@@ -18,9 +18,10 @@
 #define NATIVE "-mcpu=native"
 #endif
 
-/* Never -ffast-math: it loses NaNs, and loading its library switches the host to flush-to-zero. */
+/* Never -ffast-math: it loses NaNs, and loading its library switches the host to flush-to-zero.
+ * Nor contraction: the graph says where a multiply-add rounds once. */
 #define OPTIONS \
-    "-std=gnu11", "-O2", NATIVE, "-ffp-contract=fast", "-fno-math-errno", "-fPIC", "-pipe", "-w"
+    "-std=gnu11", "-O2", NATIVE, "-ffp-contract=off", "-fno-math-errno", "-fPIC", "-pipe", "-w"
 
 enum { COMPILE_SECONDS = 60, PROBE_SECONDS = 10 };
 

@@ -11,8 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No --use_fast_math: a kernel that may approximate says so itself. */
+/* No --use_fast_math: a kernel that may approximate says so itself. Nor contraction: the graph
+ * says where a multiply-add rounds once. */
 #define LANGUAGE_OPTION "--std=c++17"
+#define ROUNDING_OPTION "--fmad=false"
 
 /* ---- Loading ---- */
 
@@ -62,8 +64,8 @@ jf_status nvrtc_load(Nvrtc *nvrtc) {
 }
 
 Hash128 nvrtc_identity(const Nvrtc *nvrtc, int sm) {
-    return hash128_chain(hash128_chain(nvrtc->identity, LANGUAGE_OPTION, sizeof LANGUAGE_OPTION),
-                         &sm, sizeof sm);
+    static const char options[] = LANGUAGE_OPTION ROUNDING_OPTION;
+    return hash128_chain(hash128_chain(nvrtc->identity, options, sizeof options), &sm, sizeof sm);
 }
 
 /* ---- Signals ----
@@ -141,10 +143,10 @@ static nvrtcResult build(const Nvrtc *nvrtc, nvrtcProgram program, const NvrtcJo
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%d", ptx ? "compute" : "sm",
              sm);
     /* From 12.9 it would start the driver, keep a cache of its own and raise the stack limit. */
-    const char *options[] = {architecture, LANGUAGE_OPTION, "--no-cache",
+    const char *options[] = {architecture, LANGUAGE_OPTION, ROUNDING_OPTION, "--no-cache",
                              "--modify-stack-limit=false"};
     bool intrusive = 100 * nvrtc->major + nvrtc->minor >= 1209;
-    nvrtcResult result = nvrtc->nvrtcCompileProgram(program, intrusive ? 4 : 2, options);
+    nvrtcResult result = nvrtc->nvrtcCompileProgram(program, intrusive ? 5 : 3, options);
     return result == NVRTC_SUCCESS ? fetch(nvrtc, program, ptx, binary) : result;
 }
 

@@ -43,6 +43,11 @@ typedef struct jf_stage {
     int history;      /* L-BFGS: pairs kept; default 50 */
     double damping;   /* Levenberg-Marquardt: at the start; default: from the Jacobian */
     double tolerance; /* stop when progress, relative to the loss, is below this */
+
+    /* For this stage alone. Each is a list with commas, which the library copies. */
+    const char *freeze;  /* "k, net": params and networks to hold still, beside jf_freeze()'s */
+    const char *terms;   /* "data, edge": the only terms in the loss; the rest are still logged */
+    const char *weights; /* "edge=10, pde=ramp": for a term, a number or a named scalar */
 } jf_stage;
 
 #define JF_STAGE_INIT JF_INIT(jf_stage)

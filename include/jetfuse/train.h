@@ -78,13 +78,14 @@ JF_API const jf_progress *jf_trainer_progress(const jf_trainer *trainer);
 
 /* ---- Training from a loop of your own ---- */
 
-/* Starts a stage, without taking a step. After a stage with the same optimiser and type, the
- * optimiser keeps its state, so this is also how to change the learning rate. */
+/* Starts a stage, without taking a step. After a stage with the same optimiser, type, freeze, terms
+ * and weights, the optimiser keeps its state, so this is also how to change the learning rate. */
 JF_API jf_status jf_trainer_begin(jf_trainer *trainer, const jf_stage *stage);
 
 /* Takes more steps of the stage, past its last if need be, where the schedule holds its final rate.
  * Adam and SGD wait for the device only when `sync_interval` steps have passed since the last look.
- * With 0 steps it only compiles and allocates. */
+ * With 0 steps it only compiles and allocates. If the loss would be a mean of no rows, it fails
+ * with JF_ERROR_SHAPE and changes nothing. */
 JF_API jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps);
 
 /* Waits, and brings the progress and the history up to date, without calling the callback. */

@@ -3,6 +3,7 @@
 #include "model/draw.h"
 
 #include "support/error.h"
+#include "support/integer.h"
 #include "support/options.h"
 
 #include <inttypes.h>
@@ -74,9 +75,25 @@ static Variable *variable_of_kind(Graph *g, const char *what, jf_value value, Va
     return variable;
 }
 
+/* The graph has one loss and one set of frozen params, whatever the order of its statements. */
+static void note_if_late(Graph *g, const char *statement, const char *advice) {
+    if (g->stages.count == 0)
+        return;
+    LateStatement late = {g->stages.count};
+    late.note = arena_printf(&g->arena,
+                             "%s%sthis `%s` stands between two `train` stages, but applies to the "
+                             "earlier ones too%s",
+                             g->origin ? g->origin : "", g->origin ? ": " : "", statement, advice);
+    int count = g->late_statements.count; /* a network is frozen one param at a time */
+    if (count == 0 || strcmp(g->late_statements.items[count - 1].note, late.note) != 0)
+        PUSH(&g->arena, g->late_statements, late);
+}
+
 void jf_freeze(jf_graph *g, jf_value param) {
     ENTER_BUILDER(g, );
     variable_of_kind(g, "freeze", param, VARIABLE_PARAM, "a param")->frozen = true;
+    note_if_late(g, "freeze",
+                 "; for one stage alone, use its own setting, as in train adam(freeze=[k])");
     builder_leave(g, NO_REF);
 }
 
@@ -157,6 +174,7 @@ void jf_resample(jf_graph *g, jf_value draw, jf_value error) {
         graph_fail(g, JF_ERROR_SHAPE, "resample: %s is not one number for each row of %s",
                    shape_text(g, shape, NULL).chars, shape_text(g, points, NULL).chars);
     variable->error = measure;
+    note_if_late(g, "resample", "");
     builder_leave(g, NO_REF);
 }
 
@@ -207,6 +225,13 @@ static void add_term(Graph *g, Term term) {
     if (named_loss != NO_REF && named_loss != g->loss)
         graph_fail(g, JF_ERROR_GRAPH, "the name loss is already taken");
     PUSH(&g->arena, g->terms, term);
+    bool reaches_earlier = false;
+    FOR_EACH (stage, g->stages)
+        reaches_earlier |= !stage->terms;
+    if (reaches_earlier)
+        note_if_late(g, term.name ? "term" : "minimize",
+                     "; a stage chooses among named terms with its own settings, as in train "
+                     "adam(terms=[data], weights=[data=10])");
     set_output(g, "loss", g->loss);
 }
 
@@ -256,6 +281,10 @@ void jf_add_stage(jf_graph *g, const jf_stage *stage) {
     jf_status status = READ_OPTIONS(jf_stage, &own, stage);
     if (status != JF_OK)
         arena_escape(&g->arena, status);
+    const char **texts[] = {&own.freeze, &own.terms, &own.weights};
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i])
+            *texts[i] = arena_printf(&g->arena, "%s", *texts[i]);
     static const jf_stage defaults;
     own.struct_size = RETURNED_SIZE(jf_stage, &own, &defaults);
     PUSH(&g->arena, g->stages, own);

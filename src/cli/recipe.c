@@ -7,7 +7,10 @@ bool overrides_recipe(const Options *options) {
     return options->optimizer != NOT_GIVEN || options->steps || options->lr > 0 || options->recipe;
 }
 
-void recipe_free(Recipe *recipe) { free(recipe->stages); }
+void recipe_free(Recipe *recipe) {
+    free(recipe->stages);
+    jf_graph_destroy(recipe->parsed);
+}
 
 /* A graph with no stages has the default one. */
 static jf_status copy_stages(Recipe *recipe, const jf_graph *g) {
@@ -31,12 +34,11 @@ static jf_status parse_stages(Recipe *recipe, const char *stages) {
         fprintf(out, "train %.*s\n", part, at);
         at += part + strspn(at + part, "; ");
     }
-    jf_graph *g = NULL;
-    jf_status status = out && fclose(out) == 0 ? jf_graph_parse(&g, text, length, "--recipe")
-                                               : jf_set_error(JF_ERROR_MEMORY, "out of memory");
+    jf_status status = out && fclose(out) == 0
+                           ? jf_graph_parse(&recipe->parsed, text, length, "--recipe")
+                           : jf_set_error(JF_ERROR_MEMORY, "out of memory");
     if (status == JF_OK)
-        status = copy_stages(recipe, g);
-    jf_graph_destroy(g);
+        status = copy_stages(recipe, recipe->parsed);
     free(text);
     return status;
 }

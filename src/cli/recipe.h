@@ -7,7 +7,8 @@
 typedef struct {
     jf_stage *stages;
     int count;
-    jf_dtype dtype; /* the widest of any stage */
+    jf_dtype dtype;   /* the widest of any stage */
+    jf_graph *parsed; /* from --recipe; it owns the texts of the stages */
 } Recipe;
 
 bool overrides_recipe(const Options *options);

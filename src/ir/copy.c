@@ -73,13 +73,25 @@ static void copy_names(Graph *g, const Copy *copy) {
         term->name = own(g, term->name);
 }
 
+static void copy_recipe(Graph *g, const Copy *copy) {
+    COPY_LIST(stages);
+    FOR_EACH (stage, g->stages) {
+        stage->freeze = own(g, stage->freeze);
+        stage->terms = own(g, stage->terms);
+        stage->weights = own(g, stage->weights);
+    }
+    COPY_LIST(late_statements);
+    FOR_EACH (late, g->late_statements)
+        late->note = own(g, late->note);
+}
+
 static jf_status copy_all(void *context) {
     const Copy *copy = context;
     Graph *g = copy->to;
     copy_nodes(g, copy);
     copy_names(g, copy);
     COPY_LIST(size_defaults);
-    COPY_LIST(stages);
+    copy_recipe(g, copy);
     g->loss = copy->from->loss;
     return JF_OK;
 }

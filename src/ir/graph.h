@@ -125,6 +125,12 @@ typedef struct {
     int64_t length;
 } SizeDefault;
 
+/* A change to the loss or to what is trained, made after a stage was added. */
+typedef struct {
+    int stages_before;
+    const char *note; /* for the trainer to give, if another stage follows */
+} LateStatement;
+
 typedef LIST(Ref) RefList;
 
 struct jf_graph {
@@ -149,6 +155,7 @@ struct jf_graph {
     LIST(Named) outputs;
     LIST(Term) terms;
     LIST(jf_stage) stages;
+    LIST(LateStatement) late_statements;
     Ref loss;
 
     Table node_index, shape_index, dim_index, slice_index, array_index;

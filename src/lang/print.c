@@ -143,6 +143,15 @@ static void print_word(Printer *p, Text *settings, const char *name, int value,
         text_printf(settings, ", %s=%s", name, words[value]);
 }
 
+/* A caller's text must not be able to close the list or the line. */
+static void print_list(Printer *p, Text *settings, const char *name, const char *list) {
+    for (const char *at = list; at && *at; at += name_length(at) ? name_length(at) : 1)
+        if (!name_length(at) && !strchr("0123456789.+-=, \t\r\n", *at))
+            graph_fail(p->g, JF_ERROR_ARGUMENT, "a stage's %s is no list of names", name);
+    if (list && *list)
+        text_printf(settings, ", %s=[%s]", name, list);
+}
+
 static void print_stage(Printer *p, const jf_stage *stage) {
     static const char *const optimizers[] = {"adam", "sgd", "lbfgs", "lm"};
     static const char *const dtypes[4] = {[JF_F32] = "f32", [JF_F64] = "f64"};
@@ -174,6 +183,9 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     NUMBER(damping, optimizer == JF_LM);
     NUMBER(tolerance, !descends);
 #undef NUMBER
+    print_list(p, &settings, "freeze", stage->freeze);
+    print_list(p, &settings, "terms", stage->terms);
+    print_list(p, &settings, "weights", stage->weights);
     text_printf(&p->text, "train %s(%s)\n", optimizers[optimizer],
                 settings.length ? settings.chars + 2 : "");
 }

@@ -2,6 +2,7 @@
 #include "lang/lexer.h"
 #include "lang/statements.h"
 #include "lang/syntax.h"
+#include "support/text.h"
 
 #include <jetfuse/recipe.h>
 
@@ -17,7 +18,7 @@ static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
 
 enum { ADAM = 1 << JF_ADAM, SGD = 1 << JF_SGD, LBFGS = 1 << JF_LBFGS, LM = 1 << JF_LM, ALL = ~0 };
 
-typedef enum { WORD, INT, INT64, REAL } FieldType;
+typedef enum { WORD, INT, INT64, REAL, NAMES, WEIGHTS } FieldType;
 typedef enum { POSITIVE, NOT_NEGATIVE, FRACTION, FINITE } Domain;
 
 typedef struct {
@@ -52,6 +53,9 @@ static const Setting SETTINGS[] = {
     {FIELD(history), LBFGS, INT, POSITIVE},
     {FIELD(damping), LM, REAL, POSITIVE},
     {FIELD(tolerance), LBFGS | LM, REAL, NOT_NEGATIVE, .zero = DBL_MIN},
+    {FIELD(freeze), ALL, NAMES},
+    {FIELD(terms), ALL, NAMES},
+    {FIELD(weights), ALL, WEIGHTS},
 };
 
 static const char *join(Reader *r, const char *list, const char *word) {
@@ -97,10 +101,54 @@ static void check_domain(Reader *r, const Setting *setting, Item item) {
         reader_fail(r, JF_ERROR_GRAPH, item.at, "%s must be %s", setting->name, wanted[domain]);
 }
 
+static const char *take_name(Reader *r) {
+    Token name = token_take(r);
+    return reader_printf(r, "%.*s", SPELLING(name));
+}
+
+/* A number, or the name of a scalar. */
+static const char *read_weight(Reader *r) {
+    Token first = r->cursor.token, next = token_peek(r);
+    bool stands_alone = token_is(next, ",") || token_is(next, "]");
+    if (first.kind == TOKEN_NAME && stands_alone && !token_is(first, "pi"))
+        return take_name(r);
+    Item weight = read_expression(r);
+    if (weight.kind != ITEM_NUMBER)
+        reader_fail(r, JF_ERROR_GRAPH, weight.at,
+                    "a stage's weight is a number or a name\nname this value on a line of its own");
+    return reader_printf(r, "%s", number_text(weight.number, JF_F64).chars);
+}
+
+/* [a, b], [a=1, b=w] or one name, as the text that a jf_stage takes. The trainer looks the names
+ * up, since a recipe may be read apart from its graph. */
+static const char *read_list(Reader *r, const Setting *setting) {
+    bool weighted = setting->type == WEIGHTS;
+    if (!weighted && r->cursor.token.kind == TOKEN_NAME)
+        return take_name(r);
+    Position at = r->cursor.token.at;
+    token_expect(r, "[", weighted ? "a list such as [edge=10]" : "a list of names in [ ]");
+    const char *list = "";
+    for (int count = 0; token_more(r, count, "]"); count++) {
+        Token name = token_expect_name(r, weighted ? "TERM=WEIGHT" : "a name");
+        if (weighted)
+            token_expect(r, "=", "'=' and the term's weight");
+        list = join(r, list,
+                    reader_printf(r, "%.*s%s%s", SPELLING(name), weighted ? "=" : "",
+                                  weighted ? read_weight(r) : ""));
+    }
+    if (!*list && setting->offset == offsetof(jf_stage, terms))
+        reader_fail(r, JF_ERROR_GRAPH, at, "a stage needs at least one term");
+    return *list ? list : NULL;
+}
+
 static void read_setting(Reader *r, const Setting *setting, jf_stage *stage) {
     void *field = (char *)stage + setting->offset;
     if (setting->type == WORD) {
         *(int *)field = read_word(r, setting->name, setting->words);
+        return;
+    }
+    if (setting->type == NAMES || setting->type == WEIGHTS) {
+        *(const char **)field = read_list(r, setting);
         return;
     }
     Item item = read_expression(r);

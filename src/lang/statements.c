@@ -120,8 +120,10 @@ static void read_outputs(Reader *r) {
 }
 
 static void read_freeze(Reader *r) {
+    Position at = r->cursor.token.at;
     do {
         Item item = symbol_resolve(r, token_expect_name(r, "a param or a network"), false);
+        reader_locate(r, at);
         if (item.kind == ITEM_CALLABLE && item.callable->network)
             network_freeze(r, item.callable->network);
         else
@@ -135,6 +137,7 @@ static void read_resample(Reader *r) {
     Item draw = symbol_resolve(r, token_expect_name(r, "the name of a draw"), false);
     token_expect(r, "by", "'by' and an error for each row");
     jf_value error = item_value(r, read_expression(r));
+    reader_locate(r, draw.at);
     jf_resample(r->g, item_value(r, draw), error);
     reader_check(r, draw.at);
 }

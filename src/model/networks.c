@@ -97,8 +97,9 @@ jf_value jf_fourier(jf_graph *g, const char *name, jf_value x, int64_t count, do
             "fourier: it needs a name, a count above 0 and points of a fixed width");
     jf_value zero = jf_const(g, 0), start = jf_normal(g, zero, jf_const(g, deviation));
     jf_value frequencies = shared_param(g, name, "B", -1, jf_length(g, x, -1), count, start);
-    if (!trained)
-        jf_freeze(g, frequencies);
+    /* Part of the declaration, unlike a jf_freeze() that comes after a stage. */
+    if (!trained && value_ref(g, frequencies) != NO_REF)
+        variable_of(g, value_ref(g, frequencies))->frozen = true;
     return sines_and_cosines(g, jf_scale(g, 2 * M_PI, jf_matmul(g, x, frequencies)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,4 +118,14 @@ NumberText number_text(double number, jf_dtype dtype) {
             *out++ = '.';
     }
     return result;
+}
+
+bool text_to_number(const char *text, double *number) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    *number = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && !*end;
 }

@@ -35,4 +35,7 @@ typedef struct {
 /* The shortest decimal that reads back as `number` in that type; or inf, -inf or nan. */
 NumberText number_text(double number, jf_dtype dtype);
 
+/* Reads a text that is one number and nothing else, with a point in every locale. */
+bool text_to_number(const char *text, double *number);
+
 #endif

@@ -4,41 +4,42 @@
 #include "ir/autodiff/derivative.h"
 
 /* What a weight multiplies: its terms, or else whatever the loss has it as a factor of. */
-static Ref weighted_part(Graph *g, Ref weight) {
+static Ref weighted_part(Graph *g, const Problem *problem, Ref weight) {
     Ref part = NO_REF;
-    FOR_EACH (term, g->terms)
+    FOR_EACH (term, problem->terms)
         if (ref_position(graph_ancestors(g, &term->weight, 1, false), weight) >= 0)
             part = add_present(g, part, term->value);
     if (part == NO_REF)
-        gradients(g, g->loss, &weight, 1, &part);
+        gradients(g, problem->loss, &weight, 1, &part);
     return part == NO_REF ? constant(g, 0) : part;
 }
 
-static Ref unweighted_part(Graph *g, Ref weight) {
+static Ref unweighted_part(Graph *g, const Problem *problem, Ref weight) {
     Ref part = constant(g, 0);
-    for (int i = 0; i < g->terms.count; i++) {
-        Ref term = mul(g, g->terms.items[i].weight, g->terms.items[i].value);
-        if (ref_position(graph_ancestors(g, &term, 1, false), weight) < 0)
-            part = add(g, part, term);
+    FOR_EACH (term, problem->terms) {
+        Ref weighted = mul(g, term->weight, term->value);
+        if (ref_position(graph_ancestors(g, &weighted, 1, false), weight) < 0)
+            part = add(g, part, weighted);
     }
     return part;
 }
 
-static Ref norm_of_gradient(Graph *g, const Problem *problem, Ref scalar) {
-    return gradient_norm(g, problem, problem_gradients(g, problem, scalar));
+static Ref norm_of_gradient(Graph *g, const Problem *problem, Ref scalar, jf_dtype dtype) {
+    return gradient_norm(g, problem, problem_gradients(g, problem, scalar), dtype);
 }
 
-const Function *balance_function(Graph *g, const Problem *problem, Ref running) {
+const Function *balance_function(Graph *g, const Problem *problem, Ref running, jf_dtype dtype) {
     RefList weights = problem->balanced;
     Ref *norms = ARENA_NEW(&g->scratch, Ref, weights.count), total = NO_REF;
     for (int i = 0; i < weights.count; i++) {
-        norms[i] = norm_of_gradient(g, problem, weighted_part(g, weights.items[i]));
+        norms[i] = norm_of_gradient(g, problem, weighted_part(g, problem, weights.items[i]), dtype);
         total = add_present(g, total, norms[i]);
     }
     /* Several weights meet at their mean; one alone follows the rest of the loss. */
-    Ref wanted = weights.count > 1
-                     ? scale(g, 1.0 / weights.count, total)
-                     : norm_of_gradient(g, problem, unweighted_part(g, weights.items[0]));
+    Ref wanted =
+        weights.count > 1
+            ? scale(g, 1.0 / weights.count, total)
+            : norm_of_gradient(g, problem, unweighted_part(g, problem, weights.items[0]), dtype);
 
     Assignments assignments = {0};
     for (int i = 0; i < weights.count; i++) {

@@ -1,11 +1,11 @@
 /* Adam and SGD on the host's side: queueing steps, and reading their log in one transfer. */
 #include "train/descent.h"
 
+#include "support/convert.h"
 #include "support/error.h"
 #include "support/integer.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The steps write to the log's first page. Before its rings would wrap, it is copied to the next
@@ -18,12 +18,14 @@ typedef struct {
     double *numbers; /* room for the log and then for one record */
     int64_t full_pages, in_first_page;
     bool has_previous;
+    Objective objective; /* compiled only if it is asked for */
 } Descent;
 
 static void destroy(void *optimizer) {
     Descent *descent = optimizer;
     executable_destroy(descent->step);
     executable_destroy(descent->balance);
+    objective_free(&descent->objective);
     jf_buffer_destroy(descent->log);
     free(descent->numbers);
     free(descent);
@@ -36,7 +38,7 @@ static jf_status list_log(void *context) {
     return JF_OK;
 }
 
-static jf_status create(Session *session, int64_t sync_interval) {
+static jf_status create(Session *session, const jf_stage *stage, int64_t sync_interval) {
     Descent *descent = session->optimizer = calloc(1, sizeof *descent);
     if (!descent)
         return FAIL_MEMORY();
@@ -48,19 +50,23 @@ static jf_status create(Session *session, int64_t sync_interval) {
     if (!descent->numbers)
         return FAIL_MEMORY();
     return session->problem->balanced.count
-               ? session_compile(session, &descent->balance, descent_balance, NULL)
+               ? session_compile(session, &descent->balance, descent_balance, stage)
                : JF_OK;
 }
 
 static jf_status begin(jf_trainer *trainer, Session *session, const Position *position,
                        const jf_stage *earlier) {
     if (!earlier)
-        TRY(create(session, trainer->options.sync_interval));
+        TRY(create(session, &position->stage, trainer->options.sync_interval));
     Descent *descent = session->optimizer;
     if (!earlier || !descent_step_fits(&descent->compiled, &position->stage))
         TRY(session_compile(session, &descent->step, descent_step, &position->stage));
     descent->compiled = position->stage;
     return descent_configure(session, position, earlier);
+}
+
+static const Function *dumped_step(Graph *g, const Problem *problem, const void *request) {
+    return descent_step(g, problem, ((const DumpRequest *)request)->stage);
 }
 
 /* ---- Queueing ---- */
@@ -86,7 +92,7 @@ static jf_status balance(const jf_trainer *trainer, int64_t *steps) {
     const Descent *descent = trainer->session->optimizer;
     int64_t done = trainer->position.step + trainer->queued;
     bool due = false;
-    FOR_EACH (weight, trainer->problem.balanced) {
+    FOR_EACH (weight, trainer->session->problem->balanced) {
         int64_t every = variable_of(trainer->session->store.graph, *weight)->every;
         due |= done > 0 && done % every == 0;
         *steps = min64(*steps, every - done % every);
@@ -114,25 +120,60 @@ static jf_status run(jf_trainer *trainer, int64_t steps) {
 
 /* ---- Collecting ---- */
 
+/* Clears `*finite` if the buffer, which may be NULL, holds a number that is not. */
+static jf_status check_buffer(const jf_buffer *buffer, bool *finite) {
+    if (!buffer)
+        return JF_OK;
+    double *numbers = calloc(buffer->count + 1, sizeof *numbers);
+    if (!numbers)
+        return FAIL_MEMORY();
+    jf_status status = jf_buffer_read(buffer, JF_F64, numbers, buffer->count);
+    for (size_t i = 0; i < buffer->count; i++)
+        *finite &= isfinite(numbers[i]) != 0;
+    free(numbers);
+    return status;
+}
+
+/* Says so if what stopped Adam was a finite gradient with an infinite square. */
+static jf_status explain_overflow(jf_trainer *trainer) {
+    const Store *store = &trainer->session->store;
+    FOR_EACH (parameter, trainer->session->problem->trained) {
+        bool mean_is_finite = true, square_is_finite = true;
+        TRY(check_buffer(session_state_like(trainer->session, MEAN_STATE, *parameter),
+                         &mean_is_finite));
+        TRY(check_buffer(session_state_like(trainer->session, SQUARE_STATE, *parameter),
+                         &square_is_finite));
+        if (!mean_is_finite || square_is_finite)
+            continue;
+        device_warn(store->device,
+                    "the square of the gradient of %s overflows %s, so Adam cannot move it; scale "
+                    "the loss down, or give the stage %s",
+                    variable_of(store->graph, *parameter)->name, dtype_name(store->dtype),
+                    store->dtype == JF_F32 ? "clip=1 or dtype=f64" : "clip=1");
+        trainer->overflowed = true;
+        break;
+    }
+    return JF_OK;
+}
+
+/* After a step that was not finite. */
 static jf_status restore_previous(jf_trainer *trainer) {
     Store *store = &trainer->session->store;
     const Descent *descent = trainer->session->optimizer;
-    for (int i = 0; descent->has_previous && i < trainer->problem.trained.count; i++) {
-        Ref parameter = trainer->problem.trained.items[i];
-        char name[sizeof PREVIOUS_STATE + 1 + JF_MAX_NAME_LENGTH];
-        snprintf(name, sizeof name, PREVIOUS_STATE ".%s",
-                 variable_of(store->graph, parameter)->name);
-        int previous = graph_find_variable(store->graph, name);
-        if (previous != TABLE_MISSING && store_buffer(store, previous))
-            TRY(jf_buffer_copy(store_buffer(store, variable_index(store->graph, parameter)),
-                               store_buffer(store, previous)));
+    FOR_EACH (parameter, trainer->session->problem->trained) {
+        const jf_buffer *previous =
+            session_state_like(trainer->session, PREVIOUS_STATE, *parameter);
+        if (descent->has_previous && previous)
+            TRY(jf_buffer_copy(store_buffer(store, variable_index(store->graph, *parameter)),
+                               previous));
     }
-    return session_publish(trainer->session);
+    TRY(session_publish(trainer->session));
+    return explain_overflow(trainer);
 }
 
 static void read_page(jf_trainer *trainer, const double *page) {
     Descent *descent = trainer->session->optimizer;
-    int columns = trainer->problem.logged.count + 1;
+    int columns = trainer->session->problem->logged.count + 1;
     const double *latest = page + columns * LOG_STEPS;
     double *filed = descent->numbers + descent->log->count;
     jf_stop stop = (jf_stop)latest[columns];
@@ -164,22 +205,11 @@ static jf_status collect(jf_trainer *trainer) {
     return trainer->position.stop == JF_STOP_NOT_FINITE ? restore_previous(trainer) : JF_OK;
 }
 
-static jf_status check_buffer(const jf_buffer *buffer, bool *finite) {
-    double *numbers = calloc(buffer->count + 1, sizeof *numbers);
-    if (!numbers)
-        return FAIL_MEMORY();
-    jf_status status = jf_buffer_read(buffer, JF_F64, numbers, buffer->count);
-    for (size_t i = 0; i < buffer->count; i++)
-        *finite &= isfinite(numbers[i]) != 0;
-    free(numbers);
-    return status;
-}
-
 /* A bad gradient shows in the loss of the step after it, and the last step has none after it. */
 static jf_status finish(jf_trainer *trainer) {
     const Store *store = &trainer->session->store;
     bool finite = true;
-    FOR_EACH (parameter, trainer->problem.trained)
+    FOR_EACH (parameter, trainer->session->problem->trained)
         TRY(check_buffer(store_buffer(store, variable_index(store->graph, *parameter)), &finite));
     if (finite)
         return JF_OK;
@@ -187,4 +217,12 @@ static jf_status finish(jf_trainer *trainer) {
     return restore_previous(trainer);
 }
 
-const Method descent_method = {descent_step, begin, run, collect, finish, destroy};
+static jf_status objective_of(Session *session, Objective **objective) {
+    *objective = &((Descent *)session->optimizer)->objective;
+    (*objective)->session = session;
+    if (!(*objective)->executable)
+        TRY(objective_compile(*objective));
+    return objective_prepare(*objective);
+}
+
+const Method descent_method = {dumped_step, begin, run, collect, finish, objective_of, destroy};

@@ -12,6 +12,8 @@
  * step leaves its numbers in scalars, and the next one files them, at no launch of its own. */
 enum { LOG_STEPS = 128 };
 
+#define MEAN_STATE OPTIMIZER_STATE "mean" /* Adam's, of the gradient and of its square */
+#define SQUARE_STATE OPTIMIZER_STATE "square"
 #define PREVIOUS_STATE "@previous" /* the parameters whose loss the latest step saw */
 
 /* The variables that the host reads, in the graph's memory: the rings, their scalars, the reason to

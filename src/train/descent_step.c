@@ -3,6 +3,7 @@
 #include "support/error.h"
 #include "support/integer.h"
 
+#include <float.h>
 #include <math.h>
 
 /* X(name, value in terms of `stage`): what the host works out in f64, once a stage. */
@@ -47,9 +48,19 @@ typedef struct {
     Ref rate;
 } Step;
 
+/* A number below this has no square in the stage's type. */
+static double smallest_root(const jf_stage *stage) {
+    return sqrt(stage->dtype == JF_F64 ? DBL_MIN : FLT_MIN);
+}
+
+/* A usual epsilon outweighs any square that underflows. */
+static bool underflow_matters(const jf_stage *stage) {
+    return stage->epsilon < 1e4 * smallest_root(stage);
+}
+
 bool descent_step_fits(const jf_stage *a, const jf_stage *b) {
     return a->schedule == b->schedule && (a->clip > 0) == (b->clip > 0) &&
-           a->precision == b->precision;
+           a->precision == b->precision && underflow_matters(a) == underflow_matters(b);
 }
 
 jf_status descent_configure(Session *session, const Position *position, const jf_stage *earlier) {
@@ -82,9 +93,11 @@ static Ref plateau_rate(Step *step) {
     Graph *g = step->g;
     Ref share = scalar_state(g, PLATEAU_SCALE), lowest = scalar_state(g, PLATEAU_LOWEST);
     Ref waited = scalar_state(g, PLATEAU_WAITED);
-    Ref waiting = mul(g, plus_one(g, waited), binary(g, OP_LESS_EQUAL, lowest, g->loss));
+    Ref waiting =
+        mul(g, plus_one(g, waited), binary(g, OP_LESS_EQUAL, lowest, step->problem->loss));
     Ref cuts = binary(g, OP_LESS_EQUAL, step->patience, waiting);
-    assign_if(g, &step->assignments, step->counts, lowest, binary(g, OP_MINIMUM, lowest, g->loss));
+    assign_if(g, &step->assignments, step->counts, lowest,
+              binary(g, OP_MINIMUM, lowest, step->problem->loss));
     assign_if(g, &step->assignments, step->counts, waited, mul(g, waiting, one_minus(g, cuts)));
     assign_if(g, &step->assignments, mul(g, step->counts, cuts), share,
               mul(g, share, step->factor));
@@ -124,15 +137,22 @@ static Ref follow(Step *step, const char *name, Ref parameter, Ref keep, Ref new
 
 static Ref adam_change(Step *step, Ref parameter, Ref gradient) {
     Graph *g = step->g;
-    Ref mean =
-        follow(step, OPTIMIZER_STATE "mean", parameter, step->beta1, mul(g, step->rest1, gradient));
-    Ref square = follow(step, OPTIMIZER_STATE "square", parameter, step->beta2,
+    Ref mean = follow(step, MEAN_STATE, parameter, step->beta1, mul(g, step->rest1, gradient));
+    Ref square = follow(step, SQUARE_STATE, parameter, step->beta2,
                         mul(g, mul(g, step->rest2, gradient), gradient));
     /* Both corrections go into scalars, which leaves one root and one division an element. */
     Ref root = unary(g, OP_SQRT, bias_correction(g, step->log_beta2));
     Ref length = divide(g, mul(g, step->rate, root), bias_correction(g, step->log_beta1));
     Ref floor = mul(g, step->epsilon, root), spread = add(g, unary(g, OP_SQRT, square), floor);
-    return mul(g, length, divide(g, mean, spread));
+    if (underflow_matters(step->stage)) {
+        /* The mean stands in for a root that is lost, which makes a step as long as the rate. */
+        Ref lost = binary(g, OP_LESS, spread, constant(g, smallest_root(step->stage)));
+        Ref stand_in =
+            mul(g, unary(g, OP_ABS, mean), divide(g, root, bias_correction(g, step->log_beta1)));
+        spread = choose(g, lost, add(g, stand_in, floor), spread);
+    }
+    /* A square that overflowed would freeze the parameter in silence. A NaN stops the stage. */
+    return sub(g, mul(g, length, divide(g, mean, spread)), sub(g, spread, spread));
 }
 
 static Ref sgd_change(Step *step, Ref parameter, Ref gradient) {
@@ -142,11 +162,12 @@ static Ref sgd_change(Step *step, Ref parameter, Ref gradient) {
 
 static void update_parameters(Step *step) {
     Graph *g = step->g;
-    const Ref *gradients = problem_gradients(g, step->problem, g->loss);
+    const Ref *gradients = problem_gradients(g, step->problem, step->problem->loss);
     Ref clipping = constant(g, 1), decay = one_minus(g, mul(g, step->rate, step->weight_decay));
     if (step->stage->clip > 0)
-        clipping = binary(g, OP_MINIMUM, clipping,
-                          divide(g, step->clip, gradient_norm(g, step->problem, gradients)));
+        clipping = binary(
+            g, OP_MINIMUM, clipping,
+            divide(g, step->clip, gradient_norm(g, step->problem, gradients, step->stage->dtype)));
     for (int i = 0; i < step->problem->trained.count; i++) {
         if (gradients[i] == NO_REF)
             continue;
@@ -204,7 +225,8 @@ static Ref is_running(Graph *g) {
 
 static void decide(Step *step) {
     Graph *g = step->g;
-    Ref finite = is_finite(g, g->loss), reached = binary(g, OP_LESS, g->loss, step->target);
+    Ref loss = step->problem->loss;
+    Ref finite = is_finite(g, loss), reached = binary(g, OP_LESS, loss, step->target);
     step->running = is_running(g);
     step->counts = mul(g, step->running, finite);
     step->moves = mul(g, step->counts, one_minus(g, reached));
@@ -227,6 +249,5 @@ const Function *descent_step(Graph *g, const Problem *problem, const void *stage
 }
 
 const Function *descent_balance(Graph *g, const Problem *problem, const void *stage) {
-    (void)stage;
-    return balance_function(g, problem, is_running(g));
+    return balance_function(g, problem, is_running(g), ((const jf_stage *)stage)->dtype);
 }

@@ -10,7 +10,7 @@
 
 void history_create(jf_trainer *trainer) {
     Graph *g = trainer->program->store.graph;
-    int terms = trainer->problem.logged.count - 1, count = COLUMN_TERMS + terms;
+    int terms = trainer->problem->logged.count - 1, count = COLUMN_TERMS + terms;
     const char **columns = ARENA_NEW(&g->arena, const char *, count);
     columns[COLUMN_STEP] = "step";
     columns[COLUMN_STAGE] = "stage";

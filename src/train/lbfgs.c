@@ -1,16 +1,19 @@
 /* L-BFGS. The device computes the loss and its gradient; the host keeps the pairs and searches.
  * A line search needs one function throughout, so the draws and balanced weights stand still. */
-#include "train/objective.h"
+#include "train/trainer.h"
 
 #include "support/error.h"
 #include "train/line_search.h"
+#include "train/units.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     Objective objective;
+    Units units;
     int logged, history;
 
     /* Memos. Row i of `pairs` is a step s, then the change y of the gradient along it, then s.y,
@@ -25,6 +28,7 @@ typedef struct {
 static void destroy(void *optimizer) {
     Lbfgs *lbfgs = optimizer;
     objective_free(&lbfgs->objective);
+    units_free(&lbfgs->units);
     free(lbfgs->memory);
     free(lbfgs);
 }
@@ -45,6 +49,7 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
 static jf_status prepare(Lbfgs *lbfgs, int history) {
     Session *session = lbfgs->objective.session;
     TRY(objective_prepare(&lbfgs->objective));
+    TRY(units_prepare(&lbfgs->units, session));
     int64_t size = lbfgs->objective.size, length = lbfgs->objective.length;
     TRY(session_memo(session, "pairs", history, 2 * size + 1, &lbfgs->pairs));
     TRY(session_memo(session, "pairs_made", 1, 1, &lbfgs->made));
@@ -83,24 +88,41 @@ static void add_multiple(double *restrict to, double factor, const double *restr
         to[i] += factor * x[i];
 }
 
-/* The two-loop recursion. Returns the number of pairs used; with none, the direction has
- * length 1. */
+/* The length of a gradient by parameters in their units, even if its square is out of range. */
+static double gradient_length(const Lbfgs *lbfgs, const double *gradient) {
+    const double *units = lbfgs->units.of_element;
+    double largest = DBL_MIN, squares = 0;
+    for (int64_t i = 0; i < lbfgs->objective.size; i++)
+        largest = fabs(gradient[i] * units[i]) > largest ? fabs(gradient[i] * units[i]) : largest;
+    double shrink = 1 / largest;
+    for (int64_t i = 0; i < lbfgs->objective.size; i++) {
+        double element = gradient[i] * units[i] * shrink;
+        squares += element * element;
+    }
+    return largest * sqrt(squares);
+}
+
+/* The two-loop recursion, from a multiple of the squared units as the inverse Hessian. Returns the
+ * number of pairs used; with none, the direction is one unit long. */
 static int find_direction(const Lbfgs *lbfgs) {
     int64_t size = lbfgs->objective.size;
     double *direction = lbfgs->direction;
     for (int64_t i = 0; i < size; i++)
         direction[i] = -lbfgs->result[lbfgs->logged + i];
     int used = 0;
-    for (; used<lbfgs->history && * pair_at(lbfgs, used).curvature> 0; used++) {
+    for (; used < lbfgs->history; used++) {
         Pair pair = pair_at(lbfgs, used);
+        if (!(*pair.curvature > 0))
+            break;
         lbfgs->shares[used] = dot(pair.s, direction, size) / *pair.curvature;
         add_multiple(direction, -lbfgs->shares[used], pair.y, size);
     }
     Pair newest = pair_at(lbfgs, 0);
-    double factor = used ? *newest.curvature / dot(newest.y, newest.y, size)
-                         : 1 / sqrt(dot(direction, direction, size));
+    const double *units = lbfgs->units.of_element;
+    double shrink = 1 / gradient_length(lbfgs, used ? newest.y : direction);
+    double length = used ? *newest.curvature * shrink : 1;
     for (int64_t i = 0; i < size; i++)
-        direction[i] *= factor;
+        direction[i] = direction[i] * units[i] * shrink * length * units[i];
     for (int age = used - 1; age >= 0; age--) {
         Pair pair = pair_at(lbfgs, age);
         double back = dot(pair.y, direction, size) / *pair.curvature;
@@ -119,8 +141,7 @@ static jf_status try_step(void *context, LinePoint *point) {
     for (int64_t i = 0; i < lbfgs->objective.size; i++)
         lbfgs->trial_point[i] = lbfgs->point[i] + point->step * lbfgs->direction[i];
     lbfgs->trial_step = point->step;
-    TRY(objective_set_point(&lbfgs->objective, lbfgs->trial_point));
-    TRY(objective_evaluate(&lbfgs->objective, lbfgs->trial_result));
+    TRY(objective_try(&lbfgs->objective, lbfgs->trial_point, lbfgs->trial_result));
     *point = line_point(lbfgs, point->step, lbfgs->trial_result);
     return JF_OK;
 }
@@ -155,24 +176,45 @@ static void move_to_trial(Lbfgs *lbfgs) {
     memcpy(lbfgs->result, lbfgs->trial_result, (size_t)lbfgs->objective.length * sizeof(double));
 }
 
+static jf_status measure_units(Lbfgs *lbfgs, bool stalled, bool *changed) {
+    return units_measure(&lbfgs->units, &lbfgs->objective, lbfgs->point, lbfgs->result[0], stalled,
+                         changed);
+}
+
+static jf_status take_step(jf_trainer *trainer, Lbfgs *lbfgs) {
+    Position *position = &trainer->position;
+    double before = lbfgs->result[0], step;
+    bool changed;
+    if (units_are_due(position->step - position->optimizer_start))
+        TRY(measure_units(lbfgs, false, &changed));
+    TRY(search(lbfgs, &step));
+    if (step == 0) {
+        TRY(point_write(trainer->session, lbfgs->point, 0, lbfgs->objective.size));
+        TRY(measure_units(lbfgs, true, &changed));
+        if (changed)
+            TRY(search(lbfgs, &step));
+    }
+    if (step == 0) {
+        position->stop = JF_STOP_STALLED;
+        return JF_OK;
+    }
+    move_to_trial(lbfgs);
+    double fall = before - lbfgs->result[0];
+    if (lbfgs->objective.held.count) /* now that the pair is made, stopped values may follow */
+        TRY(objective_evaluate(&lbfgs->objective, lbfgs->result));
+    record_step(trainer, before, fall, lbfgs->result, step);
+    return JF_OK;
+}
+
 static jf_status iterate(jf_trainer *trainer, Lbfgs *lbfgs, int64_t steps) {
     Position *position = &trainer->position;
     for (int64_t i = 0; i < steps && position->stop == JF_RUNNING; i++) {
-        if (i == 0 || trainer->problem.reads_step) {
+        if (i == 0 || trainer->session->problem->reads_step) {
             TRY(session_set_clock(trainer->session, position->step));
             TRY(objective_evaluate(&lbfgs->objective, lbfgs->result));
         }
-        if (objective_stops_at(trainer, lbfgs->result, lbfgs->result + lbfgs->logged,
-                               lbfgs->objective.size))
-            break;
-        double before = lbfgs->result[0], step;
-        TRY(search(lbfgs, &step));
-        if (step == 0) {
-            position->stop = JF_STOP_STALLED;
-            break;
-        }
-        move_to_trial(lbfgs);
-        objective_record(trainer, before, lbfgs->result, step);
+        if (!stops_at(trainer, lbfgs->result, lbfgs->result + lbfgs->logged, lbfgs->objective.size))
+            TRY(take_step(trainer, lbfgs));
     }
     return session_set_clock(trainer->session, position->step);
 }
@@ -180,11 +222,17 @@ static jf_status iterate(jf_trainer *trainer, Lbfgs *lbfgs, int64_t steps) {
 static jf_status run(jf_trainer *trainer, int64_t steps) {
     Lbfgs *lbfgs = trainer->session->optimizer;
     TRY(prepare(lbfgs, trainer->position.stage.history));
-    TRY(objective_get_point(&lbfgs->objective, lbfgs->point));
+    TRY(point_read(trainer->session, lbfgs->point));
     jf_status status = iterate(trainer, lbfgs, steps);
     /* A search that failed, or found nothing, has left its last trial in the parameters. */
-    jf_status restored = objective_set_point(&lbfgs->objective, lbfgs->point);
+    jf_status restored = point_write(trainer->session, lbfgs->point, 0, lbfgs->objective.size);
     return status != JF_OK ? status : restored;
 }
 
-const Method lbfgs_method = {objective_gradient, begin, run, .destroy = destroy};
+static jf_status objective_of(Session *session, Objective **objective) {
+    *objective = &((Lbfgs *)session->optimizer)->objective;
+    return JF_OK;
+}
+
+const Method lbfgs_method = {objective_gradient, begin, run, .objective = objective_of,
+                             .destroy = destroy};

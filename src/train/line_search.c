@@ -12,7 +12,9 @@ static const double DECREASE = 1e-4, CURVATURE = 0.9, GROWTH = 4;
 static double interpolate(LinePoint low, LinePoint high) {
     double width = high.step - low.step;
     double bend = low.slope + high.slope - 3 * (high.value - low.value) / width;
-    double root = copysign(sqrt(bend * bend - low.slope * high.slope), width);
+    double size = fmax(fabs(bend), fmax(fabs(low.slope), fabs(high.slope))); /* against overflow */
+    double square = bend / size * (bend / size) - low.slope / size * (high.slope / size);
+    double root = copysign(size * sqrt(square), width);
     double share = 1 - (high.slope + root - bend) / (high.slope - low.slope + 2 * root);
     return low.step + width * (isfinite(share) ? fmin(fmax(share, 0.1), 0.9) : 0.25);
 }

@@ -1,11 +1,12 @@
 /* Levenberg-Marquardt. A step builds the Jacobian once, and raises the damping until the loss falls
  * on the same points; then the draws that are due are renewed. */
-#include "train/objective.h"
+#include "train/trainer.h"
 
 #include "support/error.h"
 #include "support/integer.h"
 #include "train/normal.h"
 #include "train/residuals.h"
+#include "train/units.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -21,6 +22,7 @@ typedef struct {
     Executable *jacobian, *tick;
     RefList matrices; /* the variables that `jacobian` writes */
     Normal normal;
+    Units units;     /* the normal equations are in these */
     double *damping; /* a memo; 0 until the first step */
     double *memory;  /* for all that follows */
     double *point, *step, *trial, *result, *trial_result;
@@ -35,6 +37,16 @@ static jf_status check_size(int64_t size) {
                 JF_MAX_LM_PARAMETERS, size);
 }
 
+/* Another stage may have taken the first name, for a matrix of another shape. */
+static Ref matrix_state(Graph *g, int index, Shape shape) {
+    for (int version = 0;; version++) {
+        const char *name = arena_printf(&g->scratch, "@jacobian%d_%d", index, version);
+        Ref state = graph_variable(g, name, VARIABLE_STATE, shape, NO_REF);
+        if (shapes_equal(shape_of(g, state), shape))
+            return state;
+    }
+}
+
 static const Function *jacobian_function(Graph *g, const Problem *problem, RefList *variables) {
     int64_t known_size = 0;
     FOR_EACH (parameter, problem->trained) {
@@ -46,8 +58,7 @@ static const Function *jacobian_function(Graph *g, const Problem *problem, RefLi
     RefList matrices = residual_matrices(g, problem), made = {0};
     Assignments assignments = {0};
     FOR_EACH (matrix, matrices) {
-        const char *name = arena_printf(&g->scratch, "@jacobian%d", made.count);
-        Ref variable = graph_variable(g, name, VARIABLE_STATE, shape_of(g, *matrix), NO_REF);
+        Ref variable = matrix_state(g, made.count, shape_of(g, *matrix));
         PUSH(&g->arena, made, variable);
         assign(g, &assignments, variable, *matrix);
     }
@@ -77,6 +88,7 @@ static void destroy(void *optimizer) {
     executable_destroy(lm->jacobian);
     executable_destroy(lm->tick);
     normal_close(&lm->normal);
+    units_free(&lm->units);
     free(lm->memory);
     free(lm);
 }
@@ -106,12 +118,27 @@ static const jf_buffer *matrix_buffer(const Marquardt *lm, int i) {
     return store_buffer(store, variable_index(store->graph, lm->matrices.items[i]));
 }
 
+static jf_status write_units(const Marquardt *lm) {
+    const Session *session = lm->objective.session;
+    const double *units = lm->units.of_element;
+    for (int i = 0; i < session->problem->trained.count; i++) {
+        jf_buffer *buffer =
+            session_state_like(session, UNIT_STATE, session->problem->trained.items[i]);
+        if (buffer)
+            TRY(jf_buffer_write(buffer, JF_F64, units, buffer->count));
+        units += trained_buffer(session, i)->count;
+    }
+    return JF_OK;
+}
+
 static jf_status prepare(Marquardt *lm) {
     TRY(objective_prepare(&lm->objective));
     int64_t size = lm->objective.size, length = lm->objective.length;
     TRY(check_size(size));
     TRY(executable_prepare(lm->jacobian));
     TRY(executable_prepare(lm->tick));
+    TRY(units_prepare(&lm->units, lm->objective.session));
+    TRY(write_units(lm));
     TRY(normal_resize(&lm->normal, (int)size, (int)matrix_buffer(lm, 0)->shape[1]));
     TRY(session_memo(lm->objective.session, "damping", 1, 1, &lm->damping));
     double *memory = realloc(lm->memory, (size_t)(3 * size + 2 * length) * sizeof *memory);
@@ -126,7 +153,6 @@ static jf_status prepare(Marquardt *lm) {
 }
 
 static jf_status linearize(Marquardt *lm) {
-    TRY(objective_evaluate(&lm->objective, lm->result));
     TRY(executable_run(lm->jacobian, 1));
     for (int i = 0; i < lm->matrices.count; i++)
         TRY(normal_add(&lm->normal, matrix_buffer(lm, i), i == 0));
@@ -144,54 +170,101 @@ static jf_status attempt(Marquardt *lm, double *gain) {
     if (!solved || !(expected > 0))
         return JF_OK;
     for (int64_t i = 0; i < size; i++)
-        lm->trial[i] = lm->point[i] - lm->step[i];
-    TRY(objective_set_point(&lm->objective, lm->trial));
-    TRY(objective_evaluate(&lm->objective, lm->trial_result));
+        lm->trial[i] = lm->point[i] - lm->step[i] * lm->units.of_element[i];
+    TRY(objective_try(&lm->objective, lm->trial, lm->trial_result));
     *gain = (lm->result[0] - lm->trial_result[0]) / expected;
     return JF_OK;
 }
 
-/* The damping follows Nielsen's rule: smoothly down after a good gain, ever faster up
- * after none. */
-static jf_status take_step(jf_trainer *trainer, Marquardt *lm) {
-    double largest = 0, gain;
-    for (int i = 0; i < lm->normal.size; i++)
-        largest = fmax(largest, lm->normal.diagonal[i]);
-    double first = *lm->damping > 0 ? *lm->damping : FIRST_DAMPING * largest;
+/* Leaves a lower point in the trial, unless `*gain` is not above 0. The damping follows Nielsen's
+ * rule: ever faster up here, and smoothly down after a good gain. */
+static jf_status search(Marquardt *lm, bool in_new_units, double *gain) {
+    double largest = largest_magnitude(lm->normal.diagonal, lm->normal.size);
+    double first = *lm->damping, usual = FIRST_DAMPING * largest;
+    if (!(first > 0) || (in_new_units && first > usual))
+        first = usual;
     *lm->damping = fmax(first, DBL_EPSILON * DBL_EPSILON * largest);
     for (int attempts = 1; attempts <= MOST_ATTEMPTS; attempts++) {
-        TRY(attempt(lm, &gain));
-        if (gain > 0) {
-            TRY(executable_run(lm->tick, 1));
-            memcpy(lm->point, lm->trial, (size_t)lm->objective.size * sizeof(double));
-            objective_record(trainer, lm->result[0], lm->trial_result, *lm->damping);
-            *lm->damping *= fmax(1.0 / 3, 1 - pow(2 * gain - 1, 3));
+        TRY(attempt(lm, gain));
+        if (*gain > 0)
             return JF_OK;
-        }
         *lm->damping = ldexp(*lm->damping, attempts);
     }
     *lm->damping = first;
+    return point_write(lm->objective.session, lm->point, 0, lm->objective.size);
+}
+
+static jf_status accept_trial(jf_trainer *trainer, Marquardt *lm, double gain) {
+    double before = lm->result[0], fall = before - lm->trial_result[0];
+    if (lm->objective.held
+            .count) /* the log shows the loss with stopped values that have followed */
+        TRY(objective_evaluate(&lm->objective, lm->trial_result));
+    TRY(executable_run(lm->tick, 1));
+    memcpy(lm->point, lm->trial, (size_t)lm->objective.size * sizeof(double));
+    record_step(trainer, before, fall, lm->trial_result, *lm->damping);
+    *lm->damping *= fmax(1.0 / 3, 1 - pow(2 * gain - 1, 3));
+    return JF_OK;
+}
+
+static jf_status measure_units(Marquardt *lm, bool stalled, bool *changed) {
+    TRY(units_measure(&lm->units, &lm->objective, lm->point, lm->result[0], stalled, changed));
+    return *changed ? write_units(lm) : JF_OK;
+}
+
+static bool stops_here(jf_trainer *trainer, const Marquardt *lm) {
+    if (stops_at(trainer, lm->result, lm->normal.gradient, lm->normal.size))
+        return true;
+    trainer->overflowed = isinf(largest_magnitude(lm->normal.diagonal, lm->normal.size));
+    if (trainer->overflowed)
+        trainer->position.stop = JF_STOP_NOT_FINITE;
+    return trainer->overflowed;
+}
+
+static jf_status take_step(jf_trainer *trainer, Marquardt *lm) {
+    int64_t done = trainer->position.step - trainer->position.optimizer_start;
+    bool changed = false;
+    double gain;
+    TRY(objective_evaluate(&lm->objective, lm->result));
+    if (units_are_due(done))
+        TRY(measure_units(lm, false, &changed));
+    TRY(linearize(lm));
+    if (stops_here(trainer, lm))
+        return JF_OK;
+    TRY(search(lm, changed && done > 0, &gain));
+    if (gain > 0)
+        return accept_trial(trainer, lm, gain);
+
+    TRY(measure_units(lm, true, &changed));
+    if (changed) {
+        TRY(linearize(lm));
+        TRY(search(lm, true, &gain));
+    }
+    if (gain > 0)
+        return accept_trial(trainer, lm, gain);
     trainer->position.stop = JF_STOP_STALLED;
     return JF_OK;
 }
 
 static jf_status iterate(jf_trainer *trainer, Marquardt *lm, int64_t steps) {
-    for (int64_t i = 0; i < steps && trainer->position.stop == JF_RUNNING; i++) {
-        TRY(linearize(lm));
-        if (!objective_stops_at(trainer, lm->result, lm->normal.gradient, lm->normal.size))
-            TRY(take_step(trainer, lm));
-    }
+    for (int64_t i = 0; i < steps && trainer->position.stop == JF_RUNNING; i++)
+        TRY(take_step(trainer, lm));
     return JF_OK;
 }
 
 static jf_status run(jf_trainer *trainer, int64_t steps) {
     Marquardt *lm = trainer->session->optimizer;
     TRY(prepare(lm));
-    TRY(objective_get_point(&lm->objective, lm->point));
+    TRY(point_read(trainer->session, lm->point));
     jf_status status = iterate(trainer, lm, steps);
     /* An attempt that failed has left its trial in the parameters. */
-    jf_status restored = objective_set_point(&lm->objective, lm->point);
+    jf_status restored = point_write(trainer->session, lm->point, 0, lm->objective.size);
     return status != JF_OK ? status : restored;
 }
 
-const Method marquardt_method = {build_for_dump, begin, run, .destroy = destroy};
+static jf_status objective_of(Session *session, Objective **objective) {
+    *objective = &((Marquardt *)session->optimizer)->objective;
+    return JF_OK;
+}
+
+const Method marquardt_method = {build_for_dump, begin, run, .objective = objective_of,
+                                 .destroy = destroy};

@@ -2,37 +2,78 @@
 
 #include "support/error.h"
 
-#include <math.h>
+/* ---- The function ---- */
 
-static RefList result_variables(Graph *g, const Problem *problem, bool with_gradient) {
-    RefList variables = {0};
-    for (int i = 0; i < problem->logged.count; i++)
-        PUSH(&g->arena, variables, scalar_state(g, arena_printf(&g->scratch, "@logged%d", i)));
-    for (int i = 0; with_gradient && i < problem->trained.count; i++)
-        PUSH(&g->arena, variables, state_like(g, "@gradient", problem->trained.items[i]));
-    return variables;
+typedef struct {
+    const Problem *problem;
+    Assignments *held;
+    RefList stops; /* in the graph's order */
+    Ref *held_values;
+} Holding;
+
+static Ref read_held(Graph *g, Ref ref, const Ref *operands, const void *context) {
+    const Holding *holding = context;
+    if (ref_position(holding->problem->trained, ref) < 0)
+        return rebuild(g, ref, operands);
+    Ref copy = state_like(g, "@held", ref);
+    PUSH(&g->arena, *holding->held, (Assignment){variable_index(g, copy), ref});
+    return copy;
 }
 
-static const Function *assign_results(Graph *g, const Problem *problem, RefList variables) {
-    Assignments assignments = {0};
-    int logged = problem->logged.count;
-    const Ref *gradients = variables.count > logged ? problem_gradients(g, problem, g->loss) : NULL;
-    for (int i = 0; i < variables.count; i++) {
-        Ref value = i < logged ? problem->logged.items[i] : gradients[i - logged];
-        assign(g, &assignments, variables.items[i], value == NO_REF ? constant(g, 0) : value);
+static Ref replace_stop(Graph *g, Ref ref, const Ref *operands, const void *context) {
+    const Holding *holding = context;
+    int at = ref_position(holding->stops, ref);
+    return at >= 0 ? holding->held_values[at] : rebuild(g, ref, operands);
+}
+
+/* The problem's `logged`, with stopped values computed from the copies that it adds to `held`. */
+static const Ref *hold_stopped(Graph *g, const Problem *problem, Assignments *held) {
+    Holding holding = {problem, held};
+    RefList values = {0}, nodes = graph_ancestors(g, &problem->loss, 1, false);
+    FOR_EACH (ref, nodes) {
+        if (op_of(g, *ref) == OP_STOP_GRADIENT) {
+            PUSH(&g->scratch, holding.stops, *ref);
+            PUSH(&g->scratch, values, *ref);
+        }
     }
+    holding.held_values = values.items;
+    rewrite_all(g, values.items, values.count, read_held, &holding);
+    if (held->count == 0)
+        return problem->logged.items;
+    RefList logged = {0};
+    FOR_EACH (value, problem->logged)
+        PUSH(&g->scratch, logged, *value);
+    rewrite_all(g, logged.items, logged.count, replace_stop, &holding);
+    return logged.items;
+}
+
+static const Function *results_function(Graph *g, const Problem *problem, Objective *objective) {
+    RefList variables = {0};
+    Assignments assignments = {0}, held = {0};
+    const Ref *logged = hold_stopped(g, problem, &held);
+    for (int i = 0; i < problem->logged.count; i++) {
+        Ref result = scalar_state(g, arena_printf(&g->scratch, "@logged%d", i));
+        PUSH(&g->arena, variables, result);
+        assign(g, &assignments, result, logged[i]);
+    }
+    const Ref *slopes = objective->with_gradient ? problem_gradients(g, problem, logged[0]) : NULL;
+    for (int i = 0; slopes && i < problem->trained.count; i++) {
+        Ref result = state_like(g, "@gradient", problem->trained.items[i]);
+        PUSH(&g->arena, variables, result);
+        assign(g, &assignments, result, slopes[i] == NO_REF ? constant(g, 0) : slopes[i]);
+    }
+    objective->variables = variables;
+    objective->held = held;
     return function_of(g, assignments);
 }
 
 const Function *objective_gradient(Graph *g, const Problem *problem, const void *context) {
     (void)context;
-    return assign_results(g, problem, result_variables(g, problem, true));
+    return results_function(g, problem, &(Objective){.with_gradient = true});
 }
 
 static const Function *build(Graph *g, const Problem *problem, const void *context) {
-    Objective *objective = *(Objective *const *)context;
-    objective->variables = result_variables(g, problem, objective->with_gradient);
-    return assign_results(g, problem, objective->variables);
+    return results_function(g, problem, *(Objective *const *)context);
 }
 
 jf_status objective_compile(Objective *objective) {
@@ -44,17 +85,9 @@ void objective_free(Objective *objective) {
     jf_buffer_destroy(objective->results);
 }
 
-static jf_buffer *parameter_buffer(const Objective *objective, int i) {
-    const Session *session = objective->session;
-    return store_buffer(&session->store,
-                        variable_index(session->store.graph, session->problem->trained.items[i]));
-}
-
 jf_status objective_prepare(Objective *objective) {
     Session *session = objective->session;
-    objective->size = 0;
-    for (int i = 0; i < session->problem->trained.count; i++)
-        objective->size += (int64_t)parameter_buffer(objective, i)->count;
+    objective->size = point_size(session);
     objective->length =
         session->problem->logged.count + (objective->with_gradient ? objective->size : 0);
     if (!objective->results || objective->results->count != (size_t)objective->length) {
@@ -64,68 +97,45 @@ jf_status objective_prepare(Objective *objective) {
     return executable_prepare(objective->executable);
 }
 
-jf_status objective_get_point(const Objective *objective, double *point) {
-    for (int i = 0; i < objective->session->problem->trained.count; i++) {
-        const jf_buffer *buffer = parameter_buffer(objective, i);
-        TRY(jf_buffer_read(buffer, JF_F64, point, buffer->count));
-        point += buffer->count;
-    }
-    return JF_OK;
-}
+/* ---- Evaluating ---- */
 
-jf_status objective_set_point(const Objective *objective, double *point) {
-    for (int64_t i = 0; objective->session->store.dtype == JF_F32 && i < objective->size; i++)
-        point[i] = (float)point[i];
-    for (int i = 0; i < objective->session->problem->trained.count; i++) {
-        jf_buffer *buffer = parameter_buffer(objective, i);
-        TRY(jf_buffer_write(buffer, JF_F64, point, buffer->count));
-        point += buffer->count;
-    }
-    return JF_OK;
+/* Reads the first `count` numbers of the result. */
+static jf_status run(const Objective *objective, double *result, int64_t count) {
+    TRY(executable_run(objective->executable, 1));
+    jf_buffer *wanted;
+    TRY(buffer_part(&wanted, objective->results, 0, 1, &count));
+    jf_status status = jf_buffer_read(wanted, JF_F64, result, (size_t)count);
+    jf_buffer_destroy(wanted);
+    return status;
 }
 
 jf_status objective_evaluate(const Objective *objective, double *result) {
-    TRY(executable_run(objective->executable, 1));
-    return jf_buffer_read(objective->results, JF_F64, result, (size_t)objective->length);
+    const Store *store = &objective->session->store;
+    FOR_EACH (held, objective->held) {
+        jf_buffer *copy = store_buffer(store, held->variable);
+        if (copy) /* simplifying may have dropped it */
+            TRY(jf_buffer_copy(copy,
+                               store_buffer(store, variable_index(store->graph, held->value))));
+    }
+    return run(objective, result, objective->length);
 }
 
-static bool reaches_target(const jf_stage *stage, double loss) {
-    return stage->target_loss != 0 && loss < stage->target_loss;
+jf_status objective_try(const Objective *objective, double *point, double *result) {
+    TRY(point_write(objective->session, point, 0, objective->size));
+    return run(objective, result, objective->length);
 }
 
-void objective_record(jf_trainer *trainer, double before, const double *result, double rate) {
-    Position *position = &trainer->position;
-    history_record(trainer, result, rate);
-    if (reaches_target(&position->stage, result[0]))
-        position->stop = JF_STOP_TARGET;
-    else if (before - result[0] < position->stage.tolerance * fabs(before))
-        position->stop = JF_STOP_CONVERGED;
-}
-
-bool objective_stops_at(jf_trainer *trainer, const double *result, const double *gradient,
-                        int64_t size) {
-    Position *position = &trainer->position;
-    double squares = dot(gradient, gradient, size);
-    if (!isfinite(result[0]) || !isfinite(squares))
-        position->stop = JF_STOP_NOT_FINITE;
-    else if (reaches_target(&position->stage, result[0]))
-        position->stop = JF_STOP_TARGET;
-    else if (squares == 0)
-        position->stop = JF_STOP_CONVERGED;
-    history_show(trainer, result, trainer->latest[COLUMN_RATE]);
-    return position->stop != JF_RUNNING;
-}
-
-double dot(const double *a, const double *b, int64_t count) {
-    enum { LANES = 8 }; /* separate sums, which the compiler can keep in vectors */
-    double sums[LANES] = {0}, total = 0;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        for (int lane = 0; lane < LANES; lane++)
-            sums[lane] += a[i + lane] * b[i + lane];
-    for (; i < count; i++)
-        total += a[i] * b[i];
-    for (int lane = 0; lane < LANES; lane++)
-        total += sums[lane];
-    return total;
+jf_status objective_probe(const Objective *objective, const Group *group, double *point,
+                          double *change, double losses[2]) {
+    jf_status status = JF_OK;
+    for (int side = 0; status == JF_OK && side < 2; side++) {
+        /* `change` becomes the point on one side, and then its mirror image. */
+        for (int64_t i = 0; i < objective->size; i++)
+            change[i] = side ? point[i] - (change[i] - point[i]) : point[i] + change[i];
+        status = point_write(objective->session, change, group->first, group->end);
+        if (status == JF_OK)
+            status = run(objective, &losses[side], 1);
+    }
+    jf_status restored = point_write(objective->session, point, group->first, group->end);
+    return status != JF_OK ? status : restored;
 }

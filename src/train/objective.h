@@ -1,17 +1,21 @@
-/* The loss as a function of one vector of all trained parameters, for methods run by the host. */
+/* The loss as a function of the trained parameters, for methods that the host runs.
+ *
+ * A gradient takes what is under stop_gradient() as constant, so a search along it must too. Such
+ * values are computed from a second copy of the parameters, which stays where the step began. */
 #ifndef JF_TRAIN_OBJECTIVE_H
 #define JF_TRAIN_OBJECTIVE_H
 
-#include "train/trainer.h"
+#include "train/point.h"
 
 /* Start one with the first two fields. */
 typedef struct {
     Session *session;
     bool with_gradient;
-    int64_t size;   /* of the vector */
+    int64_t size;   /* of a point */
     int64_t length; /* of a result: the problem's `logged`, then the gradient if it has one */
     Executable *executable;
     RefList variables;
+    Assignments held; /* each second copy, with its parameter; none if nothing is stopped */
     jf_buffer *results;
 } Objective;
 
@@ -25,21 +29,15 @@ void objective_free(Objective *objective);
 /* Sets `size` and `length`, for the session as it is now. */
 jf_status objective_prepare(Objective *objective);
 
-jf_status objective_get_point(const Objective *objective, double *point);
-
-/* Also rounds `point` to what the parameters can hold. */
-jf_status objective_set_point(const Objective *objective, double *point);
-
-/* At the parameters as they are. This waits. */
+/* Evaluates at the parameters as they are, and lets steps begin there. All of these wait. */
 jf_status objective_evaluate(const Objective *objective, double *result);
 
-/* Records a step that led from the loss `before` to `result`, and stops the stage if it should. */
-void objective_record(jf_trainer *trainer, double before, const double *result, double rate);
+/* Moves the parameters to `point`, rounding it, and evaluates with stopped values as they were. */
+jf_status objective_try(const Objective *objective, double *point, double *result);
 
-/* Stops the stage, and returns true, if `result` is no place to take a step from. */
-bool objective_stops_at(jf_trainer *trainer, const double *result, const double *gradient,
-                        int64_t size);
-
-double dot(const double *a, const double *b, int64_t count);
+/* The loss alone, likewise, at `point` plus and minus a `change` of one group. The parameters are
+ * at `point` before and after. It uses `change` up. */
+jf_status objective_probe(const Objective *objective, const Group *group, double *point,
+                          double *change, double losses[2]);
 
 #endif

@@ -4,14 +4,21 @@
 
 #include "ir/function.h"
 #include "model/draw.h"
+#include "train/choices.h"
 
-/* It lives in the graph's memory. All lists but `logged` hold the nodes of variables. */
+/* One stage's view. It lives in the graph's memory. All lists but `logged` hold the nodes of
+ * variables, in the graph's order. */
 typedef struct {
-    RefList trained;  /* the parameters that the loss depends on, less the frozen */
-    RefList given;    /* the inputs and frozen parameters that it depends on */
-    RefList draws;    /* each after those that it depends on */
-    RefList balanced; /* weights */
-    RefList logged;   /* the loss, then its named terms */
+    Choices choices;
+    Terms terms;       /* those chosen, less any whose weight is the constant 0 */
+    Ref loss;          /* their weighted sum */
+    RefList trainable; /* the parameters that the graph does not freeze */
+    RefList trained;   /* those that the chosen terms depend on, less what the stage freezes */
+    RefList networks;  /* those of them that are weights and biases; the rest are "unknowns" */
+    RefList given;     /* the inputs and the other parameters that training reads */
+    RefList draws;     /* each after those that it depends on */
+    RefList balanced;  /* weights in the loss */
+    RefList logged;    /* the loss, then all named terms of the graph */
     bool reads_step;
 } Problem;
 
@@ -19,7 +26,7 @@ typedef LIST(Assignment) Assignments;
 
 /* ---- problem.c ---- */
 
-Problem problem_find(Graph *g);
+const Problem *problem_find(Graph *g, const jf_stage *stage);
 
 static inline int variable_index(const Graph *g, Ref variable) {
     return (int)node_at(g, variable).index;
@@ -38,8 +45,8 @@ const Function *function_of(Graph *g, Assignments assignments);
 /* By position in `trained`, in scratch memory; NO_REF where the gradient is zero. */
 Ref *problem_gradients(Graph *g, const Problem *problem, Ref scalar);
 
-/* The norm of all those gradients together. */
-Ref gradient_norm(Graph *g, const Problem *problem, const Ref *by_parameter);
+/* The norm of all those gradients together, even where `dtype` cannot hold their squares. */
+Ref gradient_norm(Graph *g, const Problem *problem, const Ref *by_parameter, jf_dtype dtype);
 
 static inline Ref one_minus(Graph *g, Ref x) { return sub(g, constant(g, 1), x); }
 static inline Ref is_finite(Graph *g, Ref x) {
@@ -69,6 +76,6 @@ const Function *redraw_function(Graph *g, const Problem *problem);
 /* ---- balance.c ---- */
 
 /* Where `running` is not 0, moves the balanced weights that are due. */
-const Function *balance_function(Graph *g, const Problem *problem, Ref running);
+const Function *balance_function(Graph *g, const Problem *problem, Ref running, jf_dtype dtype);
 
 #endif

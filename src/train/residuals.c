@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     Graph *g;
+    Terms terms;
     RefList order;
     const bool *varies;
     Weight *weights; /* by position in `order` */
@@ -28,15 +29,34 @@ static bool varies(const Search *search, Ref ref) {
     return search->varies[ref_position(search->order, ref)];
 }
 
-static _Noreturn void refuse(Graph *g, Ref ref, const char *problem) {
+/* Advice for a node that belongs to one named term of several. */
+static const char *how_to_watch(Graph *g, Terms terms, Ref ref) {
+    const char *name = NULL;
+    int users = 0;
+    FOR_EACH (term, terms) {
+        if (ref_position(graph_ancestors(g, &term->value, 1, false), ref) >= 0) {
+            name = term->name;
+            users++;
+        }
+    }
+    return name && users == 1 && terms.count > 1
+               ? arena_printf(&g->scratch,
+                              ", or, to watch the term %s without training on it, give it the "
+                              "constant weight 0",
+                              name)
+               : "";
+}
+
+static _Noreturn void refuse(const Search *search, Ref ref, const char *problem) {
+    Graph *g = search->g;
     NodeNote note = g->notes.items[ref];
     graph_fail(g, JF_ERROR_GRAPH,
                "%s%sLevenberg-Marquardt needs a loss that is a weighted sum of squares, but %s%s "
-               "%s; use adam or lbfgs",
+               "%s; use adam or lbfgs%s",
                note.origin ? note.origin : "", note.origin ? ": " : "", note.name ? "" : "a ",
                note.name ? note.name
                          : arena_printf(&g->scratch, "`%s`", op_info[op_of(g, ref)].name),
-               problem);
+               problem, how_to_watch(g, search->terms, ref));
 }
 
 typedef struct {
@@ -96,20 +116,20 @@ static void visit(Search *search, int at) {
     Square square = as_square(search, y);
     if (square.root != NO_REF) {
         if (weight.negative)
-            refuse(g, y, "has a negative weight");
+            refuse(search, y, "has a negative weight");
         Ref factor = unary(g, OP_SQRT, mul(g, weight.value, square.factor));
         Ref root = weight.selected ? choose(g, factor, square.root, constant(g, 0)) : square.root;
         PUSH(&g->scratch, search->residuals, mul(g, factor, root));
         return;
     }
     if (node.op == OP_VARIABLE)
-        refuse(g, y, "enters it without being squared");
+        refuse(search, y, "enters it without being squared");
     for (int i = 0; i < (node.op == OP_DERIVATIVE ? 1 : op_info[node.op].arity); i++) {
         int operand = ref_position(search->order, node.operands[i]);
         if (!search->varies[operand])
             continue;
         if (!is_linear_in(search, node, i))
-            refuse(g, y, "in it is neither a square nor a weighted sum");
+            refuse(search, y, "in it is neither a square nor a weighted sum");
         Weight *next = &search->weights[operand];
         next->value = add_present(g, next->value, pull_back(g, y, i, weight.value, false));
         next->negative |= weight.negative != flips_sign(g, node, i);
@@ -118,7 +138,7 @@ static void visit(Search *search, int at) {
 }
 
 static RefList find_residuals(Graph *g, const Problem *problem) {
-    Search search = {g, graph_ancestors(g, &g->loss, 1, false)};
+    Search search = {g, problem->terms, graph_ancestors(g, &problem->loss, 1, false)};
     int count = search.order.count;
     search.varies =
         find_dependents(g, search.order, problem->trained.items, problem->trained.count);
@@ -132,6 +152,11 @@ static RefList find_residuals(Graph *g, const Problem *problem) {
     return search.residuals;
 }
 
+static Ref unit_state(Graph *g, Ref parameter) {
+    const char *name = arena_printf(&g->scratch, UNIT_STATE ".%s", variable_of(g, parameter)->name);
+    return graph_variable(g, name, VARIABLE_STATE, shape_of(g, parameter), constant(g, 1));
+}
+
 static Ref column_matrix(Graph *g, const Problem *problem, Ref column) {
     RefList trained = problem->trained;
     Dim rows = shape_of(g, column).dims[0];
@@ -141,6 +166,10 @@ static Ref column_matrix(Graph *g, const Problem *problem, Ref column) {
         Shape shape = shape_of(g, trained.items[i]);
         Shape flat = shape_matrix(rows, shape_span(g, shape, 0, shape.rank));
         Ref part = parts[i] == NO_REF ? filled(g, 0, flat) : reshape(g, parts[i], flat);
+        if (parts[i] != NO_REF && ref_position(problem->networks, trained.items[i]) < 0) {
+            Ref units = unit_state(g, trained.items[i]);
+            part = mul(g, part, reshape(g, units, shape_matrix(DIM_ONE, flat.dims[1])));
+        }
         matrix = i ? concat(g, matrix, part, 1) : part;
     }
     matrix = concat(g, matrix, column, 1);

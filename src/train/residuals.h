@@ -4,6 +4,8 @@
 
 #include "train/problem.h"
 
+#define UNIT_STATE "@unit"
+
 /* Matrices [J r 0], in scratch memory. A row has a residual's gradient by all trained parameters,
  * the residual, and zeros that align the next row. The squares of all residuals add up to the loss,
  * less any part that no parameter changes. Fails if the loss is of another form. */

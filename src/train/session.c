@@ -28,11 +28,14 @@ static jf_status share_values(Store *to, const Store *from, RefList variables) {
 
 jf_status session_inherit(Session *session, const Session *earlier) {
     TRY(share_values(&session->store, &earlier->store, session->problem->draws));
-    TRY(share_values(&session->store, &earlier->store, session->problem->balanced));
+    const Graph *g = session->store.graph;
+    for (int variable = 0; variable < g->variables.count; variable++)
+        if (g->variables.items[variable].balanced)
+            TRY(share_value(&session->store, &earlier->store, variable));
     session->draws_stale = earlier->draws_stale;
     session->draws_stamp = earlier->draws_stamp;
     return converts(session) && converts(earlier)
-               ? share_values(&session->store, &earlier->store, session->problem->trained)
+               ? share_values(&session->store, &earlier->store, session->problem->trainable)
                : JF_OK;
 }
 
@@ -70,12 +73,12 @@ static jf_status convert_param(Session *session, int variable) {
     return status;
 }
 
-static jf_status take_array(Session *session, Ref node, bool trained) {
+static jf_status take_array(Session *session, Ref node, bool trainable) {
     const Store *program = &session->program->store;
     Store *own = &session->store;
     int variable = variable_index(own->graph, node);
     jf_buffer *theirs = store_buffer(program, variable);
-    if (trained)
+    if (ref_position(session->problem->trained, node) >= 0)
         TRY(buffer_check_writable(theirs, variable_of(own->graph, node)->name));
     if (!theirs || !converts(session))
         return theirs == store_buffer(own, variable)
@@ -83,7 +86,7 @@ static jf_status take_array(Session *session, Ref node, bool trained) {
                    : store_bind(own, variable, (Binding){theirs, .given = theirs != NULL});
     Binding binding = program->bindings[variable];
     bool changed = binding.stamp > session->params_stamp;
-    if (trained)
+    if (trainable)
         return changed ? convert_param(session, variable) : JF_OK;
     if (binding.given || theirs->dtype == JF_F64)
         return share_value(own, program, variable);
@@ -146,7 +149,7 @@ jf_status session_take(Session *session, int64_t step) {
     }
     FOR_EACH (node, session->problem->given)
         TRY(take_array(session, *node, false));
-    FOR_EACH (node, session->problem->trained)
+    FOR_EACH (node, session->problem->trainable)
         TRY(take_array(session, *node, true));
     session->params_stamp = program->stamp;
     return session->problem->draws.count ? refresh_draws(session, step) : JF_OK;
@@ -168,8 +171,9 @@ static jf_status publish_state(Session *session, int variable) {
 
 jf_status session_publish(Session *session) {
     const Graph *g = session->store.graph;
-    FOR_EACH (weight, session->problem->balanced)
-        TRY(publish_state(session, variable_index(g, *weight)));
+    for (int variable = 0; variable < g->variables.count; variable++)
+        if (g->variables.items[variable].balanced)
+            TRY(publish_state(session, variable));
     TRY(publish_state(session, graph_find_variable(g, "@step_low")));
     TRY(publish_state(session, graph_find_variable(g, "@step_high")));
     return converts(session)
@@ -178,6 +182,14 @@ jf_status session_publish(Session *session) {
 }
 
 /* ---- The session's own ---- */
+
+jf_buffer *session_state_like(const Session *session, const char *prefix, Ref variable) {
+    const Graph *g = session->store.graph;
+    char name[sizeof(StateName) + JF_MAX_NAME_LENGTH];
+    snprintf(name, sizeof name, "%s.%s", prefix, variable_of(g, variable)->name);
+    int state = graph_find_variable(g, name);
+    return state == TABLE_MISSING ? NULL : store_buffer(&session->store, state);
+}
 
 jf_status session_write(Session *session, const char *state, double number) {
     int variable = graph_find_variable(session->store.graph, state);

@@ -51,6 +51,9 @@ jf_status session_publish(Session *session);
 /* A parameter of the program, with any further digits that the session has. It has started. */
 jf_status session_read_param(const Session *session, int variable, double *numbers);
 
+/* The buffer of what state_like() made for a variable, or NULL. */
+jf_buffer *session_state_like(const Session *session, const char *prefix, Ref variable);
+
 /* States that the graph lacks are skipped. */
 jf_status session_write(Session *session, const char *state, double number);
 jf_status session_write_counter(Session *session, const char *counter, int64_t count);
@@ -66,6 +69,9 @@ jf_status session_memo(Session *session, const char *name, int64_t rows, int64_t
                        double **numbers);
 
 /* ---- share.c: between stores ---- */
+
+/* The sizes as a function that reads the problem's arrays would have them. */
+jf_status problem_sizes(const Store *store, const Problem *problem, Sizes *sizes);
 
 /* States in `to` the sizes that the problem has in `from`, and starts there what has a start. */
 jf_status share_sizes(Store *to, Store *from, const Problem *problem, bool starts);

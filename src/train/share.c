@@ -6,15 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The sizes as a function that reads the problem's arrays would have them. */
-static jf_status problem_sizes(const Store *store, const Problem *problem, Sizes *sizes) {
+jf_status problem_sizes(const Store *store, const Problem *problem, Sizes *sizes) {
     Function reader = {.graph = store->graph};
-    reader.reads.items = calloc((size_t)problem->given.count + problem->trained.count, sizeof(int));
+    reader.reads.items =
+        calloc((size_t)problem->given.count + problem->trainable.count, sizeof(int));
     if (!reader.reads.items)
         return FAIL_MEMORY();
     FOR_EACH (node, problem->given)
         reader.reads.items[reader.reads.count++] = variable_index(store->graph, *node);
-    FOR_EACH (node, problem->trained)
+    FOR_EACH (node, problem->trainable)
         reader.reads.items[reader.reads.count++] = variable_index(store->graph, *node);
     jf_status status = store_sizes(store, &reader, sizes);
     free(reader.reads.items);
@@ -36,7 +36,7 @@ static jf_status state_sizes(Store *to, Store *from, const Problem *problem, boo
     if (!starts)
         return JF_OK;
     TRY(start_all(from, problem->given, sizes));
-    return start_all(from, problem->trained, sizes);
+    return start_all(from, problem->trainable, sizes);
 }
 
 jf_status share_sizes(Store *to, Store *from, const Problem *problem, bool starts) {

@@ -77,11 +77,27 @@ jf_status stage_set_field(jf_stage *stage, int field, double number) {
     return JF_OK;
 }
 
+const char *stage_text_name(int which) {
+    static const char *const names[] = {"freeze", "terms", "weights", NULL};
+    return names[which];
+}
+
+const char **stage_text(jf_stage *stage, int which) {
+    return (const char **[]){&stage->freeze, &stage->terms, &stage->weights}[which];
+}
+
+static bool texts_equal(const char *a, const char *b) { return !strcmp(a ? a : "", b ? b : ""); }
+
+bool stage_choices_equal(const jf_stage *a, const jf_stage *b) {
+    return texts_equal(a->freeze, b->freeze) && texts_equal(a->terms, b->terms) &&
+           texts_equal(a->weights, b->weights);
+}
+
 bool stages_equal(const jf_stage *a, const jf_stage *b) {
     for (int field = 0; field < COUNT_OF(fields); field++)
         if (stage_field(a, field) != stage_field(b, field))
             return false;
-    return true;
+    return stage_choices_equal(a, b);
 }
 
 #define DEFAULT(field, value) (stage->field = stage->field != 0 ? stage->field : (value))

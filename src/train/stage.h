@@ -11,7 +11,14 @@ jf_status stage_resolve(jf_stage *resolved, const jf_stage *given, Mode program_
 
 bool stages_equal(const jf_stage *a, const jf_stage *b);
 
-/* NULL past the last field. */
+/* Whether both choose the same terms, weights and frozen parameters. */
+bool stage_choices_equal(const jf_stage *a, const jf_stage *b);
+
+/* The fields that are texts. The name is NULL past the last. */
+const char *stage_text_name(int which);
+const char **stage_text(jf_stage *stage, int which);
+
+/* The fields that are numbers, likewise. */
 const char *stage_field_name(int field);
 double stage_field(const jf_stage *stage, int field);
 jf_status stage_set_field(jf_stage *stage, int field, double number);

@@ -6,8 +6,10 @@
 #include "train/stage.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PREFIX "train."
@@ -86,6 +88,16 @@ static void add_table(Export *out, const char *name, int64_t rows, int64_t colum
         copy[i] = numbers[i];
 }
 
+/* A number for each byte; nothing for NULL. */
+static void add_text(Export *out, const char *name, const char *text) {
+    if (!text)
+        return;
+    int64_t length = (int64_t)strlen(text);
+    double *bytes = add_array(out, name, JF_F32, 1, &length);
+    for (int64_t i = 0; i < length; i++)
+        bytes[i] = (unsigned char)text[i];
+}
+
 static jf_status export_params(Export *out) {
     jf_program *program = out->trainer->program;
     const Session *session = out->trainer->session;
@@ -107,6 +119,9 @@ static jf_status export_session(Export *out, const Session *session) {
     for (int field = 0; stage_field_name(field); field++)
         add_number(out, joined(STAGE_PREFIX, stage_field_name(field)).chars,
                    stage_field(&out->trainer->position.stage, field));
+    for (int which = 0; stage_text_name(which); which++)
+        add_text(out, joined(STAGE_PREFIX, stage_text_name(which)).chars,
+                 *stage_text(&out->trainer->position.stage, which));
     for (int variable = 0; variable < g->variables.count; variable++) {
         const jf_buffer *buffer = store_buffer(&session->store, variable);
         ArrayName name = saved_name(&g->variables.items[variable]);
@@ -168,6 +183,7 @@ typedef struct {
     Position position;
     uint64_t seed;
     Session *session;
+    char *texts; /* of the stage, until the trainer has copied them */
 } Import;
 
 static const jf_state_array *find(const Import *in, const char *name) {
@@ -216,6 +232,30 @@ static jf_status read_integer(const Import *in, const char *name, int64_t lowest
     return JF_OK;
 }
 
+static jf_status read_texts(Import *in, jf_stage *stage) {
+    size_t bytes = 1;
+    for (int which = 0; stage_text_name(which); which++) {
+        const jf_state_array *array = find(in, joined(STAGE_PREFIX, stage_text_name(which)).chars);
+        bytes += array ? (size_t)element_count(array) + 1 : 0;
+    }
+    char *next = in->texts = calloc(bytes, 1);
+    if (!next)
+        return FAIL_MEMORY();
+    for (int which = 0; stage_text_name(which); which++) {
+        const jf_state_array *array = find(in, joined(STAGE_PREFIX, stage_text_name(which)).chars);
+        if (!array)
+            continue;
+        *stage_text(stage, which) = next;
+        for (int64_t i = 0; i < element_count(array); i++) {
+            if (!(array->numbers[i] >= 1 && array->numbers[i] <= UCHAR_MAX))
+                return FAIL(JF_ERROR_SYNTAX, "the state's %s is no text", array->name);
+            *next++ = (char)(unsigned char)array->numbers[i];
+        }
+        next++;
+    }
+    return JF_OK;
+}
+
 static jf_status read_position(Import *in) {
     Position *position = &in->position;
     for (int which = 0; which < COUNT_OF(counts); which++) {
@@ -244,7 +284,8 @@ static jf_status read_position(Import *in) {
             TRY(read_number(in, name.chars, &number));
         TRY(stage_set_field(&stage, field, number));
     }
-    return stage_resolve(&position->stage, &stage, in->trainer->program->mode);
+    TRY(read_texts(in, &stage));
+    return trainer_resolve(in->trainer, &position->stage, &stage);
 }
 
 /* Binds a new buffer that holds the array; the store checks its shape. */
@@ -350,5 +391,6 @@ jf_status jf_trainer_set_state(jf_trainer *trainer, const jf_state_array *arrays
     jf_status status = import_all(&in, &staged);
     trainer_discard_session(in.session, &in.position.stage);
     store_free(&staged);
+    free(in.texts);
     return status;
 }

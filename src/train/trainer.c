@@ -4,11 +4,13 @@
 #include "support/error.h"
 #include "support/integer.h"
 #include "support/options.h"
+#include "train/diagnostics.h"
 #include "train/stage.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const Method *method_of(const jf_stage *stage) {
     return stage->optimizer == JF_LM      ? &marquardt_method
@@ -18,8 +20,9 @@ static const Method *method_of(const jf_stage *stage) {
 
 static jf_status find_problem(void *context) {
     jf_trainer *trainer = context;
-    trainer->problem = problem_find(trainer->program->store.graph);
+    trainer->problem = problem_find(trainer->program->store.graph, &(jf_stage){0});
     history_create(trainer);
+    note_graph(trainer);
     return JF_OK;
 }
 
@@ -67,13 +70,39 @@ jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller) {
 
 /* ---- Sessions and stages ---- */
 
-static Session session_for(const jf_trainer *trainer, const jf_stage *stage, uint64_t seed) {
+typedef struct {
+    Graph *graph;
+    const jf_stage *stage;
+    const Problem **problem;
+} ProblemSearch;
+
+static jf_status find_stage_problem(void *context) {
+    const ProblemSearch *search = context;
+    *search->problem = problem_find(search->graph, search->stage);
+    return JF_OK;
+}
+
+static jf_status problem_of(const jf_trainer *trainer, const jf_stage *stage,
+                            const Problem **problem) {
+    Graph *g = trainer->program->store.graph;
+    *problem = trainer->problem;
+    return stage_choices_equal(stage, &(jf_stage){0})
+               ? JF_OK
+               : graph_try(g, find_stage_problem, &(ProblemSearch){g, stage, problem});
+}
+
+/* It has no optimiser yet, and is to be freed even after a failure. */
+static jf_status open_session(const jf_trainer *trainer, const jf_stage *stage, uint64_t seed,
+                              Session *session) {
     const Store *store = &trainer->program->store;
-    Session session = {trainer->program, &trainer->problem, .mode = trainer->program->mode};
-    session.store = (Store){store->graph, store->device, stage->dtype, seed};
-    session.mode.dtype = stage->dtype;
-    session.mode.precision = stage->precision;
-    return session;
+    *session = (Session){trainer->program, .mode = trainer->program->mode};
+    session->store = (Store){store->graph, store->device, stage->dtype, seed};
+    session->mode.dtype = stage->dtype;
+    session->mode.precision = stage->precision;
+    TRY(problem_of(trainer, stage, &session->problem));
+    FOR_EACH (weight, session->problem->choices.numbers)
+        TRY(session_write(session, weight->state, weight->number));
+    return JF_OK;
 }
 
 jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
@@ -81,8 +110,9 @@ jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uin
     *session = malloc(sizeof **session);
     if (!*session)
         return FAIL_MEMORY();
-    **session = session_for(trainer, &position->stage, seed);
-    jf_status status = method_of(&position->stage)->begin(trainer, *session, position, NULL);
+    jf_status status = open_session(trainer, &position->stage, seed, *session);
+    if (status == JF_OK)
+        status = method_of(&position->stage)->begin(trainer, *session, position, NULL);
     if (status == JF_OK)
         status = session_set_clock(*session, position->step);
     if (status != JF_OK) {
@@ -108,6 +138,7 @@ void trainer_adopt(jf_trainer *trainer, Session *session, const Position *positi
     trainer->position = *position;
     trainer->method = method_of(&position->stage);
     trainer->since_look = 0;
+    trainer->overflowed = false;
     history_update_progress(trainer);
 }
 
@@ -120,7 +151,8 @@ jf_status trainer_collect(jf_trainer *trainer) {
 static bool keeps_optimizer(const jf_trainer *trainer, const jf_stage *stage) {
     const Position *position = &trainer->position;
     return trainer->session && position->stop != JF_STOP_NOT_FINITE &&
-           position->stage.optimizer == stage->optimizer && position->stage.dtype == stage->dtype;
+           position->stage.optimizer == stage->optimizer && position->stage.dtype == stage->dtype &&
+           stage_choices_equal(&position->stage, stage);
 }
 
 static jf_status move_to(jf_trainer *trainer, Position next) {
@@ -155,15 +187,44 @@ static jf_status begin(jf_trainer *trainer, const jf_stage *stage, int recipe_in
     return move_to(trainer, next);
 }
 
-static jf_status resolve(const jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage) {
-    jf_stage own;
-    TRY(READ_OPTIONS(jf_stage, &own, stage));
+typedef struct {
+    jf_trainer *trainer;
+    jf_stage *stage;
+} TextKeeping;
+
+static jf_status keep_texts(void *context) {
+    jf_trainer *trainer = ((TextKeeping *)context)->trainer;
+    Arena *arena = &trainer->program->store.graph->arena;
+    for (int which = 0; stage_text_name(which); which++) {
+        const char **text = stage_text(((TextKeeping *)context)->stage, which);
+        if (!*text)
+            continue;
+        int index = table_get(&trainer->text_index, *text, strlen(*text));
+        if (index == TABLE_MISSING) {
+            const char *copy = arena_printf(arena, "%s", *text);
+            index = PUSH(arena, trainer->texts, copy);
+            table_set(arena, &trainer->text_index, copy, strlen(copy), index);
+        }
+        *text = trainer->texts.items[index];
+    }
+    return JF_OK;
+}
+
+jf_status trainer_resolve(jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage) {
+    jf_stage own = *stage;
+    TRY(graph_try(trainer->program->store.graph, keep_texts, &(TextKeeping){trainer, &own}));
     return stage_resolve(resolved, &own, trainer->program->mode);
 }
 
-static jf_status resolve_recipe(const jf_trainer *trainer, jf_stage *resolved, int index) {
+static jf_status resolve(jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage) {
+    jf_stage own;
+    TRY(READ_OPTIONS(jf_stage, &own, stage));
+    return trainer_resolve(trainer, resolved, &own);
+}
+
+static jf_status resolve_recipe(jf_trainer *trainer, jf_stage *resolved, int index) {
     const jf_stage *stage = jf_graph_stage(trainer->program->store.graph, index);
-    return stage_resolve(resolved, stage ? stage : &(jf_stage){0}, trainer->program->mode);
+    return trainer_resolve(trainer, resolved, stage ? stage : &(jf_stage){0});
 }
 
 #undef jf_trainer_begin
@@ -178,6 +239,13 @@ jf_status jf_trainer_begin(jf_trainer *trainer, const jf_stage *stage) {
 
 /* ---- Steps ---- */
 
+static bool is_in_loss(const Problem *problem, const char *name) {
+    FOR_EACH (term, problem->terms)
+        if (term->name && strcmp(term->name, name) == 0)
+            return true;
+    return false;
+}
+
 static jf_status check_finite(const jf_trainer *trainer) {
     const Position *position = &trainer->position;
     if (position->stop != JF_STOP_NOT_FINITE)
@@ -186,12 +254,18 @@ static jf_status check_finite(const jf_trainer *trainer) {
     const char *kept = position->step > position->optimizer_start
                            ? "the parameters are the last whose loss was finite"
                            : "the parameters are unchanged";
-    if (isfinite(loss)) /* Adam and SGD have counted that step by the time they learn of it */
+    /* Adam and SGD have counted a step by the time they learn of its gradient. */
+    int64_t step = position->step + (trainer->method != &descent_method);
+    if (trainer->overflowed)
+        return FAIL(JF_ERROR_NUMERIC,
+                    "the square of the gradient overflows at step %" PRId64 "; %s", step, kept);
+    if (isfinite(loss))
         return FAIL(JF_ERROR_NUMERIC, "the gradient is not finite%s at step %" PRId64 "; %s",
-                    position->stage.optimizer == JF_LM ? ", or a weight is negative," : "",
-                    position->step + (trainer->method != &descent_method), kept);
+                    position->stage.optimizer == JF_LM ? ", or a weight is negative," : "", step,
+                    kept);
     for (int term = 0; term < trainer->progress.term_count; term++)
-        if (!isfinite(trainer->progress.terms[term]))
+        if (!isfinite(trainer->progress.terms[term]) &&
+            is_in_loss(trainer->session->problem, trainer->progress.term_names[term]))
             return FAIL(JF_ERROR_NUMERIC, "the loss is %s at step %" PRId64 ", in its term %s; %s",
                         number_text(loss, JF_F64).chars, position->step + 1,
                         trainer->progress.term_names[term], kept);
@@ -234,10 +308,17 @@ static jf_status look(jf_trainer *trainer, bool at_end) {
     return check_finite(trainer);
 }
 
+static jf_status take_data(jf_trainer *trainer) {
+    Session *session = trainer->session;
+    TRY(device_check_uncaptured(session->store.device, "train"));
+    if (!session->layout || session->layout != trainer->program->store.layout)
+        TRY(check_sizes(trainer));
+    return session_take(session, trainer->position.step + trainer->queued);
+}
+
 static jf_status run_steps(jf_trainer *trainer, int64_t steps) {
-    TRY(device_check_uncaptured(trainer->program->store.device, "train"));
     TRY(history_reserve(trainer, trainer->queued + steps));
-    TRY(session_take(trainer->session, trainer->position.step + trainer->queued));
+    TRY(take_data(trainer));
     jf_status status = trainer->method->run(trainer, steps);
     trainer->since_look += steps;
     history_update_progress(trainer);
@@ -289,7 +370,17 @@ static int64_t steps_left(const jf_trainer *trainer, const jf_stage *stage) {
 static jf_status run_stage(jf_trainer *trainer, const jf_stage *stage, int recipe_index,
                            bool resumes) {
     TRY(begin(trainer, stage, recipe_index, resumes));
-    return take_steps(trainer, steps_left(trainer, stage), true);
+    jf_device *device = trainer->program->store.device;
+    TRY(device_enter(device));
+    TRY(device_leave(device, take_data(trainer)));
+    Snapshot start = {0};
+    jf_status status = snapshot_take(&start, trainer);
+    if (status == JF_OK)
+        status = take_steps(trainer, steps_left(trainer, stage), true);
+    if (status == JF_OK)
+        status = note_unmoved(trainer, &start);
+    snapshot_free(&start);
+    return status;
 }
 
 #undef jf_trainer_check
@@ -298,8 +389,9 @@ jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage) {
     Position trial = {0};
     Session *session = NULL;
     TRY(resolve(trainer, &trial.stage, stage));
-    if (trial.stage.optimizer == JF_LM) /* the others take any loss */
-        TRY(trainer_new_session(trainer, &trial, 0, &session));
+    if (trial.stage.optimizer != JF_LM) /* the others take any loss */
+        return problem_of(trainer, &trial.stage, &(const Problem *){NULL});
+    TRY(trainer_new_session(trainer, &trial, 0, &session));
     trainer_discard_session(session, &trial.stage);
     return JF_OK;
 }
@@ -344,12 +436,14 @@ jf_status jf_trainer_dump(jf_trainer *trainer, const jf_stage *stage, jf_dump_st
     *text = NULL;
     jf_stage resolved;
     TRY(stage ? resolve(trainer, &resolved, stage) : resolve_recipe(trainer, &resolved, 0));
-    Session session = session_for(trainer, &resolved, trainer->seed);
+    Session session;
     Executable *step = NULL;
-    jf_status status =
-        share_sizes(&session.store, &trainer->program->store, session.problem, false);
+    jf_status status = open_session(trainer, &resolved, trainer->seed, &session);
     if (status == JF_OK)
-        status = session_compile(&session, &step, method_of(&resolved)->step_function, &resolved);
+        status = share_sizes(&session.store, &trainer->program->store, session.problem, false);
+    if (status == JF_OK)
+        status = session_compile(&session, &step, method_of(&resolved)->step_function,
+                                 &(DumpRequest){&resolved, &session});
     if (status == JF_OK)
         status = executable_dump(step, what, arch, text);
     executable_destroy(step);

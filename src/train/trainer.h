@@ -2,7 +2,7 @@
 #ifndef JF_TRAIN_TRAINER_H
 #define JF_TRAIN_TRAINER_H
 
-#include "train/session.h"
+#include "train/objective.h"
 
 #include <jetfuse/train.h>
 
@@ -17,7 +17,12 @@ typedef struct {
 } Position;
 
 typedef struct {
-    /* Its context is the stage. */
+    const jf_stage *stage;
+    Session *session; /* which has the sizes, but no optimiser */
+} DumpRequest;
+
+typedef struct {
+    /* Its context is a DumpRequest. */
     BuildFunction step_function;
 
     /* Sets the session up for the position's stage. It needs no data. `earlier` is the session's
@@ -33,6 +38,9 @@ typedef struct {
     jf_status (*collect)(jf_trainer *trainer);
     jf_status (*finish)(jf_trainer *trainer);
 
+    /* The loss as the host can evaluate it, after steps have been run. */
+    jf_status (*objective)(Session *session, Objective **objective);
+
     void (*destroy)(void *optimizer);
 } Method;
 
@@ -43,7 +51,7 @@ enum { COLUMN_STEP, COLUMN_STAGE, COLUMN_LOSS, COLUMN_RATE, COLUMN_TERMS };
 struct jf_trainer {
     jf_program *program;
     jf_trainer_options options;
-    Problem problem;
+    const Problem *problem; /* of a stage that makes no choices of its own */
     uint64_t seed;
     Session *session; /* NULL before the first stage */
     const Method *method;
@@ -51,6 +59,10 @@ struct jf_trainer {
     int64_t queued; /* steps beyond position.step */
     int64_t since_look;
     bool in_callback, interrupted;
+    bool overflowed; /* that is why the stage stopped as not finite */
+    bool noted_batches;
+    Table text_index; /* the texts of stages, each kept once in the graph's memory */
+    LIST(const char *) texts;
 
     jf_progress progress;
     jf_history history;
@@ -60,6 +72,9 @@ struct jf_trainer {
 };
 
 /* ---- trainer.c ---- */
+
+/* Checks a stage, fills in its defaults and replaces its texts by the trainer's own copies. */
+jf_status trainer_resolve(jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage);
 
 /* A session for the position's stage, which is not yet the trainer's. */
 jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
@@ -74,6 +89,16 @@ jf_status trainer_collect(jf_trainer *trainer);
 
 /* Fails if the callback is running. */
 jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller);
+
+/* ---- stops.c: for methods that the host runs ---- */
+
+/* Records a step that lowered the loss from `before` by `fall`, and stops the stage if it should.
+ */
+void record_step(jf_trainer *trainer, double before, double fall, const double *result,
+                 double rate);
+
+/* Stops the stage, and returns true, if `result` is no place to take a step from. */
+bool stops_at(jf_trainer *trainer, const double *result, const double *gradient, int64_t size);
 
 /* ---- history.c ---- */
 

@@ -1,5 +1,6 @@
 #include "train/rig.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,11 +15,27 @@ const char *const busy_model =
     "term level = mean((net(z) - sin(3 * z) / 3)**2) weight balanced(7)\n"
     "term small = sum(net_b0**2) weight minimum(step / 100, 1)\n";
 
+static void take_note(void *user, const char *message) {
+    Notes *notes = user;
+    size_t used = strlen(notes->text);
+    snprintf(notes->text + used, sizeof notes->text - used, "%s\n", message);
+    notes->count++;
+}
+
+void assert_noted(Notes *notes, const char *part) {
+    if (notes->count != 1 || !strstr(notes->text, part))
+        fail_msg("expected one note with '%s', but got %d:\n%s", part, notes->count, notes->text);
+    *notes = (Notes){0};
+}
+
 Rig rig_open(const char *text, RigOptions options) {
     Rig rig;
     jf_graph *g;
     assert_ok(jf_graph_parse(&g, text, strlen(text), "model.jf"));
-    rig.device = open_backend(options.backend, NULL);
+    const char *cache = getenv("JETFUSE_CACHE_DIR");
+    const jf_device_options noting = {
+        .cache_dir = cache ? cache : TEST_CACHE_DIR, .log = take_note, .log_user = options.notes};
+    rig.device = open_backend(options.backend, options.notes ? &noting : NULL);
     assert_ok(jf_compile(&rig.program, rig.device, g, &options.program));
     assert_ok(jf_trainer_create(&rig.trainer, rig.program, &options.trainer));
     jf_graph_destroy(g);

@@ -11,10 +11,20 @@ typedef struct {
     jf_trainer *trainer;
 } Rig;
 
+/* The warnings of a rig, one after another. */
+typedef struct {
+    int count;
+    char text[4096];
+} Notes;
+
+/* There has been one warning since the last such check, and it contains `part`. */
+void assert_noted(Notes *notes, const char *part);
+
 typedef struct {
     TestBackend backend; /* default: the interpreter, which costs no compile */
     jf_options program;
     jf_trainer_options trainer;
+    Notes *notes; /* without it, a warning ends the program */
 } RigOptions;
 
 #define FASTEST (has_real_gpu() ? BACKEND_GPU : BACKEND_CPU)

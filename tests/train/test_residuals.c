@@ -3,8 +3,9 @@
 
 #include "common/formula.h"
 #include "support/integer.h"
-#include "train/objective.h"
+
 #include "train/residuals.h"
+#include "train/trainer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -83,12 +84,12 @@ static void check_slopes(const Matrices *matrices, const Objective *objective, c
         squares += pow(at[row * width + size], 2);
     assert_close(squares, total, 1e-12);
 
-    assert_ok(objective_get_point(objective, point));
+    assert_ok(point_read(objective->session, point));
     for (int64_t i = 0; i < size; i++) {
         const double middle = point[i], change = 1e-6;
         for (int side = 0; side < 2; side++) {
             point[i] = middle + (side ? change : -change);
-            assert_ok(objective_set_point(objective, point));
+            assert_ok(point_write(objective->session, point, 0, size));
             evaluate(matrices, side ? above : below, &width);
         }
         point[i] = middle;
@@ -141,11 +142,7 @@ typedef struct {
 static jf_status measure(void *context) {
     Cost *cost = context;
     Graph *g = cost->g;
-    Problem problem = {0};
-    FOR_EACH (variable, g->variables)
-        if (variable->kind == VARIABLE_PARAM)
-            PUSH(&g->scratch, problem.trained, variable->node);
-    RefList matrices = residual_matrices(g, &problem);
+    RefList matrices = residual_matrices(g, problem_find(g, &(jf_stage){0}));
     RefList nodes = graph_ancestors(g, matrices.items, matrices.count, false);
     FOR_EACH (ref, nodes) {
         Shape shape = shape_of(g, *ref);

@@ -85,6 +85,45 @@ static void every_optimizer_finds_an_unknown_in_a_boundary_condition(void **stat
     }
 }
 
+static void stopped_values_hold_still_during_a_step(void **state) {
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        Rig rig = RIG64("param a = 0\nr = (a - 2)**2\n"
+                        "minimize r + 100 * exp(-3 * stop_gradient(r)) * (a - 2.5)**2\n",
+                        .backend = i / 2 ? FASTEST : BACKEND_INTERPRETER);
+        const jf_optimizer optimizer = i % 2 ? JF_LM : JF_LBFGS;
+        assert_ok(jf_train(rig.trainer, STAGE(.optimizer = optimizer, .steps = 2)));
+        assert_ok(jf_program_run(rig.program));
+        assert_close(rig_logged(rig, 2, "loss"), rig_number(rig, "loss", 0), 1e-12);
+        assert_ok(jf_train(rig.trainer, STAGE(.optimizer = optimizer)));
+        assert_close(rig_number(rig, "a", 0), 2.4899336, 1e-7);
+        rig_close(rig);
+
+        /* A loss that is normalised by itself never falls, unless its norm holds still. */
+        rig =
+            RIG64("param w[2] = [3, -1]\nr = sum((w - 1)**2) + 1\nminimize r / stop_gradient(r)\n");
+        assert_ok(jf_train(rig.trainer, STAGE(.optimizer = optimizer)));
+        assert_close(rig_number(rig, "w", 1), 1, 1e-6);
+        rig_close(rig);
+    }
+}
+
+static void a_term_of_weight_zero_is_only_watched(void **state) {
+    (void)state;
+    for (jf_optimizer optimizer = JF_ADAM; optimizer <= JF_LM; optimizer++) {
+        Rig rig = RIG64("param a = 0\nminimize (a - 3)**2\nterm gap = abs(a - 2) weight 0\n"
+                        "term root = sqrt(a - 1) weight 0\n");
+        assert_ok(jf_train(rig.trainer, STAGE(.optimizer = optimizer, .steps = 400, .lr = 0.1)));
+        assert_close(rig_number(rig, "a", 0), 3, 1e-6);
+        assert_close(jf_trainer_progress(rig.trainer)->terms[0], 1, 1e-6);
+        rig_close(rig);
+    }
+    Rig rig = RIG64("param a = 0\ninput w = 0\nminimize a**2\nterm gap = abs(a - 2) weight w\n");
+    assert_fails(jf_train(rig.trainer, STAGE(.optimizer = JF_LM)), JF_ERROR_GRAPH,
+                 "to watch the term gap without training on it");
+    rig_close(rig);
+}
+
 static void marquardt_solves_a_differential_equation_closely(void **state) {
     (void)state;
     Rig rig = RIG("draw x[64, 1] = halton(0, 1)\nnet = mlp([1, 6, 6, 1], tanh)\n"
@@ -141,6 +180,8 @@ int main(void) {
         cmocka_unit_test(each_stop_has_its_reason),
         cmocka_unit_test(the_last_finite_point_is_kept),
         cmocka_unit_test(every_optimizer_finds_an_unknown_in_a_boundary_condition),
+        cmocka_unit_test(stopped_values_hold_still_during_a_step),
+        cmocka_unit_test(a_term_of_weight_zero_is_only_watched),
         cmocka_unit_test(marquardt_solves_a_differential_equation_closely),
         cmocka_unit_test(marquardt_says_what_it_cannot_do),
     };

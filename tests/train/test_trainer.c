@@ -151,8 +151,46 @@ static void wrong_calls_name_their_cause(void **state) {
     rig_close(rig);
 }
 
+static void an_empty_batch_is_refused_at_once_and_costs_no_step(void **state) {
+    (void)state;
+    for (jf_optimizer optimizer = JF_ADAM; optimizer <= JF_LM; optimizer++) {
+        const char *text = "input x[N, 1]\nparam a = 9\nminimize mean((a * x - 1)**4)\n";
+        Rig rigs[] = {RIG(text), RIG(text)};
+        for (int i = 0; i < 2; i++) {
+            assert_ok(jf_trainer_begin(rigs[i].trainer, STAGE(.optimizer = optimizer, .lr = 1e-4)));
+            for (int batch = 0; batch < 4; batch++) {
+                if (i == 1 && batch % 2 == 0) {
+                    assert_ok(jf_program_set(rigs[i].program, "x", JF_F64, (double[]){0}, 0));
+                    for (int again = 0; again < 2; again++)
+                        assert_fails(jf_trainer_advance(rigs[i].trainer, 1), JF_ERROR_SHAPE,
+                                     "model.jf:3:10: the loss takes a mean of an empty batch");
+                }
+                assert_ok(jf_program_set(rigs[i].program, "x", JF_F64, (double[]){1, batch}, 2));
+                assert_ok(jf_trainer_advance(rigs[i].trainer, 1));
+            }
+            assert_ok(jf_trainer_sync(rigs[i].trainer));
+            assert_int_equal(jf_trainer_progress(rigs[i].trainer)->step, 4);
+        }
+        assert_same_state(rigs[0], rigs[1], NULL);
+        rig_close(rigs[0]);
+        rig_close(rigs[1]);
+    }
+}
+
+static void no_rows_are_fine_where_the_loss_stays_a_number(void **state) {
+    (void)state;
+    Rig rig = RIG("input x[N, 1]\nparam a = 1\nterm watched = mean(x) weight 0\n"
+                  "minimize a**2 + sum((x - mean(x))**2) + where(sum(x) > 0, mean(x), 0)\n");
+    assert_ok(jf_program_set(rig.program, "x", JF_F64, (double[]){0}, 0));
+    assert_ok(jf_train(rig.trainer, STAGE(.optimizer = JF_SGD, .steps = 1, .lr = 0.25)));
+    assert_close(rig_number(rig, "a", 0), 0.5, 0);
+    rig_close(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_empty_batch_is_refused_at_once_and_costs_no_step),
+        cmocka_unit_test(no_rows_are_fine_where_the_loss_stays_a_number),
         cmocka_unit_test(a_callback_stops_a_recipe_that_then_resumes),
         cmocka_unit_test(frozen_and_unused_parameters_stay),
         cmocka_unit_test(a_stage_has_a_type_of_its_own),

@@ -3,25 +3,18 @@
 
 #include "ir/autodiff/extremes.h"
 #include "ir/autodiff/slopes.h"
+#include "ir/axes.h"
 #include "ir/roles.h"
 #include "support/integer.h"
 
-/* Sums over the axes along which a value of `shape` was broadcast to `adjoint`'s. */
-static Ref sum_to(Graph *g, Ref adjoint, Shape shape) {
-    Shape from = shape_of(g, adjoint);
-    int added = from.rank - shape.rank;
-    unsigned axes = 0;
-    for (int axis = 0; axis < from.rank; axis++)
-        if (axis < added || shape.dims[axis - added] == DIM_ONE)
-            axes |= 1U << axis;
-    return reshape(g, reduce(g, OP_SUM, adjoint, axes), shape);
-}
-
-static Ref pointwise_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
-    Ref part = times_slope(g, y, i, adjoint, gated);
-    if (part == NO_REF)
-        return NO_REF;
-    return sum_to(g, broadcast(g, part, shape_of(g, y)), shape_of(g, operand_of(g, y, i)));
+/* Sums over the axes along which `y` repeats its operand `i`. */
+static Ref sum_to(Graph *g, Ref adjoint, Ref y, int i) {
+    AxisMap map = axis_map(g, y, i);
+    Shape shape = shape_of(g, operand_of(g, y, i));
+    AxisSet repeated = axis_bit(shape_of(g, y).rank) - 1;
+    for (int axis = 0; axis < map.rank; axis++)
+        repeated &= shape.dims[axis] == DIM_ONE ? repeated : ~map.axes[axis].into;
+    return reshape(g, reduce(g, OP_SUM, broadcast(g, adjoint, shape_of(g, y)), repeated), shape);
 }
 
 static Ref product_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
@@ -65,15 +58,15 @@ static Ref reduction_adjoint(Graph *g, Ref y, Ref adjoint) {
 Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
     Node node = node_at(g, y);
     Shape source = shape_of(g, node.operands[i]);
-    if (op_is_pointwise(node.op))
-        return pointwise_adjoint(g, y, i, adjoint, gated);
+    if (op_is_pointwise(node.op) || node.op == OP_BROADCAST) {
+        Ref part = times_slope(g, y, i, adjoint, gated);
+        return part == NO_REF ? NO_REF : sum_to(g, part, y, i);
+    }
     if (op_is_reduction(node.op))
         return reduction_adjoint(g, y, adjoint);
     switch (node.op) {
     case OP_DERIVATIVE:
         return i == 0 ? adjoint : NO_REF;
-    case OP_BROADCAST:
-        return sum_to(g, adjoint, source);
     case OP_RESHAPE:
         return reshape(g, adjoint, source);
     case OP_TRANSPOSE: {

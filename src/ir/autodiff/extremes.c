@@ -17,8 +17,6 @@ static int columns_of(const Graph *g, Ref x) {
     return length > 0 && length <= MOST_TRACKED_COLUMNS ? (int)length : 0;
 }
 
-static bool has_zeros(const Graph *g, Ref x) { return known(g, x).absent || known(g, x).clamped; }
-
 static bool is_zero(const Graph *g, Ref x) {
     double number;
     return is_filled(g, x, &number) && number == 0;
@@ -67,24 +65,12 @@ static bool is_absent_in_result(const Graph *g, Ref y, int column) {
 
 /* Whether an operation gives zero where operand `i`, and perhaps another, is zero. */
 static bool passes_zeros(Op op, int i) {
-    switch (op) {
-    case OP_ADD:
-    case OP_SUB:
-    case OP_MUL:
-    case OP_GATE:
-    case OP_NEG:
-    case OP_CONCAT:
-    case OP_PAD:
-    case OP_MATMUL:
-    case OP_SUM:
-    case OP_MEAN:
-    case OP_FINITE_PART:
-        return true;
-    case OP_WHERE:
-        return i > 0;
-    default:
-        return i == 0 && (op_is_view(op) || op == OP_DIV || op == OP_DERIVATIVE);
-    }
+    static const bool from_any[OP_COUNT] = {
+        [OP_ADD] = true, [OP_SUB] = true,    [OP_MUL] = true,        [OP_GATE] = true,
+        [OP_NEG] = true, [OP_CONCAT] = true, [OP_PAD] = true,        [OP_MATMUL] = true,
+        [OP_SUM] = true, [OP_MEAN] = true,   [OP_FINITE_PART] = true};
+    bool from_first = op_is_view(op) || op == OP_DIV || op == OP_DERIVATIVE;
+    return from_any[op] || (i ? op == OP_WHERE : from_first);
 }
 
 /* Whether it gives zero over a whole range of its operands' values. */
@@ -120,7 +106,7 @@ static void find_zeros(Graph *g, Ref y, Extremes *own) {
             continue;
         bool fills = node.op == OP_CONCAT && node.axis == shape_of(g, y).rank - 1 && is_zero(g, x);
         own->clamped |= known(g, x).clamped && !fills;
-        all_have_zeros &= has_zeros(g, x);
+        all_have_zeros &= known(g, x).absent || known(g, x).clamped;
         if (!known(g, x).absent && !fills && node.op != OP_PAD)
             continue;
         /* Columns that are summed leave no zeros; those that move to another axis are lost sight
@@ -141,6 +127,11 @@ static void find_zeros(Graph *g, Ref y, Extremes *own) {
         }
     }
     own->absent = absent;
+}
+
+static bool is_bounded(Op op) {
+    return op == OP_SIN || op == OP_COS || op == OP_ARCTAN || op == OP_TANH || op == OP_ERF ||
+           op == OP_ERFC || op == OP_SIGMOID;
 }
 
 static unsigned hazards_of(const Graph *g, Node node) {
@@ -170,16 +161,10 @@ static unsigned hazards_of(const Graph *g, Node node) {
         if (!is_filled(g, b, &number) || number > 2)
             return inherited | HAZARD_OVERFLOW;
         return inherited | (number < 0 ? HAZARD_POLE : number != floor(number) ? HAZARD_OTHER : 0);
-    case OP_SIN:
-    case OP_COS:
-    case OP_ARCTAN:
-    case OP_TANH:
-    case OP_ERF:
-    case OP_ERFC:
-    case OP_SIGMOID:
-        return inherited ? HAZARD_OTHER : 0;
     default: /* a matmul ends the search, or one odd input feature would slow a whole network */
-        return node.op == OP_MATMUL || node.type == TYPE_BOOLEAN ? 0 : inherited;
+        if (node.op == OP_MATMUL || node.type == TYPE_BOOLEAN)
+            return 0;
+        return inherited && is_bounded(node.op) ? HAZARD_OTHER : inherited;
     }
 }
 
@@ -199,5 +184,3 @@ int present_columns(Graph *g, Ref x) {
         count += !absent[column];
     return absent ? count : -1;
 }
-
-Ref unless_absent(Graph *g, Ref x) { return present_columns(g, x) == 0 ? NO_REF : x; }

@@ -20,6 +20,6 @@ Extremes extremes_of(Graph *g, Ref x);
 int present_columns(Graph *g, Ref x);
 
 /* `x`, or NO_REF if it is zero by construction. */
-Ref unless_absent(Graph *g, Ref x);
+static inline Ref unless_absent(Graph *g, Ref x) { return present_columns(g, x) ? x : NO_REF; }
 
 #endif

@@ -29,14 +29,13 @@ Ref times_matrix(Graph *g, Ref a, Ref b) {
     if (a == NO_REF || b == NO_REF)
         return NO_REF;
     const bool *absent = extremes_of(g, a).absent;
-    if (absent && !is_parameter_view(g, b)) {
+    if (absent && !is_parameter_view(g, b) && extremes_of(g, b).hazards) {
         Dim depth = shape_of(g, a).dims[shape_of(g, a).rank - 1];
         double *present = ARENA_NEW(&g->scratch, double, dim_length(g, depth));
         for (int k = 0; k < dim_length(g, depth); k++)
             present[k] = !absent[k];
-        if (extremes_of(g, b).hazards)
-            b = choose(g, constant_array(g, shape_matrix(depth, DIM_ONE), present), b,
-                       constant(g, 0));
+        Ref rows = constant_array(g, shape_matrix(depth, DIM_ONE), present);
+        b = choose(g, rows, b, constant(g, 0));
     }
     return matmul(g, a, b);
 }

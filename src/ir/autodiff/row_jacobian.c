@@ -15,24 +15,20 @@ typedef struct {
 
 static Shape stacked(Graph *g, Dim rows, Shape shape) { return shape_with(g, shape, 0, rows); }
 
-/* Sums over the axes behind the first along which `shape` was broadcast, giving a stack of it. */
-static Ref sum_to_stack(Graph *g, Ref adjoint, Shape shape) {
-    Shape from = shape_of(g, adjoint);
+/* For a pointwise node or a broadcast, from an adjoint of either form: sums over the axes behind
+ * the first along which the operand is repeated, giving a stack of it. */
+static Ref spread_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
+    Ref part = times_slope(g, y, i, adjoint, gated);
+    if (part == NO_REF)
+        return NO_REF;
+    Shape from = shape_of(g, adjoint), shape = shape_of(g, operand_of(g, y, i));
     int added = from.rank - shape.rank;
     unsigned axes = 0;
     for (int axis = 1; axis < from.rank; axis++)
         if (from.dims[axis] != DIM_ONE && (axis < added || shape.dims[axis - added] == DIM_ONE))
             axes |= 1U << axis;
-    return reshape(g, reduce(g, OP_SUM, adjoint, axes), stacked(g, from.dims[0], shape));
-}
-
-/* For a pointwise node or a broadcast, from an adjoint of either form. */
-static Ref spread_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
-    Ref part = op_of(g, y) == OP_BROADCAST ? adjoint : times_slope(g, y, i, adjoint, gated);
-    if (part == NO_REF)
-        return NO_REF;
-    return sum_to_stack(g, broadcast(g, part, shape_of(g, adjoint)),
-                        shape_of(g, operand_of(g, y, i)));
+    part = reduce(g, OP_SUM, broadcast(g, part, from), axes);
+    return reshape(g, part, stacked(g, from.dims[0], shape));
 }
 
 /* ---- From a stack to a stack ---- */
@@ -126,13 +122,6 @@ static void pass_on(Graph *g, Ref y, int i, const Adjoint *own, Adjoint *operand
     operand->ungated |= own->ungated && op_of(g, y) != OP_WHERE;
 }
 
-static void single_row(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
-    gradients(g, column, by, count, results);
-    for (int i = 0; i < count; i++)
-        if (results[i] != NO_REF)
-            results[i] = reshape(g, results[i], stacked(g, DIM_ONE, shape_of(g, by[i])));
-}
-
 static void many_rows(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
     RefList order = graph_ancestors(g, &column, 1, false);
     const bool *wanted = find_dependents(g, order, by, count);
@@ -156,9 +145,10 @@ static void many_rows(Graph *g, Ref column, const Ref *by, int count, Ref *resul
 
 void row_jacobian(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
     bool deriving = set_deriving(g, true);
-    if (shape_of(g, column).dims[0] == DIM_ONE)
-        single_row(g, column, by, count, results);
-    else
-        many_rows(g, column, by, count, results);
+    bool single = shape_of(g, column).dims[0] == DIM_ONE;
+    (single ? gradients : many_rows)(g, column, by, count, results);
+    for (int i = 0; single && i < count; i++)
+        if (results[i] != NO_REF)
+            results[i] = reshape(g, results[i], stacked(g, DIM_ONE, shape_of(g, by[i])));
     set_deriving(g, deriving);
 }

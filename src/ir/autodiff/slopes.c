@@ -138,29 +138,16 @@ bool may_overflow(Graph *g, Ref x) {
 /* A slope that selects is zero for good. One that fades is zero long before its operand's change
  * overflows, unless the operand has a pole that grows as fast as the slope fades. */
 Gates slope_gates(Graph *g, Ref y, int i) {
-    Ref x = operand_of(g, y, 0);
-    unsigned hazards = extremes_of(g, x).hazards;
-    switch (op_of(g, y)) {
-    case OP_GATE:
+    Op op = op_of(g, y);
+    if (op == OP_GATE)
         return i ? GATE_LEFT : GATE_RIGHT;
-    case OP_RELU:
-    case OP_MINIMUM:
-    case OP_MAXIMUM:
-    case OP_FINITE_PART:
-        return GATE_LEFT;
-    case OP_EXP:
-    case OP_EXPM1:
-    case OP_TANH:
-    case OP_ERF:
-    case OP_ERFC:
-    case OP_SIGMOID:
-    case OP_SOFTPLUS:
-        return hazards & (HAZARD_OVERFLOW | HAZARD_POLE) && !(hazards & HAZARD_LOGARITHM)
-                   ? GATE_LEFT
-                   : GATE_NEITHER;
-    default:
-        return op_of(g, y) == OP_ARCTAN && may_overflow(g, x) ? GATE_LEFT : GATE_NEITHER;
-    }
+    unsigned hazards = extremes_of(g, operand_of(g, y, 0)).hazards;
+    bool selects = op == OP_RELU || op == OP_MINIMUM || op == OP_MAXIMUM || op == OP_FINITE_PART;
+    bool fades = op == OP_EXP || op == OP_EXPM1 || op == OP_TANH || op == OP_ERF || op == OP_ERFC ||
+                 op == OP_SIGMOID || op == OP_SOFTPLUS;
+    bool grows = hazards & (HAZARD_OVERFLOW | HAZARD_POLE) && !(hazards & HAZARD_LOGARITHM);
+    bool levels_off = op == OP_ARCTAN && may_overflow(g, operand_of(g, y, 0));
+    return selects || (fades && grows) || levels_off ? GATE_LEFT : GATE_NEITHER;
 }
 
 Ref curvature(Graph *g, Ref y) {
@@ -203,6 +190,8 @@ Ref times_slope(Graph *g, Ref y, int i, Ref change, bool gated) {
     Gates gates = gated ? GATE_RIGHT : GATE_NEITHER;
     if (!passes_derivative(g, y, i))
         return NO_REF;
+    if (op_of(g, y) == OP_BROADCAST)
+        return change;
     if (op_of(g, y) == OP_WHERE) {
         Ref zero = constant(g, 0);
         return choose(g, operand_of(g, y, 0), i == 1 ? change : zero, i == 1 ? zero : change);

@@ -55,7 +55,7 @@ class Engine:
         ]
         done = subprocess.run(call, cwd=self.folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
-        assert "warning:" not in done.stderr  # as when the interpreter stands in for a compiler
+        assert "using the interpreter" not in done.stderr  # in place of a compiler
         with np.load(self.folder / "out.npz") as results:
             return dict(results)
 

@@ -135,10 +135,12 @@ static void one_columns_derivative_needs_no_matmul(void **state) {
     assert_int_equal(count_of(OP_MATMUL, "d(sin(concat([x, t, x**2]) @ B), x)"), 2);
 }
 
-static void only_derivatives_are_contracted(void **state) {
+static void derivatives_and_polynomials_are_contracted(void **state) {
     (void)state;
     assert_int_equal(count_of(OP_FMA, "d(sin(x) * exp(x), x)"), 1);
     assert_int_equal(count_of(OP_FNMA, "d(tanh(x @ A) @ V, x)"), 1);
+    assert_int_equal(count_of(OP_FMA, "((2 * x + 3) * x + 4) * x + 5"), 2);
+    assert_int_equal(count_of(OP_FMS, "(x * x - 0.01) * x"), 0);
     assert_int_equal(count_of(OP_FMA, "x * t + x"), 0);
     assert_int_equal(count_of(OP_FMS, "x * x - t * t") + count_of(OP_FNMA, "x * x - t * t"), 0);
 }
@@ -150,7 +152,7 @@ int main(void) {
         cmocka_unit_test(fourier_features_count_in_half_turns),
         compiling_backend_tests(fourier_features_are_accurate_for_any_angle),
         cmocka_unit_test(one_columns_derivative_needs_no_matmul),
-        cmocka_unit_test(only_derivatives_are_contracted),
+        cmocka_unit_test(derivatives_and_polynomials_are_contracted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,16 +1,36 @@
-/* Multiply-add: a sum or a difference that differentiation made takes in a product that nothing
- * else uses. What the user wrote is never contracted, so a * a - b * b is 0 if a equals b. */
+/* Multiply-add: a sum or a difference takes in a product that nothing else uses, if differentiation
+ * made it or it is an inner step of Horner's scheme. Whatever else the user wrote is rounded as
+ * written, so a * a - b * b is 0 if a equals b. */
 #include "fuse/patterns/rows.h"
 
+enum { SEVERAL_USERS = -1 };
+
+static bool is_sum(Node node) {
+    return (node.op == OP_ADD || node.op == OP_SUB) && node.type == TYPE_REAL;
+}
+
+static bool adds_constant(const Graph *g, Node node) {
+    return is_sum(node) &&
+           (op_of(g, node.operands[0]) == OP_CONST || op_of(g, node.operands[1]) == OP_CONST);
+}
+
+/* Whether `sum` is the a z + b of (a z + b) z + c, with constants b and c. */
+static bool is_horner_step(const Graph *g, const Ref *user, Ref sum, Node product) {
+    Ref next = user[sum];
+    if (next == SEVERAL_USERS || op_of(g, next) != OP_MUL || user[next] == SEVERAL_USERS)
+        return false;
+    Ref z = operand_of(g, next, operand_of(g, next, 0) == sum);
+    return (product.operands[0] == z || product.operands[1] == z) &&
+           adds_constant(g, node_at(g, sum)) && adds_constant(g, node_at(g, user[next]));
+}
+
 static Ref contract(Graph *g, Ref ref, const Ref *operands, const void *context) {
-    const int *users = context;
+    const Ref *user = context;
     Node node = node_at(g, ref);
-    if ((node.op != OP_ADD && node.op != OP_SUB) || node.type != TYPE_REAL ||
-        !is_derivative(g, ref))
-        return NO_REF;
-    for (int i = 1; i >= 0; i--) {
+    for (int i = 1; i >= 0 && is_sum(node); i--) {
         Node product = node_at(g, operands[i]);
-        if (product.op == OP_MUL && product.shape == node.shape && users[node.operands[i]] == 1)
+        if (product.op == OP_MUL && product.shape == node.shape && user[node.operands[i]] == ref &&
+            (is_derivative(g, ref) || is_horner_step(g, user, ref, node_at(g, node.operands[i]))))
             return pointwise(g,
                              node.op == OP_ADD ? OP_FMA
                              : i               ? OP_FNMA
@@ -22,11 +42,14 @@ static Ref contract(Graph *g, Ref ref, const Ref *operands, const void *context)
 
 int rewrite_multiply_adds(const Rewriting *work) {
     Graph *g = work->g;
-    int *users = ARENA_NEW(&g->scratch, int, g->nodes.count);
+    Ref *user = ARENA_NEW(&g->scratch, Ref, g->nodes.count);
     FOR_EACH (value, work->values)
-        users[*value]++;
-    FOR_EACH (ref, work->nodes)
-        for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++)
-            users[operand_of(g, *ref, i)]++;
-    return rewrite_matches(work, contract, users);
+        user[*value] = SEVERAL_USERS;
+    FOR_EACH (ref, work->nodes) {
+        for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++) {
+            Ref operand = operand_of(g, *ref, i);
+            user[operand] = user[operand] == NO_REF ? *ref : SEVERAL_USERS;
+        }
+    }
+    return rewrite_matches(work, contract, user);
 }

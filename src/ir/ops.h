@@ -81,7 +81,8 @@ typedef enum {
     X(FNMA, fnma, 3, ON_REALS, 1, fma(-a, b, c))                                       \
     X(TO_REAL, to_real, 1, MAKES_REAL, 1, a)                                           \
     X(TO_INTEGER, to_integer, 1, MAKES_INTEGER, 2, fabs(a) < 1ULL << 63 ? floor(a) : 0) \
-    X(RADICAL, radical, 2, ON_INTEGERS, 600, radical_inverse(a, b))                    \
+    X(SHUFFLE, shuffle, 2, ON_INTEGERS, 150, shuffled_row(a, b))                       \
+    X(RADICAL, radical, 3, ON_INTEGERS, 600, radical_inverse(a, b, c))                 \
     X(HASH, hash, 3, ON_INTEGERS, 20, hash_bits(a, b, c))
 
 #define POINTWISE_OPS(X) OPERATOR_OPS(X) FUNCTION_OPS(X) INTERNAL_OPS(X)

@@ -12,12 +12,49 @@ SCALAR integer hash_bits(integer a, integer b, integer c) {
     return (integer)(unsigned)(bits >> 41);
 }
 
-/* The digits of an integer mirrored at the point, in units of 2^-23. */
-SCALAR integer radical_inverse(integer number, integer base) {
+SCALAR unsigned mix_bits(unsigned bits) {
+    bits = (bits ^ bits >> 16) * 0x9e3779b1U;
+    bits = (bits ^ bits >> 15) * 0xd1342543U;
+    return bits ^ bits >> 16;
+}
+
+/* The place of `item` in a random order of the numbers up to `last`, for a key of well-mixed bits.
+ * It permutes all numbers of that `width` in bits, again and again until one is in range. */
+SCALAR unsigned permuted_item(unsigned item, unsigned last, unsigned width, unsigned key) {
+    do {
+        for (unsigned round = 0; round < 4; round++) {
+            unsigned bits = key >> 6 * round;
+            item = (item * (bits | 1) + (bits >> 3)) & ((1U << width) - 1);
+            item ^= item >> (width + 1) / 2;
+        }
+    } while (item > last);
+    return item;
+}
+
+/* A random order of all row numbers, in which any first n are a few runs of neighbours, and so as
+ * evenly spread in Halton's sequence. The bits above each bit say whether it flips, but the top one
+ * stays, and the lowest three are permuted together. */
+SCALAR integer shuffled_row(integer number, integer key) {
+    unsigned row = (unsigned)number, salt = mix_bits((unsigned)key);
+    unsigned result = (row & ~7U) | permuted_item(row & 7, 7, 3, mix_bits(salt + (row >> 3)));
+    for (unsigned bit = 3; row >> (bit + 1); bit++)
+        result ^= (mix_bits(salt + (row >> (bit + 1) << 5 | bit) * 0x9e3779b1U) & 1) << bit;
+    return (integer)result;
+}
+
+/* The digits of an integer mirrored at the point, in units of 2^-23. The key permutes all digits
+ * but 0, without which large bases would climb in step. */
+SCALAR integer radical_inverse(integer number, integer base, integer key) {
     unsigned long long mirrored = 0, scale = 1;
-    for (unsigned rest = (unsigned)number; rest; rest /= (unsigned)base) {
-        mirrored = mirrored * (unsigned)base + rest % (unsigned)base;
-        scale *= (unsigned)base;
+    unsigned radix = (unsigned)base, order = mix_bits((unsigned)key), width = 1;
+    while ((radix - 2) >> width)
+        width++;
+    for (unsigned rest = (unsigned)number; rest; rest /= radix) {
+        unsigned digit = rest % radix;
+        if (radix > 3 && digit)
+            digit = 1 + permuted_item(digit - 1, radix - 2, width, order);
+        mirrored = mirrored * radix + digit;
+        scale *= radix;
     }
     return (integer)(unsigned)((mirrored << 23) / scale);
 }

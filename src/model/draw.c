@@ -8,6 +8,7 @@
 #include <string.h>
 
 static const double HASH_RANGE = 0x1p23;
+enum { MOST_HALTON_COLUMNS = 10000 }; /* radical_inverse() needs bases below 2^17 */
 
 static Ref scalar_state(Graph *g, const char *name) {
     return graph_variable(g, name, VARIABLE_STATE, (Shape){0}, constant(g, 0));
@@ -72,23 +73,73 @@ static Ref random_normal(Graph *g, const char *stream, Counter epoch, Shape shap
     return mul(g, radius, unary(g, OP_COS, scale(g, 2 * M_PI, turn)));
 }
 
-/* Halton's points, shifted at random, modulo 1, anew in each epoch. */
+static void list_primes(double *primes, int64_t count) {
+    for (int64_t found = 0, number = 2; found < count; number++) {
+        int64_t divisor = 2;
+        while (divisor * divisor <= number && number % divisor != 0)
+            divisor++;
+        if (divisor * divisor > number)
+            primes[found++] = (double)number;
+    }
+}
+
+/* Halton's points with permuted digits, shifted modulo 1 anew in each epoch. Each draw takes them
+ * in an order of its own, or the first columns of two draws would differ only by their shifts. */
 static Ref random_halton(Graph *g, const char *stream, Counter epoch, Shape shape) {
-    static const double primes[] = {2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53};
-    Shape matrix = as_matrix(g, shape);
+    /* Found by search: with these, no shifts make two columns of 256 points correlate by 0.25. */
+    static const double first_keys[] = {0, 0,    0,    49,    66, 464,   464,   310,
+                                        0, 9872, 7010, 19438, 0,  11323, 10806, 3050};
+    Shape matrix = as_matrix(g, shape), row = {1, {matrix.dims[1]}};
     int64_t columns = dim_length(g, matrix.dims[1]);
-    if (columns < 0 || columns > COUNT_OF(primes))
+    if (columns < 0 || columns > MOST_HALTON_COLUMNS)
         graph_fail(g, JF_ERROR_LIMIT, "halton: %s needs a fixed number of columns, at most %d",
-                   stream, COUNT_OF(primes));
-    Ref bases = constant_array(g, (Shape){1, {matrix.dims[1]}}, primes);
-    Ref rows = row_numbers(g, matrix.dims[0], stream_key(g, stream, epoch, 0));
-    Ref points = binary(g, OP_RADICAL, rows, bases);
+                   stream, MOST_HALTON_COLUMNS);
+    double *bases = ARENA_NEW(&g->scratch, double, columns);
+    double *digit_keys = ARENA_NEW(&g->scratch, double, columns);
+    list_primes(bases, columns);
+    for (int64_t i = 0; i < columns; i++)
+        digit_keys[i] = i < COUNT_OF(first_keys) ? first_keys[i] : bases[i];
+
+    Ref zero = constant(g, 0), order = stream_key(g, stream, (Counter){zero, zero}, 2);
+    Ref rows = binary(g, OP_SHUFFLE, row_numbers(g, matrix.dims[0], order), order);
+    Ref points = pointwise(g, OP_RADICAL, rows, constant_array(g, row, bases),
+                           constant_array(g, row, digit_keys));
     points = add(g, points, random_bits(g, stream, epoch, shape_matrix(DIM_ONE, matrix.dims[1])));
     Ref range = constant(g, HASH_RANGE), inside = binary(g, OP_LESS, points, range);
     return to_unit(g, choose(g, inside, points, sub(g, points, range)), shape);
 }
 
-static Ref sample(Graph *g, const char *stream, Node distribution, Counter epoch, Shape shape) {
+bool has_bounds(const Graph *g, Ref initial) {
+    Node node = node_at(g, initial);
+    return node.op == OP_DISTRIBUTION &&
+           (node.index == DISTRIBUTION_UNIFORM || node.index == DISTRIBUTION_HALTON);
+}
+
+Bounds bounds_of(Graph *g, Ref distribution) {
+    Ref first = operand_of(g, distribution, 0), second = operand_of(g, distribution, 1);
+    return (Bounds){binary(g, OP_MINIMUM, first, second), binary(g, OP_MAXIMUM, first, second)};
+}
+
+/* A graph serves both types. Adding a little over 2^-24 of an f32 gives its neighbour; an f64 lands
+ * on a bound only if the interval is so narrow that half of it is the smaller step. */
+Ref off_bounds(Graph *g, Ref x, Bounds bounds) {
+    Ref step = binary(g, OP_MINIMUM, scale(g, 0x1.004p-24, unary(g, OP_ABS, x)),
+                      scale(g, 0.5, sub(g, bounds.high, bounds.low)));
+    Ref below_high = choose(g, binary(g, OP_EQUAL, x, bounds.high), sub(g, x, step), x);
+    return choose(g, binary(g, OP_EQUAL, x, bounds.low), add(g, x, step), below_high);
+}
+
+/* Rounding can put low + (high - low) * unit on a bound, or just past one. */
+static Ref between_bounds(Graph *g, Ref distribution, Ref unit) {
+    Ref first = operand_of(g, distribution, 0), second = operand_of(g, distribution, 1);
+    Ref x = add(g, first, mul(g, sub(g, second, first), unit));
+    Bounds bounds = bounds_of(g, distribution);
+    x = binary(g, OP_MINIMUM, binary(g, OP_MAXIMUM, x, bounds.low), bounds.high);
+    return off_bounds(g, x, bounds);
+}
+
+static Ref sample(Graph *g, const char *stream, Ref initial, Counter epoch, Shape shape) {
+    Node distribution = node_at(g, initial);
     Ref first = distribution.operands[0], second = distribution.operands[1];
     if (distribution.index == DISTRIBUTION_GLOROT) {
         Ref fans = size_value(
@@ -100,26 +151,27 @@ static Ref sample(Graph *g, const char *stream, Node distribution, Counter epoch
         return add(g, first, mul(g, second, random_normal(g, stream, epoch, shape)));
     Ref unit = distribution.index == DISTRIBUTION_HALTON ? random_halton(g, stream, epoch, shape)
                                                          : random_uniform(g, stream, epoch, shape);
-    return add(g, first, mul(g, sub(g, second, first), unit));
+    return between_bounds(g, initial, unit);
 }
 
 static Ref mini_batch(Graph *g, Variable batch, Counter epoch) {
     Shape shape = shape_of(g, batch.node), source = shape_of(g, batch.initial);
-    /* The stream leaves the name out, so that batches of several arrays pick the same rows. */
-    Shape sizes = shape_matrix(shape.dims[0], source.dims[0]);
-    const char *stream =
-        arena_printf(&g->scratch, "%s/%" PRId64, shape_text(g, sizes, NULL).chars, batch.every);
-    Ref unit = random_uniform(g, stream, epoch, shape_matrix(shape.dims[0], DIM_ONE));
+    /* Batches of several arrays are to pick the same rows. So the lengths take the place of the
+     * name, by their values, which may be spelled in different ways. */
+    const char *stream = arena_printf(&g->scratch, "batch/%" PRId64, batch.every);
+    Ref key = hash(g, stream_key(g, stream, epoch, 0), size_integer(g, shape.dims[0]),
+                   size_integer(g, source.dims[0]));
+    Ref bits = hash(g, key, stream_key(g, stream, epoch, 1), row_numbers(g, shape.dims[0], key));
+    Ref unit = to_unit(g, bits, shape_matrix(shape.dims[0], DIM_ONE));
     Ref rows = unary(g, OP_FLOOR, mul(g, unit, size_value(g, source.dims[0])));
     return reshape(g, take_rows(g, reshape(g, batch.initial, as_matrix(g, source)), rows), shape);
 }
 
 Ref variable_draw(Graph *g, int index, Counter epoch) {
     Variable variable = g->variables.items[index];
-    Node initial = node_at(g, variable.initial);
     Shape shape = shape_of(g, variable.node);
-    if (initial.op == OP_DISTRIBUTION)
-        return broadcast(g, sample(g, variable.name, initial, epoch, shape), shape);
+    if (op_of(g, variable.initial) == OP_DISTRIBUTION)
+        return broadcast(g, sample(g, variable.name, variable.initial, epoch, shape), shape);
     if (variable.kind == VARIABLE_DRAW)
         return mini_batch(g, variable, epoch);
     return broadcast(g, variable.initial, shape);

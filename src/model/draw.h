@@ -33,6 +33,18 @@ const char *seed_limb_name(int limb);
 /* Numbers in (0, 1). Another `stream` or `epoch` gives unrelated ones. */
 Ref random_uniform(Graph *g, const char *stream, Counter epoch, Shape shape);
 
+typedef struct {
+    Ref low, high;
+} Bounds;
+
+/* Whether a variable's `initial` is a distribution with bounds; and those, in order. */
+bool has_bounds(const Graph *g, Ref initial);
+Bounds bounds_of(Graph *g, Ref distribution);
+
+/* Moves the numbers that lie on a bound just inside, and keeps the others. A draw has had this, but
+ * needs it again if it is rounded to f32. */
+Ref off_bounds(Graph *g, Ref x, Bounds bounds);
+
 /* What a variable with an `initial` holds after `epoch` renewals. */
 Ref variable_draw(Graph *g, int variable, Counter epoch);
 Ref variable_start(Graph *g, int variable);

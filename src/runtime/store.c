@@ -184,6 +184,22 @@ typedef struct {
     jf_buffer *buffer;
 } Start;
 
+/* Rounding a start to f32 may put numbers on the bounds of its distribution. */
+static jf_status write_off_bounds(const Start *start, const double *numbers) {
+    Graph *g = start->store->graph;
+    Variable variable = g->variables.items[start->variable];
+    Ref inside = off_bounds(g, variable.node, bounds_of(g, variable.initial));
+    const Function *function = function_create(g, &(Assignment){start->variable, inside}, 1, NULL);
+    int64_t *lengths = ARENA_NEW(&g->scratch, int64_t, g->dims.count);
+    sizes_evaluate(g, start->named, lengths);
+    void **memory = ARENA_NEW(&g->scratch, void *, g->variables.count);
+    float *rounded = memory[start->variable] = ARENA_NEW(&g->scratch, float, start->buffer->count);
+    for (size_t i = 0; i < start->buffer->count; i++)
+        rounded[i] = (float)numbers[i];
+    TRY(interpret(function, lengths, JF_F32, memory));
+    return jf_buffer_write(start->buffer, JF_F32, rounded, start->buffer->count);
+}
+
 /* The interpreter computes every start, in f64, so that it is the same on all devices. */
 static jf_status write_start(void *context) {
     const Start *start = context;
@@ -204,6 +220,8 @@ static jf_status write_start(void *context) {
     TRY(interpret(function, lengths, JF_F64, memory));
     if (seed_limb(start->store, start->variable) >= 0)
         numbers[0] = seed_limb(start->store, start->variable);
+    if (start->store->dtype == JF_F32 && has_bounds(g, g->variables.items[start->variable].initial))
+        return write_off_bounds(start, numbers);
     return jf_buffer_write(start->buffer, JF_F64, numbers, start->buffer->count);
 }
 

@@ -73,6 +73,9 @@ void assign_tick(Graph *g, Assignments *assignments, const Problem *problem, Ref
 /* Gives every draw its value for the step count as it stands. */
 const Function *redraw_function(Graph *g, const Problem *problem);
 
+/* Moves the numbers of draws that lie on a bound just inside. */
+const Function *off_bounds_function(Graph *g, const Problem *problem);
+
 /* ---- balance.c ---- */
 
 /* Where `running` is not 0, moves the balanced weights that are due. */

@@ -33,6 +33,8 @@ jf_status session_inherit(Session *session, const Session *earlier) {
         if (g->variables.items[variable].balanced)
             TRY(share_value(&session->store, &earlier->store, variable));
     session->draws_stale = earlier->draws_stale;
+    session->draws_rounded = session->store.dtype == JF_F32 &&
+                             (earlier->store.dtype == JF_F64 || earlier->draws_rounded);
     session->draws_stamp = earlier->draws_stamp;
     return converts(session) && converts(earlier)
                ? share_values(&session->store, &earlier->store, session->problem->trainable)
@@ -124,11 +126,35 @@ static jf_status prepare_redraw(Session *session) {
     return status;
 }
 
+static const Function *build_off_bounds(Graph *g, const Problem *problem, const void *context) {
+    (void)context;
+    return off_bounds_function(g, problem);
+}
+
+static jf_status move_off_bounds(Session *session) {
+    bool any_bounded = false;
+    FOR_EACH (node, session->problem->draws)
+        any_bounded |=
+            has_bounds(session->store.graph, variable_of(session->store.graph, *node)->initial);
+    if (!any_bounded)
+        return JF_OK;
+    Executable *executable = NULL;
+    TRY(session_compile(session, &executable, build_off_bounds, NULL));
+    jf_status status = executable_run(executable, 1);
+    if (status == JF_OK)
+        status = jf_device_wait(session->store.device);
+    executable_destroy(executable);
+    return status;
+}
+
 static jf_status refresh_draws(Session *session, int64_t step) {
     TRY(prepare_redraw(session));
     uint64_t newest = newest_source(session);
     session->draws_stale |= session->draws_stamp && newest != session->draws_stamp;
     session->draws_stamp = newest;
+    if (session->draws_rounded && !session->draws_stale)
+        TRY(move_off_bounds(session));
+    session->draws_rounded = false;
     if (!session->draws_stale)
         return JF_OK;
     FOR_EACH (node, session->problem->draws) {

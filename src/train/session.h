@@ -28,6 +28,7 @@ typedef struct {
     Executable *redraw;
     const Function *redraw_function;
     bool draws_stale;
+    bool draws_rounded;    /* from f64 to f32, and not yet moved off their bounds */
     uint64_t draws_stamp;  /* of the newest input that the draws have seen; 0 if not known */
     uint64_t params_stamp; /* of the program's store when its parameters were last converted */
     uint64_t layout;       /* of the program's store when its sizes were last taken; 0 if never */

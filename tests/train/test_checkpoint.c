@@ -82,7 +82,8 @@ static void the_step_count_carries_past_what_f32_holds(void **state) {
     rig_close(rig);
 }
 
-/* The fixture stopped at step 30 of 60, and these are the results of the run that went on. */
+/* The fixture stopped at step 30 of 60. The loss of step 31 is that of the run that went on; later
+ * results depend on the numbers that halton gives. */
 static void format_1_opens_on_any_device(void **state) {
     (void)state;
     need_npz();
@@ -91,8 +92,9 @@ static void format_1_opens_on_any_device(void **state) {
         assert_ok(jf_checkpoint_load(rig.trainer, FIXTURES "format1.npz"));
         assert_int_equal(jf_trainer_progress(rig.trainer)->step, 30);
         assert_ok(jf_train(rig.trainer, NULL));
-        assert_close(rig_logged(rig, 60, "loss"), 0.0365026349582195, 1e-9);
-        assert_close(rig_number(rig, "k", 0), 1.61166090646458, 1e-9);
+        assert_close(rig_logged(rig, 31, "loss"), 0.0783255741333982, 1e-9);
+        assert_close(rig_logged(rig, 60, "loss"), 0.0508514612459085, 1e-9);
+        assert_close(rig_number(rig, "k", 0), 1.61180071933147, 1e-9);
         rig_close(rig);
     }
 }

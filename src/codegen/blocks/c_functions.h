@@ -41,9 +41,11 @@ SHARED vec vec_hash_bits(vec a, vec b, vec c) {
     return BY_LANE(hash_bits(a[lane], b[lane], c[lane]));
 }
 
+SHARED vec vec_shuffled_row(vec a, vec key) { return BY_LANE(shuffled_row(a[lane], key[lane])); }
+
 // An unused lane has no base.
-SHARED vec vec_radical_inverse(vec a, vec base) {
-    return BY_LANE(base[lane] >= 2 ? radical_inverse(a[lane], base[lane]) : 0);
+SHARED vec vec_radical_inverse(vec a, vec base, vec key) {
+    return BY_LANE(base[lane] >= 2 ? radical_inverse(a[lane], base[lane], key[lane]) : 0);
 }
 
 // ---- From the C library: glibc's vector functions where it has them, else lane by lane.

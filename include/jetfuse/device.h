@@ -22,6 +22,7 @@ typedef struct jf_device_options {
     jf_log_function log;
     void *log_user;
     int64_t cache_bytes; /* the most that the cache folder may hold; default 256 MiB */
+    const char *kernels; /* a file or a folder of edited kernels: see jf_device_check_kernels() */
 } jf_device_options;
 
 #define JF_DEVICE_OPTIONS_INIT JF_INIT(jf_device_options)
@@ -59,13 +60,14 @@ JF_API void *jf_device_stream(const jf_device *device);
 
 /* Totals since the device was opened. */
 typedef enum jf_counter {
-    JF_COMPILES,    /* kernels compiled */
-    JF_CACHE_HITS,  /* kernels found in memory or on disk */
-    JF_LAUNCHES,    /* kernels run, inside CUDA graphs too */
-    JF_ALLOCATIONS, /* of device memory */
-    JF_WAITS,       /* times the host waited for the device */
-    JF_SUBMISSIONS, /* launch calls: a CUDA graph of many kernels is one */
-    JF_BYTES_HELD   /* device memory held now */
+    JF_COMPILES,      /* kernels compiled */
+    JF_CACHE_HITS,    /* kernels found in memory or on disk */
+    JF_LAUNCHES,      /* kernels run, inside CUDA graphs too */
+    JF_ALLOCATIONS,   /* of device memory */
+    JF_WAITS,         /* times the host waited for the device */
+    JF_SUBMISSIONS,   /* launch calls: a CUDA graph of many kernels is one */
+    JF_BYTES_HELD,    /* device memory held now */
+    JF_COMPILED_AHEAD /* kernels used whose compile was queued before they were needed */
 } jf_counter;
 
 JF_API int64_t jf_device_counter(const jf_device *device, jf_counter counter);
@@ -89,6 +91,16 @@ JF_API jf_status jf_device_set_profiling(jf_device *device, bool on);
 /* The kernels in the order of their first launch; NULL past the last. Valid until the next run, or
  * until profiling is turned on again. */
 JF_API const jf_kernel_profile *jf_device_profile(const jf_device *device, int index);
+
+/* ---- Edited kernels ----
+ * A device that is opened with `kernels` runs those in place of the ones that they were dumped
+ * from, which it knows by their fingerprints. One that does not compile is an error where it is
+ * needed. */
+
+/* Fails, naming it, if an edited kernel has replaced none so far, as when the graph has changed.
+ * Call it after jf_program_prepare() and jf_trainer_foresee(), or after running. Without this call,
+ * closing the device gives the same text as a warning. */
+JF_API jf_status jf_device_check_kernels(jf_device *device);
 
 /* ---- The machine ---- */
 

@@ -73,6 +73,14 @@ JF_API jf_status jf_train(jf_trainer *trainer, const jf_stage *stage);
  * does not suit its optimiser, or a library is missing. jf_train() does this for the recipe. */
 JF_API jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage);
 
+/* Starts to compile a stage's kernels, for the sizes as they are, and returns without waiting: a
+ * later stage's compile while this one trains. NULL is the recipe's first stage. jf_train() does
+ * this for the recipe.
+ *
+ * The compilers run until they are done or the device is closed. Close it before the process exits,
+ * and set signal handlers before this call: see docs/reliability.md. */
+JF_API jf_status jf_trainer_foresee(jf_trainer *trainer, const jf_stage *stage);
+
 /* As of the latest look. */
 JF_API const jf_progress *jf_trainer_progress(const jf_trainer *trainer);
 
@@ -143,6 +151,12 @@ static inline jf_status jf_train_sized(jf_trainer *trainer, const jf_stage *stag
     return jf_train(trainer, stage);
 }
 #define jf_train jf_train_sized
+
+static inline jf_status jf_trainer_foresee_sized(jf_trainer *trainer, const jf_stage *stage) {
+    JF_FILL_SIZE(jf_stage, stage)
+    return jf_trainer_foresee(trainer, stage);
+}
+#define jf_trainer_foresee jf_trainer_foresee_sized
 
 static inline jf_status jf_trainer_check_sized(jf_trainer *trainer, const jf_stage *stage) {
     JF_FILL_SIZE(jf_stage, stage)

@@ -5,7 +5,7 @@
 
 jf_device_options device_options(const Options *options) {
     return (jf_device_options){sizeof(jf_device_options), .threads = (int)options->threads,
-                               .log = print_warning};
+                               .log = print_warning, .kernels = options->kernels};
 }
 
 int job_open(Job *job, const Options *options) {

@@ -78,6 +78,8 @@ static const Option OPTIONS[] = {
     {"--threads", "N", GRAPH | INFO, COUNT, FIELD(threads),
      "on the CPU (default: one for each usable processor)", .least = 1, .most = MOST_THREADS},
     {"--unfused", NULL, GRAPH, FLAG, FIELD(unfused), "one kernel for each operation, for comparison"},
+    {"--kernels", "PATH", RUN | TRAIN, TEXT, FIELD(kernels),
+     "run these kernels, a dump that you have edited or a folder\nof them, in place of those that they came from"},
     {"--profile", NULL, RUN | TRAIN, FLAG, FIELD(profile),
      "print each kernel's time, registers and shared memory"},
     {"--quiet", NULL, RUN | TRAIN, FLAG, FIELD(quiet), "print no progress and no notes"},

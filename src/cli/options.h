@@ -23,7 +23,7 @@ typedef struct {
     int operand_count;
     bool help;
 
-    const char *device, *outputs;
+    const char *device, *outputs, *kernels;
     int dtype, precision;
     int64_t seed, threads;
     bool unfused, profile, quiet;

@@ -12,6 +12,8 @@ static jf_status profile_run(const Job *job) {
 
 static jf_status evaluate(Job *job, jf_arrays **outputs) {
     TRY(job_compile(job, (jf_dtype)job->options->dtype));
+    TRY(jf_program_prepare(job->program));
+    TRY(jf_device_check_kernels(job->device));
     TRY(jf_program_run(job->program));
     if (job->options->profile)
         TRY(profile_run(job));

@@ -16,6 +16,7 @@ typedef struct {
     jf_trainer *trainer;
     jf_arrays *outputs;
     Display display;
+    int first_stage; /* that is left to run */
     double started;
     int64_t saved_step; /* of the latest checkpoint */
 } Training;
@@ -67,12 +68,17 @@ static jf_status prepare(Training *t) {
                                    .callback = observe, .user = t,
                                    .no_history = !options->history_path && !options->plot_path};
     TRY(jf_trainer_create(&t->trainer, t->job.program, &settings));
-    for (int i = 1; i < t->recipe.count; i++)
-        TRY(jf_trainer_check(t->trainer, &t->recipe.stages[i]));
     if (options->resume_path)
         TRY(resume(t, !settings.no_history));
     t->saved_step = jf_trainer_progress(t->trainer)->step;
+    t->first_stage = recipe_resume(&t->recipe, options, jf_trainer_progress(t->trainer));
+    catch_interruptions(); /* before NVRTC runs, which puts back the handlers that it found */
+    for (int i = t->first_stage; i < t->recipe.count; i++)
+        TRY(jf_trainer_foresee(t->trainer, &t->recipe.stages[i]));
+    for (int i = 1; i < t->recipe.count; i++)
+        TRY(jf_trainer_check(t->trainer, &t->recipe.stages[i]));
     TRY(jf_program_prepare(t->job.program));
+    TRY(jf_device_check_kernels(t->job.device));
     if (!options->checkpoint_path && !(options->result_path && is_archive(options->result_path)))
         note(options, "the parameters will not be saved; -o FILE.npz would keep them");
     return options->profile ? jf_device_set_profiling(t->job.device, true) : JF_OK;
@@ -80,10 +86,9 @@ static jf_status prepare(Training *t) {
 
 static jf_status run_stages(Training *t) {
     const Options *options = t->job.options;
-    int first = recipe_resume(&t->recipe, options, jf_trainer_progress(t->trainer));
+    int first = t->first_stage;
     if (first > 0 && first == t->recipe.count)
         note(options, "the checkpoint has finished the recipe; --steps N would train further");
-    catch_interruptions();
     for (int i = first; i < t->recipe.count && (i == first || !reason_to_stop(t)); i++) {
         t->display = display_start(options->quiet);
         jf_status status = jf_train(t->trainer, &t->recipe.stages[i]);

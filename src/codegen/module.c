@@ -1,6 +1,7 @@
 /* From a plan to kernels: what is the same for every target. */
 #include "codegen/emitter.h"
 
+#include "codegen/fingerprint.h"
 #include "support/convert.h"
 
 #include <inttypes.h>
@@ -147,9 +148,12 @@ void module_dump(Text *text, const Request *request, jf_dump_stage stage) {
         return;
     }
     emit_heading(text, plan, plan->launches.items, plan->launches.count, true);
+    Module module = module_generate(text->arena, request);
     for (int i = 0; i < plan->launches.count; i++) {
         Kernel kernel;
         text_printf(text, "\n// ---- Kernel %d ----\n\n", i);
         emit_kernel(text, plan, &plan->launches.items[i], i, &kernel);
+        text_printf(text, FINGERPRINT_LINE, kernel_fingerprint(&module.kernels.items[i]),
+                    kernel.name);
     }
 }

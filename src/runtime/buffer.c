@@ -13,8 +13,7 @@ static jf_status check_dtype(jf_dtype dtype) {
                : FAIL(JF_ERROR_ARGUMENT, "the type must be JF_F32, JF_F64 or JF_F16");
 }
 
-/* A buffer without memory. */
-static jf_status describe(jf_buffer **buffer, jf_device *device, jf_dtype dtype, int rank,
+jf_status buffer_describe(jf_buffer **buffer, jf_device *device, jf_dtype dtype, int rank,
                           const int64_t *shape) {
     TRY(check_dtype(dtype));
     if (rank < 0 || rank > JF_MAX_RANK || (rank && !shape))
@@ -43,7 +42,7 @@ jf_status jf_buffer_create(jf_buffer **buffer, jf_device *device, jf_dtype dtype
     REQUIRE(buffer);
     *buffer = NULL;
     REQUIRE(device);
-    TRY(describe(buffer, device, dtype, rank, shape));
+    TRY(buffer_describe(buffer, device, dtype, rank, shape));
     jf_status status = device_allocate(device, buffer_bytes(*buffer), &(*buffer)->memory);
     (*buffer)->owns_memory = status == JF_OK;
     if (status != JF_OK) {
@@ -58,7 +57,7 @@ jf_status jf_buffer_wrap(jf_buffer **buffer, jf_device *device, jf_dtype dtype, 
     REQUIRE(buffer);
     *buffer = NULL;
     REQUIRE(device);
-    TRY(describe(buffer, device, dtype, rank, shape));
+    TRY(buffer_describe(buffer, device, dtype, rank, shape));
     (*buffer)->memory = memory;
     if ((*buffer)->count && (!memory || (uintptr_t)memory % jf_dtype_size(dtype))) {
         jf_buffer_destroy(*buffer);
@@ -75,6 +74,7 @@ jf_buffer *buffer_retain(jf_buffer *buffer) {
     return buffer;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a block has no block
 void jf_buffer_destroy(jf_buffer *buffer) {
     if (!buffer || --buffer->references > 0)
         return;
@@ -82,6 +82,7 @@ void jf_buffer_destroy(jf_buffer *buffer) {
         device_release(buffer->device, buffer->memory, buffer_bytes(buffer));
     if (buffer->lender)
         buffer->release_lender(buffer->lender);
+    jf_buffer_destroy(buffer->block);
     jf_device_close(buffer->device);
     free(buffer);
 }

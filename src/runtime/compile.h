@@ -1,19 +1,42 @@
-/* Compiling on threads of our own: side by side, and never on a host's small stack. */
+/* A device's queue of compiles. They run on threads of our own: side by side, while the host goes
+ * on, and never on a host's small stack. Only the thread that has the device calls these. */
 #ifndef JF_RUNTIME_COMPILE_H
 #define JF_RUNTIME_COMPILE_H
 
 #include "runtime/backend.h"
+#include "runtime/threads.h"
+
+enum { MAX_COMPILERS = 16 };
+
+typedef struct CompileJob CompileJob;
 
 typedef struct {
-    Code *code; /* gives the name */
-    const char *source;
-    Bytes binary; /* the caller frees it, also after a failure */
-} CompileJob;
+    jf_device *device;
+    pthread_t thread;
+    enum { WORKER_ABSENT, WORKER_BUSY, WORKER_ENDED } state;
+} CompileWorker;
 
-jf_status compile_side_by_side(jf_device *device, CompileJob *jobs, int count);
+/* All zeros is an empty queue. Workers live only while there are jobs to take. */
+typedef struct {
+    pid_t process; /* in which the lock and the workers exist */
+    pthread_mutex_t lock;
+    pthread_cond_t job_done;
+    CompileJob *jobs; /* oldest first; only the device's thread changes the links */
+    int job_count;
+    bool halted; /* after a failure, so that a compiler that hangs is not started again and again */
+    CompileWorker workers[MAX_COMPILERS];
+} CompileQueue;
 
-/* Calls `run` for each index below `count`, on as many new threads as there are processors, and
- * returns the failure of the lowest index, with its error text. */
-jf_status run_on_threads(int count, jf_status (*run)(void *context, int index), void *context);
+/* Queues a compile unless one with that key is there. One that is `needed` now goes before those
+ * that are only foreseen. The texts are copied. */
+jf_status compile_start(jf_device *device, Hash128 key, const char *name, const char *source,
+                        bool needed);
+
+/* Waits for a compile that was started, and takes it off the queue. The caller frees `binary`. */
+jf_status compile_finish(jf_device *device, Hash128 key, Bytes *binary);
+
+/* Waits for the compiles that are under way, and drops those that have not begun. Then gives each
+ * result to `keep`, which may not free it, and empties the queue. */
+void compile_stop(jf_device *device, void (*keep)(jf_device *device, Hash128 key, Bytes binary));
 
 #endif

@@ -12,7 +12,7 @@ typedef struct {
     Arena arena;
     jf_device *device;
     jf_dtype to, from;
-    Instance **instance;
+    Instance **instance; /* NULL if the kernel is only foreseen */
 } Conversion;
 
 static jf_status create_instance(void *context) {
@@ -27,9 +27,20 @@ static jf_status create_instance(void *context) {
                      .threads = THREADS};
     for (int i = 0; i < 3; i++)
         PUSH(arena, kernel.arguments, (Argument){ARGUMENT_VARIABLE, i});
+    if (!conversion->instance) {
+        kernel_cache_foresee(conversion->device, &kernel, 1);
+        return JF_OK;
+    }
     Module module = {0};
     PUSH(arena, module.kernels, kernel);
     return instance_create(conversion->instance, conversion->device, &module, JF_F32);
+}
+
+void device_foresee_conversion(jf_device *device, jf_dtype to, jf_dtype from) {
+    Conversion conversion = {{0}, device, to, from};
+    if (is_gpu(&device->target) && to != from)
+        arena_try(&conversion.arena, create_instance, &conversion);
+    arena_free(&conversion.arena);
 }
 
 static jf_status convert_on_gpu(jf_buffer *to, const jf_buffer *from) {

@@ -4,6 +4,7 @@
 
 #include "fuse/target.h"
 #include "runtime/backend.h"
+#include "runtime/compile.h"
 #include "runtime/instance.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/profile.h"
@@ -17,7 +18,7 @@ struct jf_device {
     int ordinal; /* of a GPU */
     Target target;
     jf_device_options options;
-    int64_t counters[JF_BYTES_HELD + 1];
+    int64_t counters[JF_COMPILED_AHEAD + 1];
 
     const Backend *backend;
     void *state;     /* the back end's */
@@ -29,6 +30,7 @@ struct jf_device {
     bool captured; /* while entered: the host is capturing the stream */
 
     KernelCache kernels;
+    CompileQueue compiles;
     Instance *conversions[JF_F16][JF_F16]; /* see convert.c */
     Profile profile;
 };
@@ -42,12 +44,17 @@ struct jf_buffer {
     size_t count;
     void *memory;
     bool owns_memory, read_only;
-    void *lender; /* the DLPack tensor whose memory this is */
+    jf_buffer *block; /* if the memory is the start of that buffer's, which it retains */
+    void *lender;     /* the DLPack tensor whose memory this is */
     void (*release_lender)(void *lender);
 };
 
 jf_device *device_retain(jf_device *device);
 jf_buffer *buffer_retain(jf_buffer *buffer);
+
+/* A buffer without memory. */
+jf_status buffer_describe(jf_buffer **buffer, jf_device *device, jf_dtype dtype, int rank,
+                          const int64_t *shape);
 
 /* Fails, naming `what` would be written, if the buffer is read-only. NULL passes. */
 jf_status buffer_check_writable(const jf_buffer *buffer, const char *what);
@@ -85,6 +92,7 @@ jf_status device_write(jf_device *device, void *to, jf_dtype to_dtype, const voi
 
 /* Converts between buffers of one device and different types, without waiting (convert.c). */
 jf_status device_convert(jf_buffer *to, const jf_buffer *from);
+void device_foresee_conversion(jf_device *device, jf_dtype to, jf_dtype from);
 
 void device_warn(const jf_device *device, const char *format, ...) JF_PRINTF(2);
 

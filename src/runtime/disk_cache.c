@@ -136,6 +136,19 @@ bool disk_cache_read(const DiskCache *cache, Hash128 key, Bytes *binary) {
     return whole;
 }
 
+bool disk_cache_is_empty(const DiskCache *cache) {
+    int folder = open_folder(cache);
+    DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+    bool empty = true;
+    for (const struct dirent *item; listing && empty && (item = readdir(listing));)
+        empty = !is_entry(item->d_name);
+    if (listing)
+        closedir(listing);
+    else if (folder >= 0)
+        close(folder);
+    return empty;
+}
+
 /* There is no fsync: what a power cut leaves of an entry fails its checksum. */
 static bool publish(int folder, Hash128 key, Bytes binary) {
     EntryName name = entry_name(key), draft;

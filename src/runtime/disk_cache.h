@@ -26,6 +26,9 @@ jf_status disk_cache_locate(DiskCache *cache, const jf_device_options *options);
 /* False for an entry that is absent, damaged or not to be trusted. */
 bool disk_cache_read(const DiskCache *cache, Hash128 key, Bytes *binary);
 
+/* Also true of a folder that is absent or cannot be used. */
+bool disk_cache_is_empty(const DiskCache *cache);
+
 /* Makes the folder if need be, and keeps it within its limit. */
 jf_status disk_cache_write(DiskCache *cache, Hash128 key, Bytes binary);
 

@@ -1,7 +1,7 @@
 #include "runtime/dump.h"
 
-#include "runtime/compile.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/threads.h"
 #include "support/error.h"
 
 #include <fenv.h>
@@ -28,8 +28,7 @@ static jf_status choose_target(Target *target, jf_dump_stage stage, const char *
     return target_named(target, needs_gpu ? "sm_90" : "cpu");
 }
 
-static jf_status compile_to_ptx(void *context, int index) {
-    (void)index;
+static jf_status compile_to_ptx(void *context) {
     const Dump *dump = context;
     Nvrtc nvrtc;
     Bytes ptx;
@@ -46,7 +45,7 @@ static jf_status write_dump(void *context) {
     Text text = {.arena = &dump->arena};
     module_dump(&text, &dump->request, dump->stage == JF_DUMP_PTX ? JF_DUMP_CUDA : dump->stage);
     dump->source = text_chars(&text);
-    return dump->stage == JF_DUMP_PTX ? run_on_threads(1, compile_to_ptx, dump)
+    return dump->stage == JF_DUMP_PTX ? run_on_thread(compile_to_ptx, dump)
                                       : text_export(&text, dump->text);
 }
 

@@ -122,7 +122,8 @@ static jf_status generate(void *context) {
     return status;
 }
 
-/* A CPU whose compiler is missing, fails or hangs leaves `instance` NULL, for the interpreter. */
+/* A CPU whose compiler is missing, fails or hangs leaves `instance` NULL, for the interpreter,
+ * unless the user has given it kernels to run. */
 static jf_status make_instance(Executable *executable, Instance **instance) {
     jf_device *device = executable->store->device;
     if (device->interprets)
@@ -130,7 +131,8 @@ static jf_status make_instance(Executable *executable, Instance **instance) {
     Generation generation = {.executable = executable, .instance = instance};
     jf_status status = arena_try(&generation.arena, generate, &generation);
     arena_free(&generation.arena);
-    if (is_gpu(&device->target) || (status != JF_ERROR_UNAVAILABLE && status != JF_ERROR_COMPILE))
+    if (is_gpu(&device->target) || device->kernels.edits.kernels.count ||
+        (status != JF_ERROR_UNAVAILABLE && status != JF_ERROR_COMPILE))
         return status;
     if (!device->warned_of_interpreter)
         device_warn(device, "using the interpreter, which is slow: %s", jf_last_error());
@@ -228,14 +230,50 @@ jf_status executable_run(Executable *executable, int64_t repeats) {
     return device_leave(device, run_prepared(executable, repeats));
 }
 
+/* ---- Without data ---- */
+
+/* The request that preparing would make now. The caller frees `sizes`, also after a failure. */
+static jf_status foresee_request(const Executable *executable, Sizes *sizes, Request *request) {
+    TRY(store_sizes(executable->store, executable->function, sizes));
+    *request = request_for(executable, sizes->lengths);
+    request->mode.unaligned |=
+        placement_foresees_unaligned(&executable->placement, executable->store);
+    return sizes_check(executable->function, sizes->lengths);
+}
+
+typedef struct {
+    Arena arena;
+    jf_device *device;
+    Request request;
+} Foresight;
+
+static jf_status generate_ahead(void *context) {
+    Foresight *foresight = context;
+    Module module = module_generate(&foresight->arena, &foresight->request);
+    kernel_cache_foresee(foresight->device, module.kernels.items, module.kernels.count);
+    return JF_OK;
+}
+
+void executable_foresee(Executable *executable) {
+    if (!executable)
+        return;
+    Foresight foresight = {.device = executable->store->device};
+    Sizes sizes = {0};
+    if (!foresight.device->interprets &&
+        foresee_request(executable, &sizes, &foresight.request) == JF_OK &&
+        device_enter(foresight.device) == JF_OK)
+        device_leave(foresight.device, arena_try(&foresight.arena, generate_ahead, &foresight));
+    arena_free(&foresight.arena);
+    sizes_free(&sizes);
+}
+
 jf_status executable_dump(Executable *executable, jf_dump_stage stage, const char *arch,
                           char **text) {
     Sizes sizes = {0};
-    jf_status status = store_sizes(executable->store, executable->function, &sizes);
+    Request request;
+    jf_status status = foresee_request(executable, &sizes, &request);
     if (status == JF_OK)
-        status = sizes_check(executable->function, sizes.lengths);
-    if (status == JF_OK)
-        status = dump_request(request_for(executable, sizes.lengths), stage, arch, text);
+        status = dump_request(request, stage, arch, text);
     sizes_free(&sizes);
     return status;
 }

@@ -19,6 +19,10 @@ void executable_destroy(Executable *executable);
 /* Provides buffers, compiles and allocates for the store as it is. Free when nothing changed. */
 jf_status executable_prepare(Executable *executable);
 
+/* Hands the kernels that executable_prepare() would need to the compilers, and does not wait. It
+ * needs sizes, but no data. What fails here fails again there. NULL is ignored. */
+void executable_foresee(Executable *executable);
+
 /* Prepares, then queues `repeats` runs, many to a CUDA graph. It does not wait. */
 jf_status executable_run(Executable *executable, int64_t repeats);
 

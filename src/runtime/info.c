@@ -41,7 +41,7 @@ static void describe_gpu(Text *text, const Driver *driver, int ordinal) {
 
 static void describe_cuda(Text *text) {
     Driver driver;
-    bool driven = driver_load(&driver) == JF_OK;
+    bool driven = driver_load(&driver) == JF_OK && driver_start(&driver) == JF_OK;
     if (driven)
         text_line(text, "driver      for CUDA %d.%d", driver.version / 1000,
                   driver.version % 1000 / 10);

@@ -45,8 +45,18 @@ static jf_status start(jf_device *device, const char *name, const jf_device_opti
     TRY(READ_OPTIONS(jf_device_options, own, options));
     TRY(thread_count(own->threads, &own->threads));
     TRY(disk_cache_locate(&device->kernels.disk, own));
-    own->cache_dir = NULL; /* the caller's text need not outlive this call */
-    return open_named(device, name);
+    const char *kernels = own->kernels;
+    own->cache_dir = own->kernels = NULL; /* the caller's texts need not outlive this call */
+    TRY(open_named(device, name));
+    if (kernels && device->interprets)
+        return FAIL(JF_ERROR_ARGUMENT,
+                    "the interpreter runs no kernels, so it cannot run those of %s", kernels);
+    jf_status status =
+        kernels ? edits_read(&device->kernels.edits, kernels, device->backend->source_suffix)
+                : JF_OK;
+    if (status != JF_OK)
+        edits_free(&device->kernels.edits);
+    return status;
 }
 
 #undef jf_device_open
@@ -71,8 +81,17 @@ void jf_device_close(jf_device *device) {
         for (int from = 0; from < COUNT_OF(device->conversions[to]); from++)
             instance_destroy(device->conversions[to][from]);
     kernel_cache_clear(device);
+    if (!device->kernels.edits_checked && edits_check(&device->kernels.edits) != JF_OK)
+        device_warn(device, "%s", jf_last_error());
+    edits_free(&device->kernels.edits);
     profile_clear(&device->profile);
     if (device->backend)
         device->backend->close(device);
     free(device);
+}
+
+jf_status jf_device_check_kernels(jf_device *device) {
+    REQUIRE(device);
+    device->kernels.edits_checked = true;
+    return edits_check(&device->kernels.edits);
 }

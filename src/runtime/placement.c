@@ -88,6 +88,15 @@ jf_status placement_update(Placement *placement, const Store *store) {
     return JF_OK;
 }
 
+bool placement_foresees_unaligned(const Placement *placement, const Store *store) {
+    for (int i = 0; i < placement->count; i++) {
+        const jf_buffer *buffer = store_buffer(store, placement->uses[i].variable);
+        if (buffer && (uintptr_t)buffer->memory % VECTOR_ALIGNMENT != 0)
+            return true;
+    }
+    return false;
+}
+
 static jf_status hold(Placement *placement, jf_buffer *buffer) {
     for (int i = 0; i < placement->held_count; i++)
         if (placement->held[i] == buffer)

@@ -38,4 +38,7 @@ jf_status placement_hold(Placement *placement, const Store *store);
 /* Copies the detoured outputs into place. */
 jf_status placement_finish_run(const Placement *placement, const Store *store);
 
+/* Whether any of the buffers that the store has so far would make the placement unaligned. */
+bool placement_foresees_unaligned(const Placement *placement, const Store *store);
+
 #endif

@@ -59,12 +59,12 @@ static jf_status shape_for_count(const Store *store, int index, size_t count, co
 }
 
 /* The variable's own buffer if it has that shape, else a new one. The caller destroys it. */
-static jf_status buffer_to_fill(const Store *store, int index, int rank, const int64_t *extents,
+static jf_status buffer_to_fill(Store *store, int index, int rank, const int64_t *extents,
                                 jf_buffer **buffer) {
     jf_buffer *old = store_buffer(store, index);
     if (!old || store->bindings[index].foreign ||
         memcmp(old->shape, extents, (size_t)rank * sizeof *extents) != 0)
-        return jf_buffer_create(buffer, store->device, store->dtype, rank, extents);
+        return store_buffer_to_fill(store, index, rank, extents, buffer);
     *buffer = buffer_retain(old);
     return JF_OK;
 }
@@ -127,7 +127,7 @@ jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype 
     int index;
     jf_buffer *buffer;
     TRY(find_variable(program, name, false, &index));
-    TRY(jf_buffer_create(&buffer, store->device, store->dtype, rank, shape));
+    TRY(store_buffer_to_fill(store, index, rank, shape, &buffer));
     jf_status status = jf_buffer_write(buffer, dtype, data, buffer->count);
     if (status == JF_OK)
         status = store_bind(store, index, (Binding){buffer, .given = true});

@@ -4,6 +4,7 @@
 #include "model/draw.h"
 #include "support/convert.h"
 #include "support/error.h"
+#include "support/integer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,8 +12,10 @@
 #include <string.h>
 
 void store_free(Store *store) {
-    for (int i = 0; i < store->binding_count; i++)
+    for (int i = 0; i < store->binding_count; i++) {
         jf_buffer_destroy(store->bindings[i].buffer);
+        jf_buffer_destroy(store->bindings[i].spare);
+    }
     free(store->bindings);
     free(store->stated_sizes);
 }
@@ -88,9 +91,61 @@ jf_status store_bind(Store *store, int variable, Binding binding) {
     store->version += !same_layout || old.buffer != binding.buffer;
     buffer_retain(binding.buffer);
     binding.stamp = ++store->stamp;
+    binding.spare = old.spare;
     store->bindings[variable] = binding;
     jf_buffer_destroy(old.buffer);
     return JF_OK;
+}
+
+/* A block serves shapes down to this fraction of its length. */
+enum { LEAST_SHARE = 4, MOST_SPARE_ELEMENTS = 1 << 20 };
+
+static bool is_similar(size_t count, size_t other) {
+    return count <= 2 * other && other <= 2 * count;
+}
+
+/* Nobody but the store may see the memory change: no session, CUDA graph or DLPack tensor. */
+static bool can_reuse(const jf_buffer *buffer, size_t count) {
+    const jf_buffer *block = buffer ? buffer->block : NULL;
+    return block && buffer->references == 1 && block->references == 1 && count <= block->count &&
+           count >= block->count / LEAST_SHARE;
+}
+
+/* A retained block with room for `count` elements, or NULL if the variable is not worth one.
+ * While a trainer holds the variable's buffer, it and the spare one take turns. */
+static jf_buffer *find_block(Store *store, int variable, size_t count) {
+    Binding old = binding_of(store, variable);
+    if (!old.foreign && can_reuse(old.buffer, count))
+        return buffer_retain(old.buffer->block);
+    jf_buffer *block = NULL;
+    bool varies = old.buffer && !old.foreign && is_similar(count, old.buffer->count);
+    int64_t room = (int64_t)count + min64((int64_t)count, (int64_t)count / 8 + MOST_SPARE_ELEMENTS);
+    if (can_reuse(old.spare, count))
+        block = buffer_retain(old.spare->block);
+    else if (varies && room <= JF_MAX_ELEMENTS) /* failing that, the exact size may still fit */
+        jf_buffer_create(&block, store->device, store->dtype, 1, &room);
+    if (variable < store->binding_count) {
+        bool keeps = varies && old.buffer->block && old.buffer->references > 1;
+        store->bindings[variable].spare = keeps ? buffer_retain(old.buffer) : NULL;
+        jf_buffer_destroy(old.spare);
+    }
+    return block;
+}
+
+jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64_t *shape,
+                               jf_buffer **buffer) {
+    jf_buffer *made;
+    *buffer = NULL;
+    TRY(buffer_describe(&made, store->device, store->dtype, rank, shape));
+    jf_status status = check_binding(store, &store->graph->variables.items[variable], made);
+    if (status == JF_OK && (made->block = find_block(store, variable, made->count))) {
+        made->memory = made->block->memory;
+        *buffer = made;
+        return JF_OK;
+    }
+    jf_buffer_destroy(made);
+    TRY(status);
+    return jf_buffer_create(buffer, store->device, store->dtype, rank, shape);
 }
 
 jf_status store_state_size(Store *store, int size_name, int64_t length) {
@@ -247,7 +302,10 @@ jf_status store_provide(Store *store, int index, const Sizes *sizes) {
     }
 
     Start start = {store, index, sizes->named, NULL};
-    TRY(jf_buffer_create(&start.buffer, store->device, store->dtype, shape.rank, extents));
+    bool needs_zeros = variable.initial == NO_REF && variable.kind != VARIABLE_OUTPUT;
+    TRY(needs_zeros
+            ? jf_buffer_create(&start.buffer, store->device, store->dtype, shape.rank, extents)
+            : store_buffer_to_fill(store, index, shape.rank, extents, &start.buffer));
     bool starts = variable.initial != NO_REF && variable.kind != VARIABLE_DRAW;
     jf_status status = starts ? start_variable(&start) : JF_OK;
     if (status == JF_OK)

@@ -9,8 +9,9 @@ typedef struct {
     jf_buffer *buffer;
     bool given;   /* it binds sizes: the caller gave it, or it is a parameter that has started */
     bool foreign; /* the buffer is the caller's, so it is never replaced or overwritten by a set */
-    uint64_t stamp; /* the store's, when it was bound or set */
-    bool computed;  /* it is an output, and the latest run filled this buffer */
+    uint64_t stamp;   /* the store's, when it was bound or set */
+    bool computed;    /* it is an output, and the latest run filled this buffer */
+    jf_buffer *spare; /* the store's own: see store_buffer_to_fill() */
 } Binding;
 
 /* Start one with the first four fields. The graph may grow while the store lives. */
@@ -47,6 +48,12 @@ jf_buffer *store_buffer(const Store *store, int variable);
 jf_status store_bind(Store *store, int variable, Binding binding);
 jf_status store_state_size(Store *store, int size_name, int64_t length);
 
+/* A buffer of that shape for the caller to fill, bind to the variable and destroy. Once a
+ * variable's shape has varied, the store keeps room to spare for it and reuses the memory, so the
+ * contents are unspecified. */
+jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64_t *shape,
+                               jf_buffer **buffer);
+
 /* Works sizes out from what `function` reads, then from stated sizes, then from other arrays; so an
  * array that is not needed may be stale. With a NULL function, from the last two alone. */
 jf_status store_sizes(const Store *store, const Function *function, Sizes *sizes);
@@ -54,7 +61,8 @@ jf_status store_sizes(const Store *store, const Function *function, Sizes *sizes
 /* Fails with JF_ERROR_UNBOUND, naming the input, if the function reads one that has no value. */
 jf_status store_check_inputs(const Store *store, const Function *function);
 
-/* Gives a variable a buffer of the right shape unless it has one, holding its start or zeros. */
+/* Gives a variable a buffer of the right shape unless it has one, holding its start or zeros.
+ * That of an output or a draw is for a run to fill. */
 jf_status store_provide(Store *store, int variable, const Sizes *sizes);
 
 /* All of the above for everything that the function touches. */

@@ -43,7 +43,7 @@ static jf_status create(Session *session, const jf_stage *stage, int64_t sync_in
     if (!descent)
         return FAIL_MEMORY();
     TRY(graph_try(session->store.graph, list_log, session));
-    TRY(share_buffer(&descent->log, &session->store, descent->log_variables,
+    TRY(share_buffer(&descent->log, session, descent->log_variables,
                      ceil_div(sync_interval, LOG_STEPS)));
     descent->numbers =
         calloc(descent->log->count + (size_t)session->problem->logged.count + 1, sizeof(double));
@@ -65,8 +65,9 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
     return descent_configure(session, position, earlier);
 }
 
-static const Function *dumped_step(Graph *g, const Problem *problem, const void *request) {
-    return descent_step(g, problem, ((const DumpRequest *)request)->stage);
+static Executables executables(Session *session) {
+    const Descent *descent = session->optimizer;
+    return (Executables){descent->step, {descent->balance}};
 }
 
 /* ---- Queueing ---- */
@@ -225,4 +226,4 @@ static jf_status objective_of(Session *session, Objective **objective) {
     return objective_prepare(*objective);
 }
 
-const Method descent_method = {dumped_step, begin, run, collect, finish, objective_of, destroy};
+const Method descent_method = {executables, begin, run, collect, finish, objective_of, destroy};

@@ -46,6 +46,10 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
                : objective_compile(&lbfgs->objective);
 }
 
+static Executables executables(Session *session) {
+    return (Executables){objective_executable(&((Lbfgs *)session->optimizer)->objective)};
+}
+
 static jf_status prepare(Lbfgs *lbfgs, int history) {
     Session *session = lbfgs->objective.session;
     TRY(objective_prepare(&lbfgs->objective));
@@ -234,5 +238,5 @@ static jf_status objective_of(Session *session, Objective **objective) {
     return JF_OK;
 }
 
-const Method lbfgs_method = {objective_gradient, begin, run, .objective = objective_of,
+const Method lbfgs_method = {executables, begin, run, .objective = objective_of,
                              .destroy = destroy};

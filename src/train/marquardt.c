@@ -70,11 +70,6 @@ static const Function *build_jacobian(Graph *g, const Problem *problem, const vo
     return jacobian_function(g, problem, *(RefList *const *)context);
 }
 
-static const Function *build_for_dump(Graph *g, const Problem *problem, const void *stage) {
-    (void)stage;
-    return jacobian_function(g, problem, &(RefList){0});
-}
-
 static const Function *build_tick(Graph *g, const Problem *problem, const void *context) {
     (void)context;
     Assignments assignments = {0};
@@ -104,13 +99,18 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
         TRY(session_compile(session, &lm->tick, build_tick, NULL));
         TRY(objective_compile(&lm->objective));
     }
-    if (!earlier)
+    if (!earlier && !session->only_plans)
         TRY(normal_open(&lm->normal, session->store.device, session->store.dtype));
     TRY(session_memo(session, "damping", 1, 1, &lm->damping));
     if (position->stage.damping > 0 &&
         (!earlier || position->stage_index != trainer->position.stage_index))
         *lm->damping = position->stage.damping;
     return JF_OK;
+}
+
+static Executables executables(Session *session) {
+    Marquardt *lm = session->optimizer;
+    return (Executables){lm->jacobian, {objective_executable(&lm->objective), lm->tick}};
 }
 
 static const jf_buffer *matrix_buffer(const Marquardt *lm, int i) {
@@ -266,5 +266,5 @@ static jf_status objective_of(Session *session, Objective **objective) {
     return JF_OK;
 }
 
-const Method marquardt_method = {build_for_dump, begin, run, .objective = objective_of,
+const Method marquardt_method = {executables, begin, run, .objective = objective_of,
                                  .destroy = destroy};

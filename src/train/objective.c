@@ -67,11 +67,6 @@ static const Function *results_function(Graph *g, const Problem *problem, Object
     return function_of(g, assignments);
 }
 
-const Function *objective_gradient(Graph *g, const Problem *problem, const void *context) {
-    (void)context;
-    return results_function(g, problem, &(Objective){.with_gradient = true});
-}
-
 static const Function *build(Graph *g, const Problem *problem, const void *context) {
     return results_function(g, problem, *(Objective *const *)context);
 }
@@ -85,6 +80,12 @@ void objective_free(Objective *objective) {
     jf_buffer_destroy(objective->results);
 }
 
+Executable *objective_executable(Objective *objective) {
+    if (!objective->results)
+        share_buffer(&objective->results, objective->session, objective->variables, 1);
+    return objective->executable;
+}
+
 jf_status objective_prepare(Objective *objective) {
     Session *session = objective->session;
     objective->size = point_size(session);
@@ -92,7 +93,7 @@ jf_status objective_prepare(Objective *objective) {
         session->problem->logged.count + (objective->with_gradient ? objective->size : 0);
     if (!objective->results || objective->results->count != (size_t)objective->length) {
         jf_buffer_destroy(objective->results);
-        TRY(share_buffer(&objective->results, &session->store, objective->variables, 1));
+        TRY(share_buffer(&objective->results, session, objective->variables, 1));
     }
     return executable_prepare(objective->executable);
 }

@@ -19,12 +19,12 @@ typedef struct {
     jf_buffer *results;
 } Objective;
 
-/* A BuildFunction, whose context it ignores: the loss with its gradient. */
-const Function *objective_gradient(Graph *g, const Problem *problem, const void *context);
-
 /* Again if the precision changes. */
 jf_status objective_compile(Objective *objective);
 void objective_free(Objective *objective);
+
+/* Gives the results their buffer if it can, since kernels depend on how that is aligned. */
+Executable *objective_executable(Objective *objective);
 
 /* Sets `size` and `length`, for the session as it is now. */
 jf_status objective_prepare(Objective *objective);

@@ -112,6 +112,12 @@ static uint64_t newest_source(const Session *session) {
     return newest;
 }
 
+Executable *session_redraw(Session *session) {
+    if (!session->redraw && session->problem->draws.count)
+        session_compile(session, &session->redraw, build_redraw, &session);
+    return session->redraw;
+}
+
 static jf_status prepare_redraw(Session *session) {
     Store *store = &session->store;
     if (!session->redraw)
@@ -219,7 +225,7 @@ jf_buffer *session_state_like(const Session *session, const char *prefix, Ref va
 
 jf_status session_write(Session *session, const char *state, double number) {
     int variable = graph_find_variable(session->store.graph, state);
-    if (variable == TABLE_MISSING)
+    if (variable == TABLE_MISSING || session->only_plans)
         return JF_OK;
     TRY(share_shape(&session->store, variable, &(jf_buffer){.rank = 0}));
     return jf_buffer_write(store_buffer(&session->store, variable), JF_F64, &number, 1);

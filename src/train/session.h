@@ -22,6 +22,7 @@ typedef struct {
     const Problem *problem;
     Store store;
     Mode mode;
+    bool only_plans; /* it will take no step, so it loads no library and has no device memory */
     Memo *memos;
     void *optimizer; /* the method's own */
 
@@ -45,6 +46,9 @@ jf_status session_inherit(Session *session, const Session *earlier);
 /* Takes the program's sizes, data and parameters as they are now, and draws points if there are
  * none that fit them. `step` is the number of steps done or queued. */
 jf_status session_take(Session *session, int64_t step);
+
+/* What draws the points; NULL if there are none, or if it cannot be made. */
+Executable *session_redraw(Session *session);
 
 /* Hands the program what training has changed. It does not wait. */
 jf_status session_publish(Session *session);
@@ -77,7 +81,7 @@ jf_status problem_sizes(const Store *store, const Problem *problem, Sizes *sizes
 /* States in `to` the sizes that the problem has in `from`, and starts there what has a start. */
 jf_status share_sizes(Store *to, Store *from, const Problem *problem, bool starts);
 
-/* Gives `to` a buffer of its own like `like`, unless it has one. */
+/* Gives `to` a buffer of its own like `like` to fill, unless it has one. */
 jf_status share_shape(Store *to, int variable, const jf_buffer *like);
 
 /* Copies a variable, converting its type, if `from` has it. */
@@ -85,7 +89,7 @@ jf_status share_value(Store *to, const Store *from, int variable);
 
 /* Binds variables to consecutive parts of one new buffer, so that one transfer reads them all. The
  * buffer is [pages, their elements], and they are in its first page. It must outlive their use. */
-jf_status share_buffer(jf_buffer **whole, Store *store, RefList variables, int64_t pages);
+jf_status share_buffer(jf_buffer **whole, Session *session, RefList variables, int64_t pages);
 
 /* A buffer over a part of `whole`. */
 jf_status buffer_part(jf_buffer **part, const jf_buffer *whole, int64_t first, int rank,

@@ -51,7 +51,7 @@ jf_status share_shape(Store *to, int variable, const jf_buffer *like) {
     if (own && memcmp(own->shape, like->shape, sizeof own->shape) == 0)
         return JF_OK;
     jf_buffer *made;
-    TRY(jf_buffer_create(&made, to->device, to->dtype, like->rank, like->shape));
+    TRY(store_buffer_to_fill(to, variable, like->rank, like->shape, &made));
     jf_status status = store_bind(to, variable, (Binding){made});
     jf_buffer_destroy(made);
     return status;
@@ -90,7 +90,8 @@ static jf_status bind_parts(const jf_buffer *whole, Store *store, RefList variab
     return JF_OK;
 }
 
-jf_status share_buffer(jf_buffer **whole, Store *store, RefList variables, int64_t pages) {
+jf_status share_buffer(jf_buffer **whole, Session *session, RefList variables, int64_t pages) {
+    Store *store = &session->store;
     Sizes sizes = {0};
     int64_t shape[2] = {pages, 0};
     *whole = NULL;
@@ -98,7 +99,10 @@ jf_status share_buffer(jf_buffer **whole, Store *store, RefList variables, int64
     for (int i = 0; status == JF_OK && i < variables.count; i++)
         shape[1] += shape_count(shape_of(store->graph, variables.items[i]), sizes.lengths);
     if (status == JF_OK)
-        status = jf_buffer_create(whole, store->device, store->dtype, 2, shape);
+        status = session->only_plans /* then only the parts' alignment matters */
+                     ? jf_buffer_wrap(whole, store->device, store->dtype, 2, shape,
+                                      (void *)WORKSPACE_ALIGNMENT)
+                     : jf_buffer_create(whole, store->device, store->dtype, 2, shape);
     if (status == JF_OK)
         status = bind_parts(*whole, store, variables, sizes.lengths);
     if (status != JF_OK) {

@@ -105,12 +105,13 @@ static jf_status open_session(const jf_trainer *trainer, const jf_stage *stage, 
     return JF_OK;
 }
 
-jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
-                              Session **session) {
+static jf_status new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
+                             bool only_plans, Session **session) {
     *session = malloc(sizeof **session);
     if (!*session)
         return FAIL_MEMORY();
     jf_status status = open_session(trainer, &position->stage, seed, *session);
+    (*session)->only_plans = only_plans;
     if (status == JF_OK)
         status = method_of(&position->stage)->begin(trainer, *session, position, NULL);
     if (status == JF_OK)
@@ -120,6 +121,11 @@ jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uin
         *session = NULL;
     }
     return status;
+}
+
+jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
+                              Session **session) {
+    return new_session(trainer, position, seed, false, session);
 }
 
 void trainer_discard_session(Session *session, const jf_stage *stage) {
@@ -313,6 +319,8 @@ static jf_status take_data(jf_trainer *trainer) {
     TRY(device_check_uncaptured(session->store.device, "train"));
     if (!session->layout || session->layout != trainer->program->store.layout)
         TRY(check_sizes(trainer));
+    if (!session->layout && !foreseen_like(trainer, &trainer->position.stage))
+        foresee_session(trainer->method, session);
     return session_take(session, trainer->position.step + trainer->queued);
 }
 
@@ -347,6 +355,14 @@ static bool can_go_on(const jf_trainer *trainer) {
     return reason == JF_RUNNING || reason == JF_STOP_STEPS || reason == JF_STOP_CALLBACK;
 }
 
+/* No compile that the host has not asked for may outlive a call: it may exit or fork next. */
+static jf_status settle(const jf_trainer *trainer, jf_status status) {
+    jf_device *device = trainer->program->store.device;
+    if (device->compiles.job_count && (status != JF_OK || !trainer->foreseen_count))
+        kernel_cache_settle(device);
+    return status;
+}
+
 jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps) {
     REQUIRE(trainer);
     TRY(trainer_check_idle(trainer, __func__));
@@ -360,7 +376,7 @@ jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps) {
     if (!can_go_on(trainer))
         return check_finite(trainer);
     trainer->position.stop = JF_RUNNING;
-    return take_steps(trainer, steps, false);
+    return settle(trainer, take_steps(trainer, steps, false));
 }
 
 static int64_t steps_left(const jf_trainer *trainer, const jf_stage *stage) {
@@ -396,9 +412,35 @@ jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage) {
     return JF_OK;
 }
 
+static jf_status foresee(jf_trainer *trainer, const jf_stage *stage) {
+    const Store *store = &trainer->program->store;
+    const Foreseen *earlier = foreseen_like(trainer, stage);
+    if (store->device->interprets || (earlier && earlier->layout == store->layout))
+        return JF_OK;
+    Session *session;
+    TRY(new_session(trainer, &(Position){.stage = *stage}, trainer->seed, true, &session));
+    foresee_session(method_of(stage), session);
+    trainer_discard_session(session, stage);
+    device_foresee_conversion(store->device, stage->dtype, store->dtype);
+    device_foresee_conversion(store->device, store->dtype, stage->dtype);
+    trainer->foreseen[trainer->foreseen_count++ % MOST_FORESEEN] =
+        (Foreseen){*stage, store->layout};
+    return JF_OK;
+}
+
+#undef jf_trainer_foresee
+jf_status jf_trainer_foresee(jf_trainer *trainer, const jf_stage *stage) {
+    REQUIRE(trainer);
+    jf_stage resolved;
+    TRY(stage ? resolve(trainer, &resolved, stage) : resolve_recipe(trainer, &resolved, 0));
+    return foresee(trainer, &resolved);
+}
+
 static jf_status run_recipe(jf_trainer *trainer) {
     const Graph *g = trainer->program->store.graph;
     int count = max_int(1, g->stages.count), present = (int)trainer->position.recipe_index;
+    for (int index = max_int(present, 0); index < count && count - max_int(present, 0) > 1; index++)
+        TRY(jf_trainer_foresee_sized(trainer, jf_graph_stage(g, index)));
     for (int index = max_int(present, 0) + 1; index < count; index++)
         TRY(jf_trainer_check_sized(trainer, jf_graph_stage(g, index)));
     trainer->interrupted = false;
@@ -417,15 +459,18 @@ jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
     REQUIRE(trainer);
     TRY(trainer_check_idle(trainer, __func__));
     TRY(trainer_collect(trainer));
-    if (!stage)
-        return run_recipe(trainer);
+    if (!stage) {
+        jf_status status = run_recipe(trainer);
+        kernel_cache_settle(trainer->program->store.device); /* it may have stopped early */
+        return status;
+    }
     jf_stage resolved;
     TRY(resolve(trainer, &resolved, stage));
     bool resumes = trainer->session && can_go_on(trainer) &&
                    stages_equal(&resolved, &trainer->position.stage) &&
                    steps_left(trainer, &resolved) > 0;
-    return run_stage(trainer, &resolved, resumes ? (int)trainer->position.recipe_index : -1,
-                     resumes);
+    int recipe_index = resumes ? (int)trainer->position.recipe_index : -1;
+    return settle(trainer, run_stage(trainer, &resolved, recipe_index, resumes));
 }
 
 #undef jf_trainer_dump
@@ -436,17 +481,12 @@ jf_status jf_trainer_dump(jf_trainer *trainer, const jf_stage *stage, jf_dump_st
     *text = NULL;
     jf_stage resolved;
     TRY(stage ? resolve(trainer, &resolved, stage) : resolve_recipe(trainer, &resolved, 0));
-    Session session;
-    Executable *step = NULL;
-    jf_status status = open_session(trainer, &resolved, trainer->seed, &session);
+    Session *session;
+    TRY(new_session(trainer, &(Position){.stage = resolved}, trainer->seed, true, &session));
+    jf_status status =
+        share_sizes(&session->store, &trainer->program->store, session->problem, false);
     if (status == JF_OK)
-        status = share_sizes(&session.store, &trainer->program->store, session.problem, false);
-    if (status == JF_OK)
-        status = session_compile(&session, &step, method_of(&resolved)->step_function,
-                                 &(DumpRequest){&resolved, &session});
-    if (status == JF_OK)
-        status = executable_dump(step, what, arch, text);
-    executable_destroy(step);
-    session_free(&session);
+        status = executable_dump(method_of(&resolved)->executables(session).step, what, arch, text);
+    trainer_discard_session(session, &resolved);
     return status;
 }

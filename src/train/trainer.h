@@ -16,14 +16,16 @@ typedef struct {
     jf_stage stage;
 } Position;
 
+/* Of a session, but for its redraw. */
 typedef struct {
-    const jf_stage *stage;
-    Session *session; /* which has the sizes, but no optimiser */
-} DumpRequest;
+    Executable *step;      /* what a dump shows */
+    Executable *others[2]; /* or NULL */
+} Executables;
 
 typedef struct {
-    /* Its context is a DumpRequest. */
-    BuildFunction step_function;
+    /* Those that `run` will prepare, with the buffers that it gives them itself. The session has
+     * begun and has its sizes, but needs no data. */
+    Executables (*executables)(Session *session);
 
     /* Sets the session up for the position's stage. It needs no data. `earlier` is the session's
      * stage so far, if it has one. */
@@ -48,6 +50,14 @@ extern const Method descent_method, lbfgs_method, marquardt_method;
 
 enum { COLUMN_STEP, COLUMN_STAGE, COLUMN_LOSS, COLUMN_RATE, COLUMN_TERMS };
 
+/* A stage that jf_trainer_foresee() was given. */
+typedef struct {
+    jf_stage stage;
+    uint64_t layout; /* of the program's store */
+} Foreseen;
+
+enum { MOST_FORESEEN = 8 };
+
 struct jf_trainer {
     jf_program *program;
     jf_trainer_options options;
@@ -61,6 +71,8 @@ struct jf_trainer {
     bool in_callback, interrupted;
     bool overflowed; /* that is why the stage stopped as not finite */
     bool noted_batches;
+    Foreseen foreseen[MOST_FORESEEN]; /* a ring of the latest */
+    int64_t foreseen_count;
     Table text_index; /* the texts of stages, each kept once in the graph's memory */
     LIST(const char *) texts;
 
@@ -89,6 +101,14 @@ jf_status trainer_collect(jf_trainer *trainer);
 
 /* Fails if the callback is running. */
 jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller);
+
+/* ---- foresight.c ---- */
+
+/* The latest foreseen stage that has the same kernels, or NULL. */
+const Foreseen *foreseen_like(const jf_trainer *trainer, const jf_stage *stage);
+
+/* Starts to compile all that a session which has begun will run. What fails, fails again then. */
+void foresee_session(const Method *method, Session *session);
 
 /* ---- stops.c: for methods that the host runs ---- */
 

@@ -107,6 +107,21 @@ static void *use_device(void *device) {
     return right ? NULL : device;
 }
 
+static void compiles_go_on_beside_the_host(void **state) {
+    (void)state;
+    jf_device *device = open_surrounded(BACKEND_CPU, (jf_device_options){0});
+    const Kernel kernels[] = {{"a", "void a(void) {}"},
+                              {"b", "void b(void) {}"},
+                              {"c", "void c(void) {}"},
+                              {"d", "void d(void) {}"}};
+    Code *code;
+    kernel_cache_foresee(device, kernels, 4);
+    assert_ok(kernel_cache_acquire(device, &kernels[2], 1, &code));
+    assert_int_equal(jf_device_counter(device, JF_COMPILED_AHEAD), 1);
+    kernel_cache_release(device, code);
+    jf_device_close(device);
+}
+
 static void devices_share_nothing(void **state) {
     (void)state;
     jf_device *devices[THREADS];
@@ -132,7 +147,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         pool_test(small_work_starts_no_thread), pool_test(every_block_runs_once),
         pool_test(idle_helpers_sleep_and_wake), pool_test(a_forked_child_does_without_helpers),
-        surrounded_test(devices_share_nothing),
+        surrounded_test(devices_share_nothing), surrounded_test(compiles_go_on_beside_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "support/integer.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -135,18 +136,46 @@ static jf_status start_gpu(jf_device *device, Gpu *gpu, int ordinal) {
     return status;
 }
 
+/* Pays for what NVRTC does once in a process: reading its libraries, and setting itself up. */
+static void *warm_up_nvrtc(void *driver_version) {
+    static const NvrtcJob job = {"warm_up", "extern \"C\" __global__ void warm_up(int) {}", 75};
+    Nvrtc nvrtc;
+    Bytes binary = {0};
+    if (nvrtc_find(&nvrtc, *(int *)driver_version) == JF_OK && nvrtc_load(&nvrtc) == JF_OK)
+        nvrtc_compile(&nvrtc, &job, &binary);
+    free(binary.data);
+    return NULL;
+}
+
+static jf_status start_driver_and_gpu(jf_device *device, Gpu *gpu, int ordinal) {
+    jf_status status = driver_start(&gpu->driver);
+    if (!gpu->driver.installed)
+        return status;
+    device->backend = &cuda_backend;
+    device->state = gpu;
+    return status == JF_OK ? start_gpu(device, gpu, ordinal) : status;
+}
+
 jf_status cuda_open(jf_device *device, int ordinal) {
     Gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu)
         return FAIL_MEMORY();
     jf_status status = driver_load(&gpu->driver);
-    if (!gpu->driver.installed) {
+    /* With nothing on disk a compile is certain, and the driver's start is a wait of its own. */
+    static atomic_flag opened_before = ATOMIC_FLAG_INIT;
+    pthread_t warmer;
+    int version = 0;
+    bool warms = status == JF_OK && !atomic_flag_test_and_set(&opened_before) &&
+                 disk_cache_is_empty(&device->kernels.disk) &&
+                 CUDA_RESULT(gpu, cuDriverGetVersion, &version) == CUDA_SUCCESS &&
+                 thread_start(&warmer, warm_up_nvrtc, &version);
+    if (status == JF_OK)
+        status = start_driver_and_gpu(device, gpu, ordinal);
+    if (warms)
+        pthread_join(warmer, NULL);
+    if (!device->backend)
         free(gpu);
-        return status;
-    }
-    device->backend = &cuda_backend;
-    device->state = gpu;
-    return status == JF_OK ? start_gpu(device, gpu, ordinal) : status;
+    return status;
 }
 
 /* A capture cannot be made to follow work outside it, so that work is finished first. The relaxed

@@ -38,7 +38,7 @@ jf_status driver_check(const Driver *driver, const char *function, CUresult resu
                 is_sticky(result) ? "; CUDA stays unusable until this process ends" : "");
 }
 
-static jf_status start(Driver *driver, const char *path) {
+static jf_status initialise(Driver *driver) {
     CUresult result = driver->cuInit(0);
     driver->installed = result != CUDA_ERROR_STUB_LIBRARY && result != CUDA_ERROR_NO_DEVICE;
     switch (result) {
@@ -46,7 +46,7 @@ static jf_status start(Driver *driver, const char *path) {
         return FAIL(JF_ERROR_UNAVAILABLE,
                     "%s is the CUDA toolkit's stub, not a driver: take the stubs folder out of "
                     "LD_LIBRARY_PATH, and install the NVIDIA driver",
-                    path);
+                    driver->path);
     case CUDA_ERROR_NO_DEVICE:
         return FAIL(JF_ERROR_UNAVAILABLE, "the NVIDIA driver sees no GPU: check nvidia-smi and "
                                           "CUDA_VISIBLE_DEVICES");
@@ -80,7 +80,7 @@ jf_status driver_load(Driver *driver) {
     pthread_once(&counting_forks, start_counting_forks);
     *driver = (Driver){.forks = forks};
     const char *path = environment_value("JETFUSE_CUDA_DRIVER");
-    path = path ? path : "libcuda.so.1";
+    driver->path = path = path ? path : "libcuda.so.1";
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library)
         return FAIL(JF_ERROR_UNAVAILABLE,
@@ -90,9 +90,14 @@ jf_status driver_load(Driver *driver) {
     dlclose(library);
     if (!driver->cuInit || !driver->cuDriverGetVersion || !driver->cuGetErrorString)
         return FAIL(JF_ERROR_UNAVAILABLE, "%s is no NVIDIA driver: it lacks %s", path, missing);
-    TRY(start(driver, path));
+    driver->complete = !missing;
+    return JF_OK;
+}
+
+jf_status driver_start(Driver *driver) {
+    TRY(initialise(driver));
     TRY(DRIVER_CALL(driver, cuDriverGetVersion, &driver->version));
-    if (driver->version < OLDEST_DRIVER || missing)
+    if (driver->version < OLDEST_DRIVER || !driver->complete)
         return FAIL(JF_ERROR_UNAVAILABLE,
                     "the NVIDIA driver is too old: it is for CUDA %d.%d; install release 525 or "
                     "later, for CUDA 12",

@@ -10,6 +10,8 @@ typedef struct {
 #define DRIVER_FIELD(name, ...) CUresult (*name)(__VA_ARGS__);
     DRIVER_FUNCTIONS(DRIVER_FIELD)
 #undef DRIVER_FIELD
+    const char *path;
+    bool complete;  /* it has all those functions */
     bool installed; /* there is a real driver with a GPU to drive, usable or not */
     int version;    /* 12040 for CUDA 12.4 */
     int gpu_count;
@@ -23,8 +25,9 @@ typedef struct {
     Target target;
 } GpuFacts;
 
-/* Loads $JETFUSE_CUDA_DRIVER or libcuda.so.1 for good, and starts it. */
+/* Loads $JETFUSE_CUDA_DRIVER or libcuda.so.1 for good, which is quick. Starting it is not. */
 jf_status driver_load(Driver *driver);
+jf_status driver_start(Driver *driver);
 
 /* Fails for a GPU that is absent or too old. */
 jf_status gpu_facts(const Driver *driver, int ordinal, GpuFacts *facts);

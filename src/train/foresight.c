@@ -1,0 +1,34 @@
+/* Starting a stage's compiles before its steps ask for them one by one. */
+#include "train/trainer.h"
+
+#include "support/integer.h"
+#include "train/descent.h"
+#include "train/stage.h"
+
+static bool share_kernels(const jf_stage *a, const jf_stage *b) {
+    return a->optimizer == b->optimizer && a->dtype == b->dtype && a->precision == b->precision &&
+           stage_choices_equal(a, b) &&
+           (a->optimizer == JF_LBFGS || a->optimizer == JF_LM || descent_step_fits(a, b));
+}
+
+const Foreseen *foreseen_like(const jf_trainer *trainer, const jf_stage *stage) {
+    for (int back = 1; back <= min64(trainer->foreseen_count, MOST_FORESEEN); back++) {
+        const Foreseen *seen = &trainer->foreseen[(trainer->foreseen_count - back) % MOST_FORESEEN];
+        if (share_kernels(&seen->stage, stage))
+            return seen;
+    }
+    return NULL;
+}
+
+void foresee_session(const Method *method, Session *session) {
+    if (share_sizes(&session->store, &session->program->store, session->problem, false) != JF_OK)
+        return;
+    Executables all = method->executables(session);
+    Executable *redraw = session_redraw(session);
+    if (!session->only_plans && !redraw && !all.others[0])
+        return; /* there is nothing to compile beside the step */
+    executable_foresee(all.step);
+    executable_foresee(redraw);
+    for (int i = 0; i < COUNT_OF(all.others); i++)
+        executable_foresee(all.others[i]);
+}

@@ -4,8 +4,8 @@
 
 #include "support/error.h"
 #include "support/integer.h"
+#include "train/jacobian.h"
 #include "train/normal.h"
-#include "train/residuals.h"
 #include "train/units.h"
 
 #include <float.h>
@@ -19,8 +19,8 @@ static const double FIRST_DAMPING = 1e-3; /* of the largest element of J^T J */
 
 typedef struct {
     Objective objective;
-    Executable *jacobian, *tick;
-    RefList matrices; /* the variables that `jacobian` writes */
+    Jacobian jacobian;
+    Executable *tick;
     Normal normal;
     Units units;     /* the normal equations are in these */
     double *damping; /* a memo; 0 until the first step */
@@ -37,37 +37,35 @@ static jf_status check_size(int64_t size) {
                 JF_MAX_LM_PARAMETERS, size);
 }
 
-/* Another stage may have taken the first name, for a matrix of another shape. */
-static Ref matrix_state(Graph *g, int index, Shape shape) {
-    for (int version = 0;; version++) {
-        const char *name = arena_printf(&g->scratch, "@jacobian%d_%d", index, version);
-        Ref state = graph_variable(g, name, VARIABLE_STATE, shape, NO_REF);
-        if (shapes_equal(shape_of(g, state), shape))
-            return state;
-    }
-}
-
-static const Function *jacobian_function(Graph *g, const Problem *problem, RefList *variables) {
-    int64_t known_size = 0;
-    FOR_EACH (parameter, problem->trained) {
+/* Without `lengths`, a parameter whose shape has a name counts as empty. */
+static int64_t parameter_count(const Session *session, Lengths lengths) {
+    const Graph *g = session->store.graph;
+    int64_t total = 0;
+    FOR_EACH (parameter, session->problem->trained) {
         Shape shape = shape_of(g, *parameter);
-        known_size += max64(0, dim_length(g, shape_span(g, shape, 0, shape.rank)));
+        int64_t count = 1;
+        for (int axis = 0; axis < shape.rank; axis++) {
+            Dim dim = shape.dims[axis];
+            count = saturating_mul(count, max64(0, lengths ? lengths[dim] : dim_length(g, dim)));
+        }
+        total += min64(count, JF_MAX_ELEMENTS);
     }
-    if (check_size(known_size) != JF_OK)
-        arena_escape(&g->arena, JF_ERROR_LIMIT);
-    RefList matrices = residual_matrices(g, problem), made = {0};
-    Assignments assignments = {0};
-    FOR_EACH (matrix, matrices) {
-        Ref variable = matrix_state(g, made.count, shape_of(g, *matrix));
-        PUSH(&g->arena, made, variable);
-        assign(g, &assignments, variable, *matrix);
-    }
-    *variables = made;
-    return function_of(g, assignments);
+    return total;
 }
 
-static const Function *build_jacobian(Graph *g, const Problem *problem, const void *context) {
-    return jacobian_function(g, problem, *(RefList *const *)context);
+/* A slab need be no smaller than J^T J, and a GPU needs large ones to be kept busy. */
+static jf_status plan_jacobian(Jacobian *jacobian) {
+    const Store *store = &jacobian->session->store;
+    Sizes sizes = {0};
+    jf_status status = store_sizes(store, NULL, &sizes);
+    if (status == JF_OK) {
+        int64_t size =
+            min64(parameter_count(jacobian->session, sizes.lengths), JF_MAX_LM_PARAMETERS);
+        int64_t least = is_gpu(&store->device->target) ? 1 << 24 : 1 << 19;
+        status = jacobian_plan(jacobian, sizes.lengths, max64(size * size, least));
+    }
+    sizes_free(&sizes);
+    return status;
 }
 
 static const Function *build_tick(Graph *g, const Problem *problem, const void *context) {
@@ -80,7 +78,7 @@ static const Function *build_tick(Graph *g, const Problem *problem, const void *
 static void destroy(void *optimizer) {
     Marquardt *lm = optimizer;
     objective_free(&lm->objective);
-    executable_destroy(lm->jacobian);
+    jacobian_free(&lm->jacobian);
     executable_destroy(lm->tick);
     normal_close(&lm->normal);
     units_free(&lm->units);
@@ -93,9 +91,10 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
     if (!earlier && !(session->optimizer = calloc(1, sizeof(Marquardt))))
         return FAIL_MEMORY();
     Marquardt *lm = session->optimizer;
-    lm->objective.session = session;
+    lm->objective.session = lm->jacobian.session = session;
     if (!earlier || earlier->precision != position->stage.precision) {
-        TRY(session_compile(session, &lm->jacobian, build_jacobian, &(RefList *){&lm->matrices}));
+        TRY(check_size(parameter_count(session, NULL)));
+        TRY(jacobian_compile(&lm->jacobian));
         TRY(session_compile(session, &lm->tick, build_tick, NULL));
         TRY(objective_compile(&lm->objective));
     }
@@ -110,12 +109,11 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
 
 static Executables executables(Session *session) {
     Marquardt *lm = session->optimizer;
-    return (Executables){lm->jacobian, {objective_executable(&lm->objective), lm->tick}};
-}
-
-static const jf_buffer *matrix_buffer(const Marquardt *lm, int i) {
-    const Store *store = &lm->objective.session->store;
-    return store_buffer(store, variable_index(store->graph, lm->matrices.items[i]));
+    if (plan_jacobian(&lm->jacobian) != JF_OK)
+        return (Executables){0};
+    return (Executables){jacobian_part(&lm->jacobian, 0),
+                         {objective_executable(&lm->objective), lm->tick,
+                          jacobian_part(&lm->jacobian, 1), jacobian_part(&lm->jacobian, 2)}};
 }
 
 static jf_status write_units(const Marquardt *lm) {
@@ -135,11 +133,12 @@ static jf_status prepare(Marquardt *lm) {
     TRY(objective_prepare(&lm->objective));
     int64_t size = lm->objective.size, length = lm->objective.length;
     TRY(check_size(size));
-    TRY(executable_prepare(lm->jacobian));
+    TRY(plan_jacobian(&lm->jacobian));
+    TRY(jacobian_prepare(&lm->jacobian));
     TRY(executable_prepare(lm->tick));
     TRY(units_prepare(&lm->units, lm->objective.session));
     TRY(write_units(lm));
-    TRY(normal_resize(&lm->normal, (int)size, (int)matrix_buffer(lm, 0)->shape[1]));
+    TRY(normal_resize(&lm->normal, (int)size, (int)lm->jacobian.width));
     TRY(session_memo(lm->objective.session, "damping", 1, 1, &lm->damping));
     double *memory = realloc(lm->memory, (size_t)(3 * size + 2 * length) * sizeof *memory);
     if (!memory)
@@ -152,10 +151,20 @@ static jf_status prepare(Marquardt *lm) {
     return JF_OK;
 }
 
+typedef struct {
+    Normal *normal;
+    bool started;
+} Sum;
+
+static jf_status add_rows(void *context, const jf_buffer *matrix, int64_t rows) {
+    Sum *sum = context;
+    TRY(normal_add(sum->normal, matrix, rows, !sum->started));
+    sum->started = true;
+    return JF_OK;
+}
+
 static jf_status linearize(Marquardt *lm) {
-    TRY(executable_run(lm->jacobian, 1));
-    for (int i = 0; i < lm->matrices.count; i++)
-        TRY(normal_add(&lm->normal, matrix_buffer(lm, i), i == 0));
+    TRY(jacobian_visit(&lm->jacobian, add_rows, &(Sum){&lm->normal}));
     return normal_read(&lm->normal);
 }
 
@@ -196,8 +205,8 @@ static jf_status search(Marquardt *lm, bool in_new_units, double *gain) {
 
 static jf_status accept_trial(jf_trainer *trainer, Marquardt *lm, double gain) {
     double before = lm->result[0], fall = before - lm->trial_result[0];
-    if (lm->objective.held
-            .count) /* the log shows the loss with stopped values that have followed */
+    /* The log shows the loss with stopped values that have followed. */
+    if (lm->objective.held.count)
         TRY(objective_evaluate(&lm->objective, lm->trial_result));
     TRY(executable_run(lm->tick, 1));
     memcpy(lm->point, lm->trial, (size_t)lm->objective.size * sizeof(double));

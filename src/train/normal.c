@@ -42,11 +42,11 @@ jf_status normal_resize(Normal *normal, int size, int width) {
     return JF_OK;
 }
 
-jf_status normal_add(Normal *normal, const jf_buffer *matrix, bool first) {
-    if (matrix->shape[0] > INT_MAX)
+jf_status normal_add(Normal *normal, const jf_buffer *matrix, int64_t rows, bool first) {
+    if (rows > INT_MAX)
         return FAIL(JF_ERROR_LIMIT, "Levenberg-Marquardt takes at most %d rows in a term", INT_MAX);
-    return normal->algebra->gram(normal->library, normal->width, (int)matrix->shape[0],
-                                 matrix->memory, !first, normal->product->memory);
+    return normal->algebra->gram(normal->library, normal->width, (int)rows, matrix->memory, !first,
+                                 normal->product->memory);
 }
 
 /* Copies elements of the product, from `first` on, into the vector. */

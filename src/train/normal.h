@@ -23,8 +23,8 @@ void normal_close(Normal *normal);
 
 jf_status normal_resize(Normal *normal, int size, int width);
 
-/* Adds the rows of a matrix [J r 0], or starts anew with them. */
-jf_status normal_add(Normal *normal, const jf_buffer *matrix, bool first);
+/* Adds the first rows of a matrix [J r 0], or starts anew with them. */
+jf_status normal_add(Normal *normal, const jf_buffer *matrix, int64_t rows, bool first);
 
 /* Fills `gradient` and `diagonal`. This waits. */
 jf_status normal_read(Normal *normal);

@@ -4,11 +4,8 @@
 
 #include "ir/autodiff/derivative.h"
 #include "ir/passes.h"
-#include "support/integer.h"
 
 #include <math.h>
-
-enum { MOST_COLUMN_PASSES = 64, ROW_ALIGNMENT = 4 };
 
 typedef struct {
     Ref value;
@@ -108,6 +105,28 @@ static bool flips_sign(const Graph *g, Node node, int i) {
     return node.op == OP_NEG || (node.op == OP_SUB && i == 1);
 }
 
+/* Adds factor * root. Where the root only reshapes or stacks values, each is a residual of its
+ * own, with its points still as rows. */
+static void add_residuals(Search *search, Square whole, bool selected) {
+    Graph *g = search->g;
+    LIST(Square) pending = {0};
+    PUSH(&g->scratch, pending, whole);
+    while (pending.count) {
+        Square own = pending.items[--pending.count];
+        Node node = node_at(g, own.root);
+        bool splits = (node.op == OP_RESHAPE || (node.op == OP_CONCAT && node.axis == 0)) &&
+                      shapes_equal(shape_of(g, own.factor), shape_of(g, own.root));
+        for (int i = op_info[node.op].arity - 1; splits && i >= 0; i--) {
+            Square part = {node.operands[i], pull_back(g, own.root, i, own.factor, false)};
+            PUSH(&g->scratch, pending, part);
+        }
+        if (splits)
+            continue;
+        Ref root = selected ? choose(g, own.factor, own.root, constant(g, 0)) : own.root;
+        PUSH(&g->scratch, search->residuals, mul(g, own.factor, root));
+    }
+}
+
 static void visit(Search *search, int at) {
     Graph *g = search->g;
     Ref y = search->order.items[at];
@@ -117,9 +136,8 @@ static void visit(Search *search, int at) {
     if (square.root != NO_REF) {
         if (weight.negative)
             refuse(search, y, "has a negative weight");
-        Ref factor = unary(g, OP_SQRT, mul(g, weight.value, square.factor));
-        Ref root = weight.selected ? choose(g, factor, square.root, constant(g, 0)) : square.root;
-        PUSH(&g->scratch, search->residuals, mul(g, factor, root));
+        square.factor = unary(g, OP_SQRT, mul(g, weight.value, square.factor));
+        add_residuals(search, square, weight.selected);
         return;
     }
     if (node.op == OP_VARIABLE)
@@ -152,34 +170,6 @@ static RefList find_residuals(Graph *g, const Problem *problem) {
     return search.residuals;
 }
 
-static Ref unit_state(Graph *g, Ref parameter) {
-    const char *name = arena_printf(&g->scratch, UNIT_STATE ".%s", variable_of(g, parameter)->name);
-    return graph_variable(g, name, VARIABLE_STATE, shape_of(g, parameter), constant(g, 1));
-}
-
-static Ref column_matrix(Graph *g, const Problem *problem, Ref column) {
-    RefList trained = problem->trained;
-    Dim rows = shape_of(g, column).dims[0];
-    Ref *parts = ARENA_NEW(&g->scratch, Ref, trained.count), matrix = NO_REF;
-    row_jacobian(g, column, trained.items, trained.count, parts);
-    for (int i = 0; i < trained.count; i++) {
-        Shape shape = shape_of(g, trained.items[i]);
-        Shape flat = shape_matrix(rows, shape_span(g, shape, 0, shape.rank));
-        Ref part = parts[i] == NO_REF ? filled(g, 0, flat) : reshape(g, parts[i], flat);
-        if (parts[i] != NO_REF && ref_position(problem->networks, trained.items[i]) < 0) {
-            Ref units = unit_state(g, trained.items[i]);
-            part = mul(g, part, reshape(g, units, shape_matrix(DIM_ONE, flat.dims[1])));
-        }
-        matrix = i ? concat(g, matrix, part, 1) : part;
-    }
-    matrix = concat(g, matrix, column, 1);
-    int64_t width = dim_length(g, shape_of(g, matrix).dims[1]);
-    if (width < 0 || width % ROW_ALIGNMENT == 0)
-        return matrix;
-    Dim spare = dim_literal(g, round_up(width, ROW_ALIGNMENT) - width);
-    return concat(g, matrix, filled(g, 0, shape_matrix(rows, spare)), 1);
-}
-
 /* A penalty on the weights has no points: neither data nor a product leads to it. */
 static bool is_penalty(Graph *g, Ref residual) {
     RefList sources = graph_ancestors(g, &residual, 1, false);
@@ -190,28 +180,21 @@ static bool is_penalty(Graph *g, Ref residual) {
     return true;
 }
 
-/* The residual's numbers in any order, with its points as rows. A pass for each column then keeps
- * the rows apart. Many columns become rows instead. */
+/* The residual's numbers in any order, with its points as rows. */
 static Ref as_table(Graph *g, Ref residual) {
     while (op_of(g, residual) == OP_RESHAPE || op_of(g, residual) == OP_TRANSPOSE)
         residual = operand_of(g, residual, 0);
     Shape shape = shape_of(g, residual);
     Shape table = shape_matrix(shape.dims[0], shape_span(g, shape, 1, shape.rank));
-    int64_t columns = dim_length(g, table.dims[1]);
-    if (columns < 0 || columns > MOST_COLUMN_PASSES || is_penalty(g, residual))
+    if (is_penalty(g, residual))
         table = shape_matrix(shape_span(g, shape, 0, shape.rank), DIM_ONE);
     return reshape(g, residual, table);
 }
 
-RefList residual_matrices(Graph *g, const Problem *problem) {
-    RefList residuals = find_residuals(g, problem), matrices = {0};
+RefList residual_tables(Graph *g, const Problem *problem) {
+    RefList residuals = find_residuals(g, problem);
     put_rows_first(g, residuals.items, residuals.count);
-    FOR_EACH (residual, residuals) {
-        Ref table = as_table(g, *residual);
-        for (int column = 0; column < dim_length(g, shape_of(g, table).dims[1]); column++) {
-            Ref matrix = column_matrix(g, problem, slice_one(g, table, 1, column));
-            PUSH(&g->scratch, matrices, matrix);
-        }
-    }
-    return matrices;
+    FOR_EACH (residual, residuals)
+        *residual = as_table(g, *residual);
+    return residuals;
 }

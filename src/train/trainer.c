@@ -485,8 +485,10 @@ jf_status jf_trainer_dump(jf_trainer *trainer, const jf_stage *stage, jf_dump_st
     TRY(new_session(trainer, &(Position){.stage = resolved}, trainer->seed, true, &session));
     jf_status status =
         share_sizes(&session->store, &trainer->program->store, session->problem, false);
-    if (status == JF_OK)
-        status = executable_dump(method_of(&resolved)->executables(session).step, what, arch, text);
+    if (status == JF_OK) {
+        Executable *step = method_of(&resolved)->executables(session).step;
+        status = step ? executable_dump(step, what, arch, text) : JF_ERROR_LIMIT;
+    }
     trainer_discard_session(session, &resolved);
     return status;
 }

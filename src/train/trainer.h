@@ -18,8 +18,8 @@ typedef struct {
 
 /* Of a session, but for its redraw. */
 typedef struct {
-    Executable *step;      /* what a dump shows */
-    Executable *others[2]; /* or NULL */
+    Executable *step; /* what a dump shows; NULL after a failure, which jf_last_error() names */
+    Executable *others[4]; /* or NULL */
 } Executables;
 
 typedef struct {

@@ -225,6 +225,38 @@ static void batches_pair_by_the_values_of_their_sizes(void **state) {
     }
 }
 
+/* ---- Notes ---- */
+
+static void check_note(const char *text, const char *part) {
+    Notes notes = {0};
+    Rig rig = RIG(text, .notes = &notes);
+    assert_ok(jf_train(rig.trainer, STAGE(.steps = 2)));
+    assert_ok(jf_train(rig.trainer, STAGE(.steps = 2)));
+    if (part)
+        assert_noted(&notes, part);
+    assert_int_equal(notes.count, 0);
+    rig_close(rig);
+}
+
+static void batches_that_differ_only_in_renewal_are_noted(void **state) {
+    (void)state;
+#define BATCHES(second)                                                            \
+    "size K = 9\ninput xs[K] = 1\ninput ys[9] = 2\ndraw x[4] = batch(xs)\n" second \
+    "\nparam a = 0\nminimize (a * mean(x) - mean(y))**2\n"
+    check_note(BATCHES("draw y[4] = batch(ys) every 2"), "not paired");
+    check_note(BATCHES("draw y[5] = batch(ys) every 2"), NULL);
+    check_note(BATCHES("draw y[4] = batch(ys)"), NULL);
+}
+
+static void a_parameter_in_a_distribution_is_noted(void **state) {
+    (void)state;
+#define DRAWN(distribution) \
+    "param L = 1\ndraw s[8] = " distribution "\nminimize L * mean(s**2) - 4 * L\n"
+    check_note(DRAWN("uniform(0, L)"), "draws stop gradients");
+    check_note(DRAWN("normal(0, exp(L))"), "draws stop gradients");
+    check_note(DRAWN("uniform(0, stop_gradient(L))"), NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(halton_columns_do_not_correlate),
@@ -237,6 +269,8 @@ int main(void) {
         cmocka_unit_test(numbers_that_stay_follow_their_bounds),
         cmocka_unit_test(a_dependent_draw_is_still_resampled),
         cmocka_unit_test(batches_pair_by_the_values_of_their_sizes),
+        cmocka_unit_test(batches_that_differ_only_in_renewal_are_noted),
+        cmocka_unit_test(a_parameter_in_a_distribution_is_noted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "common/formula.h"
 #include "support/integer.h"
 
+#include "train/jacobian.h"
 #include "train/residuals.h"
 #include "train/trainer.h"
 
@@ -11,7 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *const model = "size N = 5\nsize M = 3\n"
+static const char *const model = "size N = 5\nsize M = 3\nsize K = 0\n"
+                                 "draw none[K, 2] = uniform(-1, 1)\n"
                                  "draw x[N, 2] = uniform(-1, 1)\n"
                                  "draw z[M, 2] = uniform(-1, 1)\n"
                                  "param W[2, 3] = normal(0, 1)\n"
@@ -37,48 +39,41 @@ static const char *const losses[] = {
     "sum((reshape(u, [-1, 2, 1]) * b)**2) + sum((x @ x.T @ u)**2) + sum((u @ u.T)**2)",
     "sum((reshape(u, [-1, 1, 2]) @ W)**2) + sum(max(tanh(x @ W), axis=1)**2)",
     "mean((f(x[:, None, :] * z) - s)**2) + sum(d((V.T @ tanh(W.T @ x.T)).T, x[:, :1]).T[0]**2)",
+    "mean(u[1:]**2) + sum((u[2:] - 2 * u[1:-1] + u[:-2])**2) + sum((u[::-2] * x[-3:])**2)",
+    "sum((u[9::-1] - x)**2) + sum((u[-9:4:3] - u[0])**2) + sum((log(x[1:]**2) * u[-2::-1])**2)",
+    "mean((concat([u, s * log(z**2), u[:1], u[5:]], axis=0)[1:] - s)**2)",
+    "mean(concat([reshape(u, [-1]), b, z[:, 0]], axis=0)**2) + sum(f(concat([x, z], axis=0))**2)",
+    "mean(concat([u, sin(u), u * x, u / 2, x, u + s, u * s, -u, cos(u)], axis=1)[1:]**2)",
+    "sum((s * none)**2) + sum((concat([f(none), u], axis=0) - 1)**2) + sum((u @ none.T)**2)",
 };
-
-typedef struct {
-    Session *session;
-    Executable *executable;
-    RefList variables;
-} Matrices;
-
-static const Function *build(Graph *g, const Problem *problem, const void *context) {
-    Matrices *matrices = *(Matrices *const *)context;
-    RefList values = residual_matrices(g, problem);
-    Assignments assignments = {0};
-    FOR_EACH (value, values) {
-        const char *name = arena_printf(&g->scratch, "@matrix%d", assignments.count);
-        Ref variable = graph_variable(g, name, VARIABLE_STATE, shape_of(g, *value), NO_REF);
-        PUSH(&g->arena, matrices->variables, variable);
-        assign(g, &assignments, variable, *value);
-    }
-    return function_of(g, assignments);
-}
 
 enum { MOST_NUMBERS = 1 << 14, MOST_PARAMETERS = 64 };
 
-/* All matrices, one under the other. Returns the number of rows. */
-static int64_t evaluate(const Matrices *matrices, double *numbers, int64_t *width) {
-    const Store *store = &matrices->session->store;
-    int64_t rows = 0;
-    assert_ok(executable_run(matrices->executable, 1));
-    FOR_EACH (variable, matrices->variables) {
-        const jf_buffer *buffer = store_buffer(store, variable_index(store->graph, *variable));
-        *width = buffer->shape[1];
-        assert_true(rows * *width + (int64_t)buffer->count <= MOST_NUMBERS);
-        assert_ok(jf_buffer_read(buffer, JF_F64, numbers + rows * *width, buffer->count));
-        rows += buffer->shape[0];
-    }
-    return rows;
+typedef struct {
+    double *numbers;
+    int64_t rows;
+} Stack;
+
+static jf_status stack_rows(void *context, const jf_buffer *matrix, int64_t rows) {
+    Stack *stack = context;
+    int64_t used = stack->rows * matrix->shape[1];
+    assert_true(used + (int64_t)matrix->count <= MOST_NUMBERS);
+    stack->rows += rows;
+    return jf_buffer_read(matrix, JF_F64, stack->numbers + used, matrix->count);
 }
 
-static void check_slopes(const Matrices *matrices, const Objective *objective, const char *loss) {
+/* All matrices, one under the other. Returns the number of rows. */
+static int64_t evaluate(const Jacobian *jacobian, double *numbers) {
+    Stack stack = {0};
+    stack.numbers = numbers;
+    assert_ok(jacobian_visit(jacobian, stack_rows, &stack));
+    return stack.rows;
+}
+
+static void check_slopes(const Jacobian *jacobian, const Objective *objective, const char *loss) {
     static double at[MOST_NUMBERS], above[MOST_NUMBERS], below[MOST_NUMBERS];
     double point[MOST_PARAMETERS], total, squares = 0;
-    int64_t width = 0, size = objective->size, rows = evaluate(matrices, at, &width);
+    int64_t width = jacobian->width, size = objective->size, rows = evaluate(jacobian, at);
     assert_ok(objective_evaluate(objective, &total));
     for (int64_t row = 0; row < rows; row++)
         squares += pow(at[row * width + size], 2);
@@ -90,7 +85,7 @@ static void check_slopes(const Matrices *matrices, const Objective *objective, c
         for (int side = 0; side < 2; side++) {
             point[i] = middle + (side ? change : -change);
             assert_ok(point_write(objective->session, point, 0, size));
-            evaluate(matrices, side ? above : below, &width);
+            evaluate(jacobian, side ? above : below);
         }
         point[i] = middle;
         for (int64_t row = 0; row < rows; row++) {
@@ -107,16 +102,22 @@ static void check_loss(const char *loss, TestBackend backend) {
     snprintf(text, sizeof text, "%sminimize %s\n", model, loss);
     Rig rig = RIG64(text, .backend = backend);
     assert_ok(jf_trainer_begin(rig.trainer, STAGE(.optimizer = JF_LBFGS)));
-    Matrices matrices = {rig.trainer->session};
+    Jacobian jacobian = {rig.trainer->session};
     Objective objective = {rig.trainer->session};
-    assert_ok(session_take(matrices.session, 0));
-    assert_ok(
-        session_compile(matrices.session, &matrices.executable, build, &(Matrices *){&matrices}));
+    assert_ok(session_take(jacobian.session, 0));
     assert_ok(objective_compile(&objective));
     assert_ok(objective_prepare(&objective));
-    check_slopes(&matrices, &objective, loss);
+    assert_ok(jacobian_compile(&jacobian));
+    for (int in_slabs = 0; in_slabs < 2; in_slabs++) {
+        Sizes sizes = {0};
+        assert_ok(store_sizes(&jacobian.session->store, NULL, &sizes));
+        assert_ok(jacobian_plan(&jacobian, sizes.lengths, in_slabs ? 1 : MOST_NUMBERS));
+        sizes_free(&sizes);
+        assert_ok(jacobian_prepare(&jacobian));
+        check_slopes(&jacobian, &objective, loss);
+    }
     objective_free(&objective);
-    executable_destroy(matrices.executable);
+    jacobian_free(&jacobian);
     rig_close(rig);
 }
 
@@ -128,9 +129,11 @@ static void jacobians_match_differences(void **state) {
 
 static void compiled_jacobians_match_them_too(void **state) {
     (void)state;
-    const int chosen[] = {0, 1, 6, 9};
-    for (int i = 0; i < 4; i++)
+    const int chosen[] = {0, 1, 6, 9, 13};
+    for (int i = 0; i < COUNT_OF(chosen); i++)
         check_loss(losses[chosen[i]], FASTEST);
+    check_loss(losses[15], BACKEND_GPU);
+    check_loss(losses[17], BACKEND_GPU);
 }
 
 typedef struct {
@@ -142,7 +145,10 @@ typedef struct {
 static jf_status measure(void *context) {
     Cost *cost = context;
     Graph *g = cost->g;
-    RefList matrices = residual_matrices(g, problem_find(g, &(jf_stage){0}));
+    const Problem *problem = problem_find(g, &(jf_stage){0});
+    RefList tables = residual_tables(g, problem), matrices = {0};
+    FOR_EACH (table, tables)
+        jacobian_add_matrices(g, problem, *table, 0, &matrices);
     RefList nodes = graph_ancestors(g, matrices.items, matrices.count, false);
     FOR_EACH (ref, nodes) {
         Shape shape = shape_of(g, *ref);
@@ -175,11 +181,38 @@ static void a_penalty_on_weights_takes_one_pass(void **state) {
     jf_graph_destroy(cost.g);
 }
 
+/* The memory that the device holds after two steps, which must lower the loss. */
+static size_t memory_for(int rows, int outputs, const char *loss) {
+    char text[512];
+    snprintf(text, sizeof text,
+             "draw x[%d, 1] = uniform(-1, 1) once\nnet = mlp([1, 3, %d], tanh)\n"
+             "r = net(x) - sin(2 * x)\nminimize %s\n",
+             rows, outputs, loss);
+    Rig rig = RIG64(text, .backend = BACKEND_CPU);
+    assert_ok(jf_train(rig.trainer, STAGE(.optimizer = JF_LM, .steps = 2)));
+    assert_true(rig_logged(rig, 2, "loss") < rig_logged(rig, 1, "loss"));
+    size_t held = (size_t)jf_device_counter(rig.device, JF_BYTES_HELD);
+    rig_close(rig);
+    return held;
+}
+
+static void memory_stays_that_of_a_few_slabs(void **state) {
+    (void)state;
+    const size_t megabyte = 1 << 20;
+    assert_in_range(memory_for(4096, 1, "mean(r[1:]**2)"), 1, 2 * megabyte);
+    assert_in_range(memory_for(4096, 1, "mean((r[1:] - r[:-1] / 2)**2)"), 1, 2 * megabyte);
+    assert_in_range(memory_for(4096, 1, "mean(concat([r, r], axis=0)**2)"), 1, 2 * megabyte);
+    assert_in_range(memory_for(4096, 1, "mean((r - mean(r))**2)"), 1, 16 * megabyte);
+    assert_in_range(memory_for(512, 65, "mean(r**2)"), 1, 16 * megabyte);
+    assert_in_range(memory_for(1000000, 1, "mean(r**2)"), 1, 32 * megabyte); /* J has 96 */
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jacobians_match_differences),
         cmocka_unit_test(compiled_jacobians_match_them_too),
         cmocka_unit_test(one_pass_serves_any_layout_and_nothing_outgrows_its_matrix),
+        cmocka_unit_test(memory_stays_that_of_a_few_slabs),
         cmocka_unit_test(a_penalty_on_weights_takes_one_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

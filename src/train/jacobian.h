@@ -1,0 +1,50 @@
+/* The Jacobian of a sum of squares, as matrices [J r 0]. A row has a residual's gradient by all
+ * trained parameters, the residual, and zeros that align the next row.
+ *
+ * What is too large to hold at once is computed in slabs of rows, one after another. */
+#ifndef JF_TRAIN_JACOBIAN_H
+#define JF_TRAIN_JACOBIAN_H
+
+#include "train/session.h"
+
+/* The prefix of the states that scale the columns of unknowns. */
+#define UNIT_STATE "@unit"
+
+typedef struct JacobianTable JacobianTable;
+
+/* Start one with the first field. */
+typedef struct {
+    Session *session;
+    JacobianTable *tables; /* in the graph's memory */
+    int table_count;
+    Executable *whole; /* for the tables that need no slabs */
+    RefList whole_matrices;
+    bool planned;
+    int64_t width; /* of the matrices, once it is prepared */
+} Jacobian;
+
+/* Adds the matrices of one of residual_tables(), as graph, for a slab. With 0 rows it adds them
+ * whole, which only a table of few columns allows. */
+void jacobian_add_matrices(Graph *g, const Problem *problem, Ref table, int64_t slab_rows,
+                           RefList *matrices);
+
+/* Needs no sizes, and fails if the loss is no sum of squares. Again if the precision changes. */
+jf_status jacobian_compile(Jacobian *jacobian);
+
+/* Chooses slabs of about `slab_size` numbers, and holds up to four slabs' worth whole. Does nothing
+ * while a size is not bound. */
+jf_status jacobian_plan(Jacobian *jacobian, Lengths lengths, int64_t slab_size);
+
+/* Each set of slabs has an executable, and all that is held whole has the last. NULL past it. */
+Executable *jacobian_part(const Jacobian *jacobian, int index);
+
+jf_status jacobian_prepare(Jacobian *jacobian);
+void jacobian_free(Jacobian *jacobian);
+
+/* Only the first `rows` of the matrix count, and only until the next call. */
+typedef jf_status (*MatrixVisitor)(void *context, const jf_buffer *matrix, int64_t rows);
+
+/* Computes every row at the parameters as they are. It visits at least one matrix. */
+jf_status jacobian_visit(const Jacobian *jacobian, MatrixVisitor visit, void *context);
+
+#endif

@@ -66,8 +66,14 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
 }
 
 static Executables executables(Session *session) {
-    const Descent *descent = session->optimizer;
-    return (Executables){descent->step, {descent->balance}};
+    Descent *descent = session->optimizer;
+    Executables all = {descent->step, {descent->balance}};
+    /* The objective is seldom run, but an edit of its kernels must not be taken for a stale one. */
+    descent->objective.session = session;
+    if (session->only_plans && session->store.device->kernels.edits.kernels.count &&
+        objective_compile(&descent->objective) == JF_OK)
+        all.others[1] = objective_executable(&descent->objective);
+    return all;
 }
 
 /* ---- Queueing ---- */

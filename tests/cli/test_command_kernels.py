@@ -130,6 +130,15 @@ def test_the_dump_folder_can_be_edited_and_given_back(jetfuse, device, monkeypat
     assert "no longer fits" in done.stderr and "step" not in done.stderr
 
 
+def test_the_dump_folder_may_hold_the_kernels_of_a_diagnosis(jetfuse, monkeypatch):
+    Path("m.jf").write_text(MODEL.replace("y = ", "param k = 1\ny = floor(k) + 0 * k + "))
+    training = ["train", "m.jf", "--steps", "10", "--device", "cpu"]
+    monkeypatch.setenv("JETFUSE_DUMP_DIR", "kernels")
+    first = jetfuse(*training)
+    assert any("logged0" in path.read_text() for path in Path("kernels").iterdir())
+    assert jetfuse(*training, "--kernels", "kernels").stdout == first.stdout
+
+
 def test_files_that_hold_no_kernels_are_refused(jetfuse):
     cpu = ["--device", "cpu"]
     text = dump(jetfuse, cpu, "m.jf")

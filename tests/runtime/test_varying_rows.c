@@ -3,7 +3,7 @@
 #include "common/formula.h"
 #include "kernels.h"
 
-enum { MOST_ROWS = 100000 };
+enum { MOST_ROWS = 4096 };
 
 static const char *const doubling = "input x[N]\ny = 2 * x\noutput y";
 

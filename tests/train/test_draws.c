@@ -185,7 +185,7 @@ static void numbers_that_stay_follow_their_bounds(void **state) {
         X "\ndraw y[200, 1] = uniform(0, x) once" Y,
         X "\ndraw z[200, 1] = uniform(0, x) once\ndraw y[200, 1] = uniform(0, z) every 5" Y,
         X "\ndraw y[200, 1] = normal(x, 1e-3)\nresample y by y\nstray = abs(y - x) > 0.01",
-        "x = 1 / (step + 1)\ndraw y[200, 1] = uniform(0, x)\nresample y by y" Y};
+        ("x = 1 / (step + 1)\ndraw y[200, 1] = uniform(0, x)\nresample y by y" Y)};
     for (int i = 0; i < COUNT_OF(texts); i++)
         check_dependent_draws(texts[i], BACKEND_INTERPRETER);
     check_dependent_draws(texts[1], BACKEND_CPU);

@@ -4,6 +4,7 @@
 
 #include <jetfuse/base.h>
 #include <jetfuse/buffer.h>
+#include <jetfuse/builtins.h>
 #include <jetfuse/device.h>
 #include <jetfuse/graph.h>
 #include <jetfuse/lang.h>

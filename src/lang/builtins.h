@@ -1,13 +1,42 @@
-/* The functions that every file has. */
+/* The table of the functions and operators that every file has. A built-in is one row, in the file
+ * of its topic; the library's pointwise functions need none. */
 #ifndef JF_LANG_BUILTINS_H
 #define JF_LANG_BUILTINS_H
 
 #include "lang/item.h"
 
-/* From 0; NULL past the last, and empty for one that is written as an operator. */
-const char *builtin_name(int index);
+/* The parts of the table, which builtins.c lists. Each ends with a row that has no name. */
+extern const Callable OPERATORS[], ARRAY_BUILTINS[], CALCULUS_BUILTINS[], MODEL_BUILTINS[];
 
-const Callable *builtin_at(Reader *r, int index);
+/* ---- builtins.c ---- */
+
+/* The function of that name, or NULL. Operators have names only for bindings. */
+const Callable *builtin_find(Reader *r, Token name, bool or_operator);
+
+/* ---- arguments.c ---- */
+
+/* An argument as it stands in a call. The keyword has no length unless it is given by name. */
+typedef struct {
+    Token keyword;
+    Item item;
+} Argument;
+
+/* Puts each argument in the place of its parameter, and defaults in the others. */
+Call bind_arguments(Reader *r, const Callable *callable, const Argument *arguments, int count,
+                    Position at);
+
+jf_value argument_value(Reader *r, const Call *call, int index);
+jf_value *item_values(Reader *r, const Item *items, int count);
+
+/* An axis or a list of them; NULL for None. */
+const int *item_axes(Reader *r, const Item *item, int *count);
+
+/* The `apply` of a row whose arguments are all values, for its `unary`, `binary` or `ternary`. */
+Item apply_builder(Reader *r, const Call *call);
+
+/* ---- operators.c ---- */
+
+typedef enum { PREFIX = -1, POWER, COMPARISON, SUM, PRODUCT } Precedence;
 
 /* ---- networks.c: each declares parameters under the name being defined, and is a function ---- */
 

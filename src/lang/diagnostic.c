@@ -51,9 +51,11 @@ void reader_fail(Reader *r, jf_status status, Position at, const char *format, .
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     int cause = (int)strcspn(message, "\n");
-    r->failure =
-        jf_set_error(status, "%s:%d:%d: %.*s", r->file_name, at.line, at.column, cause, message);
-    append_quotation(r, at);
+    r->failure = jf_set_error(status, "%.*s", cause, message);
+    if (r->text) {
+        jf_set_error(status, "%s:%d:%d: %s", r->file_name, at.line, at.column, jf_last_error());
+        append_quotation(r, at);
+    }
     if (message[cause] && message[cause + 1])
         jf_set_error(status, "%s\nhint: %s", jf_last_error(), message + cause + 1);
     append_calls(r);
@@ -66,7 +68,7 @@ void reader_fail_memory(Reader *r) {
 }
 
 void reader_locate(Reader *r, Position at) {
-    if (r->call)
+    if (r->call || !r->text)
         return;
     enum { LONGEST_NAME = 200 }; /* every operation holds a copy */
     size_t length = strlen(r->file_name), cut = length > LONGEST_NAME ? length - LONGEST_NAME : 0;

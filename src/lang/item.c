@@ -12,9 +12,9 @@ Item item_built(Reader *r, Position at, jf_value value) {
 
 void item_refuse(Reader *r, Item item, const char *role, const char *wanted) {
     static const char *const kinds[] = {
-        [ITEM_NONE] = "None",          [ITEM_NUMBER] = "a number", [ITEM_VALUE] = "an array",
-        [ITEM_LIST] = "a list",        [ITEM_SIZE] = "a size",     [ITEM_BATCH] = "a batch",
-        [ITEM_CALLABLE] = "a function"};
+        [ITEM_NONE] = "None",           [ITEM_NUMBER] = "a number", [ITEM_VALUE] = "an array",
+        [ITEM_LIST] = "a list",         [ITEM_SIZE] = "a size",     [ITEM_BATCH] = "a batch",
+        [ITEM_CALLABLE] = "a function", [ITEM_TEXT] = "a text"};
     bool scalar = item.kind == ITEM_VALUE && jf_rank(r->g, item.value) == 0;
     const char *hint =
         item.kind == ITEM_CALLABLE ? reader_printf(r, "call it: %s(...)", item.callable->name)

@@ -12,6 +12,7 @@ typedef enum {
     ITEM_LIST,
     ITEM_CALLABLE,
     ITEM_SIZE,
+    ITEM_TEXT,
     ITEM_BATCH /* batch(x), with x as its value */
 } ItemKind;
 
@@ -25,6 +26,7 @@ typedef struct Item {
         bool
             from_lists; /* of a value: + or * made it of a list, which Python would have extended */
         const Callable *callable;
+        const char *text;
         struct {
             const struct Item *elements;
             int count;
@@ -38,16 +40,21 @@ typedef struct Network Network;
 /* A function: built in, defined by the file, or a network. */
 struct Callable {
     const char *name;
+    const char *const *parameters; /* such as "x", "axis=None" and, last, "*more"; then NULL */
     Item (*apply)(Reader *r, const Call *call);
-    const char *const *parameters; /* ends with NULL */
-    int required;
-    bool variadic;
+    const char *doc;
+    const char *symbol; /* of an operator */
+    int precedence;
+    bool defines_network;
+    bool keeps_none; /* otherwise an argument that is None gets its default */
     const Syntax *body;
     int least_expansion; /* what a call of `body` is sure to be charged */
     int *least_calls;    /* of each parameter, likewise */
     const Network *network;
     union {
+        jf_value (*unary)(jf_graph *g, jf_value x);
         jf_value (*binary)(jf_graph *g, jf_value a, jf_value b);
+        jf_value (*ternary)(jf_graph *g, jf_value a, jf_value b, jf_value c);
         jf_reduction reduction;
     };
 };

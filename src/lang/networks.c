@@ -9,8 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const double SIREN_FREQUENCY = 30;
-
 struct Network {
     Callable callable;
     const int64_t *widths;
@@ -34,8 +32,7 @@ static Network *new_network(Reader *r, const Call *call, const Item *widths, int
         if ((numbers[i] = item_integer(r, widths[i], "a width")) < 1)
             reader_fail(r, JF_ERROR_GRAPH, widths[i].at, "a width must be above 0");
     Network *network = reader_alloc(r, 1, sizeof *network);
-    *network =
-        (Network){{r->defining, apply, parameters, 1, .network = network}, numbers, count - 1};
+    *network = (Network){{r->defining, parameters, apply, .network = network}, numbers, count - 1};
     network->param_names = reader_alloc(r, 2 * (size_t)count, sizeof(Token));
     return network;
 }
@@ -113,7 +110,8 @@ Item define_mlp(Reader *r, const Call *call) {
     if (activation.kind != ITEM_CALLABLE)
         item_refuse(r, activation, "the activation", "a function such as tanh");
     network->activation = activation.callable;
-    if (!network->activation->parameters[0] || network->activation->parameters[1])
+    const char *const *parameters = network->activation->parameters;
+    if (!parameters[0] || parameters[1])
         reader_fail(r, JF_ERROR_GRAPH, activation.at, "the activation must take one argument");
     jf_mlp(r->g, r->defining, zero_row(r, network), network->layer_count + 1, network->widths,
            jf_tanh);
@@ -129,13 +127,9 @@ static Item apply_siren(Reader *r, const Call *call) {
     return item_built(r, call->at, build_siren(r, call->callable->network, points_of(r, call)));
 }
 
-static double number_or(Reader *r, Item item, const char *role, double otherwise) {
-    return item.kind == ITEM_NONE ? otherwise : item_number(r, item, role);
-}
-
 Item define_siren(Reader *r, const Call *call) {
     Network *network = new_layers(r, call, apply_siren);
-    network->scale = number_or(r, call->arguments[1], "the frequency", SIREN_FREQUENCY);
+    network->scale = item_number(r, call->arguments[1], "the frequency");
     build_siren(r, network, zero_row(r, network));
     return finish_definition(r, network, call->at);
 }
@@ -151,7 +145,7 @@ static Item apply_fourier(Reader *r, const Call *call) {
 
 Item define_fourier(Reader *r, const Call *call) {
     Network *network = new_network(r, call, call->arguments, 2, apply_fourier);
-    network->scale = number_or(r, call->arguments[2], "std", 1);
+    network->scale = item_number(r, call->arguments[2], "std");
     network->trained = item_flag(r, call->arguments[3], "trained");
     add_param_name(r, network, "B", call->at);
     build_fourier(r, network, zero_row(r, network));

@@ -46,7 +46,7 @@ typedef struct Callable Callable;
 typedef struct {
     jf_graph *g;
     const char *file_name;
-    const char *text; /* UTF-8, with a final zero */
+    const char *text; /* UTF-8, with a final zero; NULL in a call from C */
     int length;
     locale_t c_locale;
 
@@ -58,11 +58,10 @@ typedef struct {
     Cursor cursor;
     Position brackets[JF_MAX_NESTING];
     void *symbol_tree;
-    Callable *pointwise_functions; /* by index in the library's list, each made when it is used */
-    Symbol *symbols;               /* newest first */
-    Callable *inside;              /* the function whose body is being parsed */
-    const char *defining;          /* the name that a network made now would get */
-    const Call *call;              /* the innermost in progress */
+    Symbol *symbols;      /* newest first */
+    Callable *inside;     /* the function whose body is being parsed */
+    const char *defining; /* the name that a network made now would get */
+    const Call *call;     /* the innermost in progress */
     int depth, expansion;
     int statement_count;
     int loss_used_on; /* a line, or 0 */
@@ -100,6 +99,13 @@ typedef struct {
 } Guess;
 
 void guess_consider(Guess *guess, const char *candidate);
+
+/* ---- source.c ---- */
+
+typedef void (*ReaderJob)(Reader *r, const void *context);
+
+/* Runs a job, catches its failure, and frees all that the reader holds but its graph. */
+jf_status reader_run(Reader *r, ReaderJob job, const void *context);
 
 /* ---- statements.c ---- */
 

@@ -5,6 +5,7 @@
 #include "lang/foreign.h"
 #include "lang/lexer.h"
 
+#include <jetfuse/builtins.h>
 #include <jetfuse/model.h>
 
 #include <math.h>
@@ -23,9 +24,9 @@ static const char *best_guess(Reader *r, Token name, bool called, bool of_builti
             guess_consider(&guess, symbol->name);
     for (int i = 0; !called && i < LENGTH_OF(CONSTANTS); i++)
         guess_consider(&guess, CONSTANTS[i].name);
-    for (int i = 0; of_builtins && builtin_name(i); i++)
-        if (*builtin_name(i) && (called || name.length > 1))
-            guess_consider(&guess, builtin_name(i));
+    for (int i = 0; of_builtins && jf_builtin_name(i); i++)
+        if (!jf_builtin_operator(i) && (called || name.length > 1))
+            guess_consider(&guess, jf_builtin_name(i));
     return guess.best;
 }
 
@@ -50,9 +51,9 @@ static const char *unknown_name_hint(Reader *r, Token name, bool called) {
 }
 
 static Item resolve_builtin(Reader *r, Token name, bool called) {
-    for (int i = 0; builtin_name(i); i++)
-        if (token_is(name, builtin_name(i)))
-            return (Item){ITEM_CALLABLE, name.at, .callable = builtin_at(r, i)};
+    const Callable *builtin = builtin_find(r, name, false);
+    if (builtin)
+        return (Item){ITEM_CALLABLE, name.at, .callable = builtin};
     for (int i = 0; i < LENGTH_OF(CONSTANTS); i++)
         if (token_is(name, CONSTANTS[i].name))
             return (Item){ITEM_NUMBER, name.at, .number = CONSTANTS[i].number};

@@ -7,19 +7,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-static jf_status read_text(Reader *r, const char *text, size_t length) {
+static jf_status try_job(Reader *r, ReaderJob job, const void *context) {
     if (setjmp(r->escape))
         return r->failure;
-    r->g = jf_graph_create();
     r->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!r->g || !r->c_locale)
         reader_fail_memory(r);
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    r->text = strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark : text;
-    r->length = (int)(text + length - r->text);
+    job(r, context);
+    return JF_OK;
+}
+
+jf_status reader_run(Reader *r, ReaderJob job, const void *context) {
+    jf_status status = try_job(r, job, context);
+    symbols_free(r);
+    reader_release(r);
+    r->scratch = r->kept;
+    reader_release(r);
+    if (r->c_locale)
+        freelocale(r->c_locale);
+    return status;
+}
+
+static void read_text(Reader *r, const void *context) {
+    (void)context;
     read_statements(r);
     jf_graph_set_origin(r->g, NULL);
-    return JF_OK;
 }
 
 jf_status jf_graph_parse(jf_graph **g, const char *text, size_t length, const char *file_name) {
@@ -34,15 +46,14 @@ jf_status jf_graph_parse(jf_graph **g, const char *text, size_t length, const ch
 
     char *utf8 = NULL;
     jf_status status = to_utf8(text, length, &utf8, &length);
-    status = utf8 ? read_text(&r, utf8, length)
-                  : jf_set_error(status, "%s: %s", r.file_name, jf_last_error());
+    if (!utf8)
+        return jf_set_error(status, "%s: %s", r.file_name, jf_last_error());
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    r.text = strncmp(utf8, BYTE_ORDER_MARK, mark) == 0 ? utf8 + mark : utf8;
+    r.length = (int)(utf8 + length - r.text);
+    r.g = jf_graph_create();
+    status = reader_run(&r, read_text, NULL);
     free(utf8);
-    symbols_free(&r);
-    reader_release(&r);
-    r.scratch = r.kept;
-    reader_release(&r);
-    if (r.c_locale)
-        freelocale(r.c_locale);
     if (status == JF_OK)
         *g = r.g;
     else

@@ -62,7 +62,7 @@ static void read_function(Reader *r) {
     token_take(r);
 
     Callable *function = reader_alloc(r, 1, sizeof *function);
-    *function = (Callable){spelling, expand_body, parameters, count};
+    *function = (Callable){spelling, parameters, expand_body};
     function->least_calls = reader_alloc(r, (size_t)count + 1, sizeof(int));
     r->inside = function;
     function->body = syntax_parse(r);

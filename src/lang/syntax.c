@@ -1,27 +1,19 @@
 /* Parses expressions by Python's grammar. */
 #include "lang/syntax.h"
 
+#include "lang/builtins.h"
 #include "lang/lexer.h"
 #include "lang/names.h"
 
 // NOLINTBEGIN(misc-no-recursion): at most JF_MAX_NESTING deep
 
-enum { COMPARISON = 1, SUM, PRODUCT };
-
-static const Operator POWER = {"**", 0, jf_pow};
-static const Operator OPERATORS[] = {
-    {"+", SUM, jf_add},
-    {"-", SUM, jf_sub},
-    {"*", PRODUCT, jf_mul},
-    {"/", PRODUCT, jf_div},
-    {"@", PRODUCT, jf_matmul},
-    {"<", COMPARISON, jf_less},
-    {">", COMPARISON, jf_greater},
-    {"<=", COMPARISON, jf_less_equal},
-    {">=", COMPARISON, jf_greater_equal},
-    {"==", COMPARISON, jf_equal},
-    {"!=", COMPARISON, jf_not_equal},
-};
+/* The operator that the token is, with a precedence in that range, or NULL. */
+static const Callable *find_operator(Token token, int weakest, int strongest) {
+    for (const Callable *op = OPERATORS; token.kind == TOKEN_MARK && op->name; op++)
+        if (op->precedence >= weakest && op->precedence <= strongest && token_is(token, op->symbol))
+            return op;
+    return NULL;
+}
 
 static Syntax *new_node(Reader *r, SyntaxKind kind, Position at) {
     Syntax *node = reader_alloc(r, 1, sizeof *node);
@@ -48,6 +40,13 @@ static Syntax *add_link(Reader *r, Syntax *operand, Syntax *link) {
     if (operand->kind != SYNTAX_CHAIN)
         operand = adopt(new_node(r, SYNTAX_CHAIN, operand->at), operand);
     return adopt(operand, link);
+}
+
+/* Takes the operator's token. */
+static Syntax *new_operation(Reader *r, SyntaxKind kind, const Callable *op) {
+    Syntax *node = new_node(r, kind, token_take(r).at);
+    node->op = op;
+    return node;
 }
 
 static Syntax *parse_elements(Reader *r, Syntax *list, const char *closing) {
@@ -193,10 +192,10 @@ static Syntax *parse_power(Reader *r) {
     Syntax *node = parse_atom(r);
     for (Syntax *link = parse_suffix(r); link; link = parse_suffix(r))
         node = add_link(r, node, link);
-    if (!token_is(r->cursor.token, POWER.spelling))
+    const Callable *op = find_operator(r->cursor.token, POWER, POWER);
+    if (!op)
         return node;
-    Syntax *link = new_node(r, LINK_OPERATOR, token_take(r).at);
-    link->op = &POWER;
+    Syntax *link = new_operation(r, LINK_OPERATOR, op);
     return add_link(r, node, adopt(link, parse_signed(r)));
 }
 
@@ -206,26 +205,20 @@ static Syntax *parse_signed(Reader *r) {
         reader_fail(r, JF_ERROR_LIMIT, at,
                     "brackets, signs and powers nest more than %d deep\ngive the inner parts names",
                     JF_MAX_NESTING);
-    Syntax *node = token_accept(r, "-")   ? adopt(new_node(r, SYNTAX_NEGATION, at), parse_signed(r))
-                   : token_accept(r, "+") ? parse_signed(r)
-                                          : parse_power(r);
+    const Callable *op = find_operator(r->cursor.token, PREFIX, PREFIX);
+    Syntax *node = op ? new_operation(r, SYNTAX_PREFIX, op) : NULL;
+    node = node                   ? adopt(node, parse_signed(r))
+           : token_accept(r, "+") ? parse_signed(r)
+                                  : parse_power(r);
     r->depth--;
     return node;
-}
-
-static const Operator *find_operator(Token token, int weakest) {
-    for (int i = 0; token.kind == TOKEN_MARK && i < LENGTH_OF(OPERATORS); i++)
-        if (OPERATORS[i].precedence >= weakest && token_is(token, OPERATORS[i].spelling))
-            return &OPERATORS[i];
-    return NULL;
 }
 
 static Syntax *parse_operations(Reader *r, int weakest) {
     Syntax *node = parse_signed(r);
     bool compared = false;
-    for (const Operator *op; (op = find_operator(r->cursor.token, weakest));) {
-        Syntax *link = new_node(r, compared ? LINK_COMPARISON : LINK_OPERATOR, token_take(r).at);
-        link->op = op;
+    for (const Callable *op; (op = find_operator(r->cursor.token, weakest, PRODUCT));) {
+        Syntax *link = new_operation(r, compared ? LINK_COMPARISON : LINK_OPERATOR, op);
         compared = op->precedence == COMPARISON;
         node = add_link(r, node, adopt(link, parse_operations(r, op->precedence + 1)));
     }

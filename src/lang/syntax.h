@@ -12,7 +12,7 @@ typedef enum {
     SYNTAX_ITEM,      /* none: a literal, or a name of the file */
     SYNTAX_PARAMETER, /* none */
     SYNTAX_LIST,      /* the elements */
-    SYNTAX_NEGATION,  /* the operand */
+    SYNTAX_PREFIX,    /* the operand */
     SYNTAX_CALL,      /* the function, then the arguments */
     SYNTAX_CHAIN,     /* the first operand, then links */
 
@@ -27,12 +27,6 @@ typedef enum {
     LINK_SHAPE       /* none */
 } SyntaxKind;
 
-typedef struct {
-    const char *spelling;
-    int precedence;
-    jf_value (*build)(jf_graph *g, jf_value a, jf_value b);
-} Operator;
-
 struct Syntax {
     SyntaxKind kind;
     Position at;
@@ -42,7 +36,7 @@ struct Syntax {
         Item item;
         int parameter;
         Token keyword;
-        const Operator *op;
+        const Callable *op;
     };
 };
 

@@ -18,6 +18,11 @@ typedef enum jf_schedule {
     JF_PLATEAU      /* times `factor` after `patience` steps without a new lowest loss */
 } jf_schedule;
 
+typedef enum jf_acceleration {
+    JF_GEODESIC = 0, /* each step bends with the residuals' curvature */
+    JF_NO_ACCELERATION
+} jf_acceleration;
+
 typedef struct jf_stage {
     size_t struct_size;
     jf_optimizer optimizer;
@@ -48,6 +53,9 @@ typedef struct jf_stage {
     const char *freeze;  /* "k, net": params and networks to hold still, beside jf_freeze()'s */
     const char *terms;   /* "data, edge": the only terms in the loss; the rest are still logged */
     const char *weights; /* "edge=10, pde=ramp": for a term, a number or a named scalar */
+
+    jf_acceleration acceleration; /* Levenberg-Marquardt */
+    int refresh;                  /* SOAP: steps between renewals of its bases; default 10 */
 } jf_stage;
 
 #define JF_STAGE_INIT JF_INIT(jf_stage)

@@ -44,7 +44,11 @@ typedef struct jf_progress {
 typedef bool (*jf_progress_function)(void *user, const jf_progress *progress);
 
 #define JF_MAX_SYNC_INTERVAL 65536 /* a longer one counts as this */
+
+/* Levenberg-Marquardt takes so many parameters. It takes more if there are at most so many
+ * residuals, and parameters times residuals is within the second limit. */
 #define JF_MAX_LM_PARAMETERS 16384
+#define JF_MAX_LM_JACOBIAN (1 << 30)
 
 typedef struct jf_trainer_options {
     size_t struct_size;

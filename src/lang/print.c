@@ -157,6 +157,7 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     static const char *const dtypes[4] = {[JF_F32] = "f32", [JF_F64] = "f64"};
     static const char *const precisions[4] = {NULL, "exact", "tf32", "f16"};
     static const char *const schedules[4] = {NULL, "exponential", "cosine", "plateau"};
+    static const char *const accelerations[4] = {NULL, "none"};
     jf_optimizer optimizer = stage->optimizer;
     if ((unsigned)optimizer >= COUNT_OF(optimizers))
         graph_fail(p->g, JF_ERROR_ARGUMENT, "a stage's optimizer is %d, which is none", optimizer);
@@ -181,6 +182,8 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     NUMBER(clip, descends);
     NUMBER(history, optimizer == JF_LBFGS);
     NUMBER(damping, optimizer == JF_LM);
+    print_word(p, &settings, "acceleration", optimizer == JF_LM ? (int)stage->acceleration : 0,
+               accelerations);
     NUMBER(tolerance, !descends);
 #undef NUMBER
     print_list(p, &settings, "freeze", stage->freeze);

@@ -15,6 +15,7 @@ static const char *const OPTIMIZERS[] = {"adam", "sgd", "lbfgs", "lm", NULL};
 static const char *const SCHEDULES[] = {"constant", "exponential", "cosine", "plateau", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
+static const char *const ACCELERATIONS[] = {"geodesic", "none", NULL};
 
 enum { ADAM = 1 << JF_ADAM, SGD = 1 << JF_SGD, LBFGS = 1 << JF_LBFGS, LM = 1 << JF_LM, ALL = ~0 };
 
@@ -52,6 +53,7 @@ static const Setting SETTINGS[] = {
     {FIELD(clip), ADAM | SGD, REAL, POSITIVE},
     {FIELD(history), LBFGS, INT, POSITIVE},
     {FIELD(damping), LM, REAL, POSITIVE},
+    {FIELD(acceleration), LM, WORD, .words = ACCELERATIONS},
     {FIELD(tolerance), LBFGS | LM, REAL, NOT_NEGATIVE, .zero = DBL_MIN},
     {FIELD(freeze), ALL, NAMES},
     {FIELD(terms), ALL, NAMES},

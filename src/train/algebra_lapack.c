@@ -18,8 +18,17 @@ typedef struct {
                  const int *c_stride, size_t, size_t);
     void (*copy)(const int *n, const void *from, const int *from_stride, void *to,
                  const int *to_stride);
-    void (*posv)(const char *triangle, const int *n, const int *right_sides, void *a,
-                 const int *a_stride, void *b, const int *b_stride, int *info, size_t);
+    void (*gemv)(const char *transposed, const int *m, const int *n, const void *alpha,
+                 const void *a, const int *a_stride, const void *x, const int *x_stride,
+                 const void *beta, void *y, const int *y_stride, size_t);
+    void (*potrf)(const char *triangle, const int *n, void *a, const int *a_stride, int *info,
+                  size_t);
+    void (*potrs)(const char *triangle, const int *n, const int *right_sides, const void *a,
+                  const int *a_stride, void *b, const int *b_stride, int *info, size_t);
+    void (*geqrf)(const int *m, const int *n, void *a, const int *a_stride, void *scales,
+                  void *work, const int *work_size, int *info);
+    void (*orgqr)(const int *m, const int *n, const int *reflections, void *a, const int *a_stride,
+                  const void *scales, void *work, const int *work_size, int *info);
 } Lapack;
 
 static bool find(const Lapack *lapack, const char *routine, void *function) {
@@ -29,6 +38,8 @@ static bool find(const Lapack *lapack, const char *routine, void *function) {
     memcpy(function, &address, sizeof address);
     return address != NULL;
 }
+
+#define FIND(routine) find(lapack, #routine, &lapack->routine)
 
 /* OpenBLAS knows nothing of a container's quota. */
 static void limit_threads(void *handle) {
@@ -48,8 +59,8 @@ static bool load(Lapack *lapack, const char *name) {
         dlclose(hosts);
     else if (lapack->handle)
         limit_threads(lapack->handle);
-    if (lapack->handle && find(lapack, "syrk", &lapack->syrk) &&
-        find(lapack, "copy", &lapack->copy) && find(lapack, "posv", &lapack->posv))
+    if (lapack->handle && FIND(syrk) && FIND(copy) && FIND(gemv) && FIND(potrf) && FIND(potrs) &&
+        FIND(geqrf) && FIND(orgqr))
         return true;
     if (lapack->handle)
         dlclose(lapack->handle);
@@ -57,7 +68,7 @@ static bool load(Lapack *lapack, const char *name) {
     return false;
 }
 
-static jf_status open_library(void **library, jf_device *device, jf_dtype dtype) {
+static jf_status open_library(void **library, jf_device *device, jf_dtype dtype, const char *user) {
     (void)device;
     Lapack *lapack = *library = calloc(1, sizeof *lapack);
     if (!lapack)
@@ -65,17 +76,17 @@ static jf_status open_library(void **library, jf_device *device, jf_dtype dtype)
     lapack->dtype = dtype;
     const char *chosen = secure_getenv("JETFUSE_LAPACK");
     if (chosen && *chosen)
-        return load(lapack, chosen)
-                   ? JF_OK
-                   : FAIL(JF_ERROR_UNAVAILABLE,
-                          "Levenberg-Marquardt needs BLAS and LAPACK, but JETFUSE_LAPACK names %s, "
-                          "which cannot be loaded or lacks them",
-                          chosen);
+        return load(lapack, chosen) ? JF_OK
+                                    : FAIL(JF_ERROR_UNAVAILABLE,
+                                           "%s needs BLAS and LAPACK, but JETFUSE_LAPACK names %s, "
+                                           "which cannot be loaded or lacks them",
+                                           user, chosen);
     if (load(lapack, "libopenblas.so.0") || load(lapack, "liblapack.so.3"))
         return JF_OK;
     return FAIL(JF_ERROR_UNAVAILABLE,
-                "Levenberg-Marquardt on the CPU needs libopenblas.so.0 or liblapack.so.3: install "
-                "OpenBLAS (Debian: libopenblas0), or set JETFUSE_LAPACK to a library's path");
+                "%s on the CPU needs libopenblas.so.0 or liblapack.so.3: install "
+                "OpenBLAS (Debian: libopenblas0), or set JETFUSE_LAPACK to a library's path",
+                user);
 }
 
 static void close_library(void *library) {
@@ -85,10 +96,20 @@ static void close_library(void *library) {
     free(lapack);
 }
 
-static jf_status gram(void *library, int n, int k, const void *a, bool adds, void *c) {
+static jf_status gram(void *library, Matrix a, bool transposed, bool adds, Matrix c) {
     const Lapack *lapack = library;
-    lapack->syrk("L", "N", &n, &k, algebra_number(lapack->dtype, 1), a, &n,
-                 algebra_number(lapack->dtype, adds), c, &n, 1, 1);
+    lapack->syrk("L", transposed ? "T" : "N", &c.rows, transposed ? &a.rows : &a.columns,
+                 algebra_number(lapack->dtype, 1), a.memory, &a.stride,
+                 algebra_number(lapack->dtype, adds), c.memory, &c.stride, 1, 1);
+    return JF_OK;
+}
+
+static jf_status multiply(void *library, Matrix a, bool transposed, const void *x, bool adds,
+                          void *y) {
+    const Lapack *lapack = library;
+    lapack->gemv(transposed ? "T" : "N", &a.rows, &a.columns, algebra_number(lapack->dtype, 1),
+                 a.memory, &a.stride, x, &(int){1}, algebra_number(lapack->dtype, adds), y,
+                 &(int){1}, 1);
     return JF_OK;
 }
 
@@ -98,11 +119,31 @@ static jf_status copy(void *library, int n, const void *from, int from_stride, v
     return JF_OK;
 }
 
-static jf_status solve(void *library, int n, void *a, int stride, void *b, bool *solved) {
+static jf_status factor(void *library, Matrix a, bool *positive) {
     int info = 0;
-    ((const Lapack *)library)->posv("L", &n, &(int){1}, a, &stride, b, &stride, &info, 1);
-    *solved = info == 0;
+    ((const Lapack *)library)->potrf("L", &a.rows, a.memory, &a.stride, &info, 1);
+    *positive = info == 0;
     return JF_OK;
 }
 
-const Algebra lapack_algebra = {open_library, close_library, gram, copy, solve};
+static jf_status solve(void *library, Matrix a, void *b) {
+    const Lapack *lapack = library;
+    lapack->potrs("L", &a.rows, &(int){1}, a.memory, &a.stride, b, &a.stride, &(int){0}, 1);
+    return JF_OK;
+}
+
+static jf_status orthogonalize(void *library, Matrix a) {
+    enum { BLOCK = 64 }; /* columns that LAPACK may take at once */
+    const Lapack *lapack = library;
+    const int n = a.rows, work_size = BLOCK * n;
+    double *scales = malloc((size_t)(n + work_size) * sizeof *scales);
+    if (!scales)
+        return FAIL_MEMORY();
+    lapack->geqrf(&n, &n, a.memory, &a.stride, scales, scales + n, &work_size, &(int){0});
+    lapack->orgqr(&n, &n, &n, a.memory, &a.stride, scales, scales + n, &work_size, &(int){0});
+    free(scales);
+    return JF_OK;
+}
+
+const Algebra lapack_algebra = {open_library, close_library, gram,  multiply,
+                                copy,         factor,        solve, orthogonalize};

@@ -16,6 +16,7 @@ enum { SAMPLE_ROWS = 509 }; /* of a slab that is only measured; few other sizes 
  * takes one pass, and each row of a slab is one of its elements. */
 struct JacobianTable {
     Ref value;
+    int first_strand, strand_count;
     RefList sample; /* the nodes of a slab of SAMPLE_ROWS, which show what a row costs */
 
     int64_t count;     /* of its rows, or elements if it is wide */
@@ -89,19 +90,10 @@ void jacobian_add_matrices(Graph *g, const Problem *problem, Ref table, int64_t 
 }
 
 /* Functions run one after another, so they share the states that have the same shape. */
-static Ref matrix_state(Graph *g, int index, Shape shape) {
-    for (int version = 0;; version++) {
-        const char *name = arena_printf(&g->scratch, "@jacobian%d_%d", index, version);
-        Ref state = graph_variable(g, name, VARIABLE_STATE, shape, NO_REF);
-        if (shapes_equal(shape_of(g, state), shape))
-            return state;
-    }
-}
-
 static const Function *storing(Graph *g, RefList matrices, RefList *variables) {
     Assignments assignments = {0};
     FOR_EACH (matrix, matrices) {
-        Ref variable = matrix_state(g, variables->count, shape_of(g, *matrix));
+        Ref variable = numbered_state(g, "@jacobian", variables->count, shape_of(g, *matrix));
         PUSH(&g->arena, *variables, variable);
         assign(g, &assignments, variable, *matrix);
     }
@@ -113,6 +105,11 @@ typedef struct {
     JacobianTable *leader; /* NULL for the tables that are held whole */
 } Part;
 
+static bool is_in_part(const Jacobian *jacobian, const JacobianTable *table,
+                       const JacobianTable *leader) {
+    return (table->slab_rows ? &jacobian->tables[table->leader] : NULL) == leader;
+}
+
 static const Function *build_part(Graph *g, const Problem *problem, const void *context) {
     const Part *part = context;
     Jacobian *jacobian = part->jacobian;
@@ -120,7 +117,7 @@ static const Function *build_part(Graph *g, const Problem *problem, const void *
     RefList matrices = {0};
     for (int i = 0; i < jacobian->table_count; i++) {
         const JacobianTable *table = &jacobian->tables[i];
-        if ((table->slab_rows ? &jacobian->tables[table->leader] : NULL) == leader)
+        if (is_in_part(jacobian, table, leader))
             jacobian_add_matrices(g, problem, table->value, table->slab_rows, &matrices);
     }
     if (!leader)
@@ -132,16 +129,27 @@ static const Function *build_part(Graph *g, const Problem *problem, const void *
 
 /* ---- Planning the slabs ---- */
 
+static void add_strands(Graph *g, JacobianTable *table, RefList *strands) {
+    bool wide = is_wide(g, table->value);
+    table->first_strand = strands->count;
+    table->strand_count = wide ? 1 : (int)dim_length(g, shape_of(g, table->value).dims[1]);
+    for (int column = 0; column < table->strand_count; column++) {
+        Ref strand = wide ? table->value : slice_one(g, table->value, 1, column);
+        PUSH(&g->arena, *strands, strand);
+    }
+}
+
 static jf_status find_tables(void *context) {
     Jacobian *jacobian = context;
     Graph *g = jacobian->session->store.graph;
     const Problem *problem = jacobian->session->problem;
-    RefList values = residual_tables(g, problem);
+    RefList values = residual_tables(g, problem), strands = {0};
     JacobianTable *tables = ARENA_NEW(&g->arena, JacobianTable, values.count);
     for (int i = 0; i < values.count; i++) {
         RefList matrices = {0};
         tables[i] = (JacobianTable){values.items[i], .leader = i};
         tables[i].slab_rows = is_wide(g, values.items[i]) ? SAMPLE_ROWS : 0;
+        add_strands(g, &tables[i], &strands);
         jacobian_add_matrices(g, problem, values.items[i], SAMPLE_ROWS, &matrices);
         RefList nodes = graph_ancestors(g, matrices.items, matrices.count, false);
         FOR_EACH (node, nodes)
@@ -150,7 +158,12 @@ static jf_status find_tables(void *context) {
     }
     jacobian->tables = tables;
     jacobian->table_count = values.count;
+    jacobian->strands = strands;
     return JF_OK;
+}
+
+jf_status jacobian_find(Jacobian *jacobian) {
+    return graph_try(jacobian->session->store.graph, find_tables, jacobian);
 }
 
 /* The numbers that one row of a slab takes: those of [J r 0], or more where rows are mixed. */
@@ -232,8 +245,6 @@ void jacobian_free(Jacobian *jacobian) {
 
 jf_status jacobian_compile(Jacobian *jacobian) {
     jacobian_free(jacobian);
-    if (!jacobian->tables)
-        TRY(graph_try(jacobian->session->store.graph, find_tables, jacobian));
     for (int i = 0; i < jacobian->table_count; i++) {
         JacobianTable *table = &jacobian->tables[i];
         Part part = {jacobian, table->slab_rows ? table : NULL};
@@ -243,11 +254,6 @@ jf_status jacobian_compile(Jacobian *jacobian) {
     }
     jacobian->planned = true;
     return JF_OK;
-}
-
-static jf_buffer *buffer_of(const Jacobian *jacobian, Ref variable) {
-    const Store *store = &jacobian->session->store;
-    return store_buffer(store, variable_index(store->graph, variable));
 }
 
 jf_status jacobian_plan(Jacobian *jacobian, Lengths lengths, int64_t slab_size) {
@@ -266,7 +272,7 @@ jf_status jacobian_prepare(Jacobian *jacobian) {
     for (int i = 0; jacobian_part(jacobian, i); i++)
         TRY(executable_prepare(jacobian_part(jacobian, i)));
     RefList matrices = jacobian->whole ? jacobian->whole_matrices : jacobian->tables[0].matrices;
-    jacobian->width = buffer_of(jacobian, matrices.items[0])->shape[1];
+    jacobian->width = session_buffer(jacobian->session, matrices.items[0])->shape[1];
     return JF_OK;
 }
 
@@ -277,7 +283,7 @@ static jf_status write_numbers(const Jacobian *jacobian, const JacobianTable *le
                                double *numbers) {
     for (int axis = 0; axis < 2; axis++) {
         jf_buffer *buffer =
-            buffer_of(jacobian, axis ? leader->column_numbers : leader->row_numbers);
+            session_buffer(jacobian->session, axis ? leader->column_numbers : leader->row_numbers);
         for (int64_t i = 0; buffer && i < leader->slab_rows; i++) {
             int64_t item = min64(first + i, leader->count - 1);
             int64_t number = axis ? item % leader->columns : item / leader->columns;
@@ -289,29 +295,48 @@ static jf_status write_numbers(const Jacobian *jacobian, const JacobianTable *le
     return JF_OK;
 }
 
-static jf_status visit_slabs(const Jacobian *jacobian, const JacobianTable *leader, double *numbers,
-                             MatrixVisitor visit, void *context) {
+typedef struct {
+    const Jacobian *jacobian;
+    JacobianVisitor visit;
+    void *context;
+} Visit;
+
+/* Visits what a part has just computed: the slab from row `first`, or with no leader all rows. */
+static jf_status visit_part(const Visit *visit, const JacobianTable *leader, int64_t first) {
+    const Jacobian *jacobian = visit->jacobian;
+    const Ref *matrix = leader ? leader->matrices.items : jacobian->whole_matrices.items;
+    int64_t before = 0;
+    for (int i = 0; i < jacobian->table_count; i++) {
+        const JacobianTable *table = &jacobian->tables[i];
+        int64_t count = leader ? min64(table->slab_rows, table->count - first) : table->count;
+        for (int strand = 0; strand < table->strand_count; strand++, before += table->count)
+            if (is_in_part(jacobian, table, leader))
+                TRY(visit->visit(visit->context,
+                                 &(JacobianRows){session_buffer(jacobian->session, *matrix++),
+                                                 count, table->first_strand + strand, first,
+                                                 before + first}));
+    }
+    return JF_OK;
+}
+
+static jf_status visit_slabs(const Visit *visit, const JacobianTable *leader, double *numbers) {
     int64_t first = 0;
     do {
-        int64_t rows = min64(leader->slab_rows, leader->count - first);
-        if (rows > 0) {
-            TRY(write_numbers(jacobian, leader, first, numbers));
+        if (first < leader->count) {
+            TRY(write_numbers(visit->jacobian, leader, first, numbers));
             TRY(executable_run(leader->executable, 1));
         }
-        FOR_EACH (matrix, leader->matrices)
-            TRY(visit(context, buffer_of(jacobian, *matrix), rows));
-        first += rows;
+        TRY(visit_part(visit, leader, first));
+        first += leader->slab_rows;
     } while (first < leader->count);
     return JF_OK;
 }
 
-jf_status jacobian_visit(const Jacobian *jacobian, MatrixVisitor visit, void *context) {
+jf_status jacobian_visit(const Jacobian *jacobian, JacobianVisitor visitor, void *context) {
+    const Visit visit = {jacobian, visitor, context};
     if (jacobian->whole)
         TRY(executable_run(jacobian->whole, 1));
-    FOR_EACH (variable, jacobian->whole_matrices) {
-        const jf_buffer *matrix = buffer_of(jacobian, *variable);
-        TRY(visit(context, matrix, matrix->shape[0]));
-    }
+    TRY(visit_part(&visit, NULL, 0));
     for (int i = 0; i < jacobian->table_count; i++) {
         const JacobianTable *leader = &jacobian->tables[i];
         if (!leader->executable)
@@ -319,9 +344,18 @@ jf_status jacobian_visit(const Jacobian *jacobian, MatrixVisitor visit, void *co
         double *numbers = calloc((size_t)leader->slab_rows, sizeof *numbers);
         if (!numbers)
             return FAIL_MEMORY();
-        jf_status status = visit_slabs(jacobian, leader, numbers, visit, context);
+        jf_status status = visit_slabs(&visit, leader, numbers);
         free(numbers);
         TRY(status);
     }
     return JF_OK;
+}
+
+bool jacobian_has_slabs(const Jacobian *jacobian) {
+    return jacobian_part(jacobian, 0) != jacobian->whole;
+}
+
+jf_status jacobian_revisit(const Jacobian *jacobian, JacobianVisitor visitor, void *context) {
+    return jacobian_has_slabs(jacobian) ? jacobian_visit(jacobian, visitor, context)
+                                        : visit_part(&(Visit){jacobian, visitor, context}, NULL, 0);
 }

@@ -1,7 +1,9 @@
 /* The Jacobian of a sum of squares, as matrices [J r 0]. A row has a residual's gradient by all
  * trained parameters, the residual, and zeros that align the next row.
  *
- * What is too large to hold at once is computed in slabs of rows, one after another. */
+ * What is too large to hold at once is computed in slabs of rows, one after another.
+ *
+ * The residuals lie in strands: one for each column of a narrow table, and one for a wide table. */
 #ifndef JF_TRAIN_JACOBIAN_H
 #define JF_TRAIN_JACOBIAN_H
 
@@ -17,6 +19,7 @@ typedef struct {
     Session *session;
     JacobianTable *tables; /* in the graph's memory */
     int table_count;
+    RefList strands;
     Executable *whole; /* for the tables that need no slabs */
     RefList whole_matrices;
     bool planned;
@@ -28,7 +31,10 @@ typedef struct {
 void jacobian_add_matrices(Graph *g, const Problem *problem, Ref table, int64_t slab_rows,
                            RefList *matrices);
 
-/* Needs no sizes, and fails if the loss is no sum of squares. Again if the precision changes. */
+/* Finds the tables and their strands. Fails if the loss is no sum of squares. */
+jf_status jacobian_find(Jacobian *jacobian);
+
+/* Needs no sizes. Again if the precision changes. */
 jf_status jacobian_compile(Jacobian *jacobian);
 
 /* Chooses slabs of about `slab_size` numbers, and holds up to four slabs' worth whole. Does nothing
@@ -41,10 +47,21 @@ Executable *jacobian_part(const Jacobian *jacobian, int index);
 jf_status jacobian_prepare(Jacobian *jacobian);
 void jacobian_free(Jacobian *jacobian);
 
-/* Only the first `rows` of the matrix count, and only until the next call. */
-typedef jf_status (*MatrixVisitor)(void *context, const jf_buffer *matrix, int64_t rows);
+bool jacobian_has_slabs(const Jacobian *jacobian);
+
+typedef struct {
+    const jf_buffer *matrix; /* valid until the next visit */
+    int64_t count;           /* of its rows; any others mean nothing */
+    int strand;
+    int64_t first, first_of_all; /* where they start in the strand, and in all strands joined */
+} JacobianRows;
+
+typedef jf_status (*JacobianVisitor)(void *context, const JacobianRows *rows);
 
 /* Computes every row at the parameters as they are. It visits at least one matrix. */
-jf_status jacobian_visit(const Jacobian *jacobian, MatrixVisitor visit, void *context);
+jf_status jacobian_visit(const Jacobian *jacobian, JacobianVisitor visit, void *context);
+
+/* The same again, but without slabs the rows are still there and need not be computed. */
+jf_status jacobian_revisit(const Jacobian *jacobian, JacobianVisitor visit, void *context);
 
 #endif

@@ -4,18 +4,25 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
-jf_status normal_open(Normal *normal, jf_device *device, jf_dtype dtype) {
-    *normal = (Normal){device, dtype, is_gpu(&device->target) ? &cuda_algebra : &lapack_algebra};
-    return normal->algebra->open(&normal->library, device, dtype);
+#define CALL(normal, function, ...) (normal)->algebra->function((normal)->library, __VA_ARGS__)
+
+jf_status normal_open(Normal *normal, const Jacobian *jacobian) {
+    const Store *store = &jacobian->session->store;
+    *normal = (Normal){jacobian, algebra_of(store->device)};
+    return normal->algebra->open(&normal->library, store->device, store->dtype,
+                                 "Levenberg-Marquardt");
 }
 
 static void free_arrays(Normal *normal) {
+    jf_buffer_destroy(normal->stack);
     jf_buffer_destroy(normal->product);
     jf_buffer_destroy(normal->factor);
+    jf_buffer_destroy(normal->side);
     jf_buffer_destroy(normal->vector);
     free(normal->gradient);
-    *normal = (Normal){normal->device, normal->dtype, normal->algebra, normal->library};
+    *normal = (Normal){normal->jacobian, normal->algebra, normal->library};
 }
 
 void normal_close(Normal *normal) {
@@ -24,54 +31,165 @@ void normal_close(Normal *normal) {
     free_arrays(normal);
 }
 
-jf_status normal_resize(Normal *normal, int size, int width) {
-    if (normal->size == size && normal->width == width)
+static jf_status create(const Normal *normal, jf_buffer **buffer, int64_t rows, int64_t columns) {
+    const Store *store = &normal->jacobian->session->store;
+    return jf_buffer_create(buffer, store->device, store->dtype, 2, (int64_t[]){rows, columns});
+}
+
+jf_status normal_resize(Normal *normal, NormalSize size) {
+    int64_t order = normal_order(size), width = normal->jacobian->width;
+    if (normal->size == size.unknowns && normal->order == order && normal->width == width)
         return JF_OK;
     free_arrays(normal);
-    const int64_t square[] = {width, width}, length = size;
-    TRY(jf_buffer_create(&normal->product, normal->device, normal->dtype, 2, square));
-    TRY(jf_buffer_create(&normal->factor, normal->device, normal->dtype, 2, square));
-    TRY(jf_buffer_create(&normal->vector, normal->device, normal->dtype, 1, &length));
-    normal->gradient = calloc(3 * (size_t)size + 1, sizeof(double));
+    int64_t side = is_dual(size) ? order : width;
+    if (is_dual(size))
+        TRY(create(normal, &normal->stack, order, width));
+    TRY(create(normal, &normal->product, side, side));
+    TRY(create(normal, &normal->factor, side, side));
+    TRY(create(normal, &normal->side, 1, order));
+    TRY(create(normal, &normal->vector, 1, size.unknowns + 1));
+    normal->gradient = calloc(3 * (size_t)size.unknowns + 1, sizeof(double));
     if (!normal->gradient)
         return FAIL_MEMORY();
-    normal->diagonal = normal->gradient + size;
-    normal->damped = normal->diagonal + size;
-    normal->size = size;
-    normal->width = width;
+    normal->diagonal = normal->gradient + size.unknowns;
+    normal->staged = normal->diagonal + size.unknowns;
+    normal->dual = is_dual(size);
+    normal->size = (int)size.unknowns;
+    normal->order = (int)order;
+    normal->width = (int)width;
     return JF_OK;
 }
 
-jf_status normal_add(Normal *normal, const jf_buffer *matrix, int64_t rows, bool first) {
-    if (rows > INT_MAX)
+/* The transpose of a buffer's top left corner, which is how the library sees its rows. */
+static Matrix corner(const jf_buffer *buffer, int64_t rows, int64_t columns) {
+    return (Matrix){buffer->memory, (int)columns, (int)rows, (int)buffer->shape[1]};
+}
+
+static jf_status gather(const Normal *normal, const jf_buffer *from, int first, int stride) {
+    return CALL(normal, copy, normal->order, element_at(from, first), stride, normal->side->memory,
+                1);
+}
+
+/* J^T r, or in the dual form r. */
+static jf_status gather_right_side(const Normal *normal) {
+    return gather(normal, normal->dual ? normal->stack : normal->product, normal->size,
+                  normal->width);
+}
+
+/* The side as a number for each unknown, which in the dual form takes a product with J^T. */
+static jf_status read_side(const Normal *normal, double *numbers) {
+    if (!normal->dual)
+        return jf_buffer_read(normal->side, JF_F64, numbers, (size_t)normal->size);
+    TRY(CALL(normal, multiply, corner(normal->stack, normal->order, normal->size), false,
+             normal->side->memory, false, normal->vector->memory));
+    TRY(jf_buffer_read(normal->vector, JF_F64, normal->staged, normal->vector->count));
+    memcpy(numbers, normal->staged, (size_t)normal->size * sizeof *numbers);
+    return JF_OK;
+}
+
+/* ---- Setting up ---- */
+
+typedef struct {
+    const Normal *normal;
+    RefList strands;
+    bool started;
+} Sum;
+
+static jf_status add_rows(void *context, const JacobianRows *rows) {
+    Sum *sum = context;
+    const Normal *normal = sum->normal;
+    if (rows->count > INT_MAX)
         return FAIL(JF_ERROR_LIMIT, "Levenberg-Marquardt takes at most %d rows in a term", INT_MAX);
-    return normal->algebra->gram(normal->library, normal->width, (int)rows, matrix->memory, !first,
-                                 normal->product->memory);
+    TRY(CALL(normal, gram, corner(rows->matrix, rows->count, normal->width), false, sum->started,
+             corner(normal->product, normal->width, normal->width)));
+    sum->started = true;
+    return JF_OK;
 }
 
-/* Copies elements of the product, from `first` on, into the vector. */
-static jf_status gather(const Normal *normal, int first, int stride) {
-    uintptr_t from = (uintptr_t)normal->product->memory + first * jf_dtype_size(normal->dtype);
-    return normal->algebra->copy(normal->library, normal->size, (const void *)from, stride,
-                                 normal->vector->memory, 1);
+static jf_status stack_rows(void *context, const JacobianRows *rows) {
+    const Normal *normal = context;
+    return CALL(normal, copy, (int)rows->count * normal->width, rows->matrix->memory, 1,
+                element_at(normal->stack, rows->first_of_all * normal->width), 1);
 }
 
-jf_status normal_read(Normal *normal) {
-    TRY(gather(normal, 0, normal->width + 1));
-    TRY(jf_buffer_read(normal->vector, JF_F64, normal->diagonal, (size_t)normal->size));
-    TRY(gather(normal, normal->size, normal->width));
-    return jf_buffer_read(normal->vector, JF_F64, normal->gradient, (size_t)normal->size);
+jf_status normal_linearize(Normal *normal) {
+    if (normal->dual) {
+        TRY(jacobian_visit(normal->jacobian, stack_rows, normal));
+        TRY(CALL(normal, gram, corner(normal->stack, normal->order, normal->size), true, false,
+                 corner(normal->product, normal->order, normal->order)));
+    } else {
+        TRY(jacobian_visit(normal->jacobian, add_rows, &(Sum){normal}));
+    }
+    TRY(gather(normal, normal->product, 0, (int)normal->product->shape[1] + 1));
+    TRY(jf_buffer_read(normal->side, JF_F64, normal->diagonal, (size_t)normal->order));
+    TRY(gather_right_side(normal));
+    return read_side(normal, normal->gradient);
+}
+
+/* ---- Solving ---- */
+
+static jf_status solve_side(const Normal *normal, double *step) {
+    TRY(CALL(normal, solve, corner(normal->factor, normal->order, normal->order),
+             normal->side->memory));
+    return read_side(normal, step);
 }
 
 jf_status normal_solve(Normal *normal, double damping, double *step, bool *solved) {
-    for (int i = 0; i < normal->size; i++)
-        normal->damped[i] = normal->diagonal[i] + damping;
+    const Matrix factor = corner(normal->factor, normal->order, normal->order);
+    for (int i = 0; i < normal->order; i++)
+        normal->staged[i] = normal->diagonal[i] + damping;
     TRY(jf_buffer_copy(normal->factor, normal->product));
-    TRY(jf_buffer_write(normal->vector, JF_F64, normal->damped, (size_t)normal->size));
-    TRY(normal->algebra->copy(normal->library, normal->size, normal->vector->memory, 1,
-                              normal->factor->memory, normal->width + 1));
-    TRY(gather(normal, normal->size, normal->width));
-    TRY(normal->algebra->solve(normal->library, normal->size, normal->factor->memory, normal->width,
-                               normal->vector->memory, solved));
-    return jf_buffer_read(normal->vector, JF_F64, step, (size_t)normal->size);
+    TRY(jf_buffer_write(normal->side, JF_F64, normal->staged, (size_t)normal->order));
+    TRY(CALL(normal, copy, normal->order, normal->side->memory, 1, factor.memory,
+             factor.stride + 1));
+    TRY(gather_right_side(normal));
+    TRY(CALL(normal, factor, factor, solved));
+    return *solved ? solve_side(normal, step) : JF_OK;
+}
+
+bool normal_recomputes(const Normal *normal) {
+    return !normal->dual && jacobian_has_slabs(normal->jacobian);
+}
+
+/* The vector is [-move, -1], so its product with [J r] is minus the linear model. */
+static jf_status subtract_model(const Normal *normal, const jf_buffer *matrix, int64_t rows,
+                                void *residuals) {
+    return CALL(normal, multiply, corner(matrix, rows, normal->size + 1), true,
+                normal->vector->memory, true, residuals);
+}
+
+static jf_status add_remainder(void *context, const JacobianRows *rows) {
+    Sum *sum = context;
+    const Normal *normal = sum->normal;
+    if (rows->count == 0)
+        return JF_OK;
+    Ref strand = sum->strands.items[rows->strand];
+    void *residuals = element_at(session_buffer(normal->jacobian->session, strand), rows->first);
+    TRY(subtract_model(normal, rows->matrix, rows->count, residuals));
+    TRY(CALL(normal, multiply, corner(rows->matrix, rows->count, normal->size), false, residuals,
+             sum->started, normal->side->memory));
+    sum->started = true;
+    return JF_OK;
+}
+
+static jf_status stack_remainder(const Normal *normal, RefList strands) {
+    int64_t first = 0;
+    FOR_EACH (strand, strands) {
+        const jf_buffer *residuals = session_buffer(normal->jacobian->session, *strand);
+        TRY(CALL(normal, copy, (int)residuals->count, residuals->memory, 1,
+                 element_at(normal->side, first), 1));
+        first += (int64_t)residuals->count;
+    }
+    return subtract_model(normal, normal->stack, normal->order, normal->side->memory);
+}
+
+jf_status normal_solve_remainder(Normal *normal, RefList strands, const double *move,
+                                 double *step) {
+    for (int i = 0; i < normal->size; i++)
+        normal->staged[i] = -move[i];
+    normal->staged[normal->size] = -1;
+    TRY(jf_buffer_write(normal->vector, JF_F64, normal->staged, normal->vector->count));
+    TRY(normal->dual ? stack_remainder(normal, strands)
+                     : jacobian_revisit(normal->jacobian, add_remainder, &(Sum){normal, strands}));
+    return solve_side(normal, step);
 }

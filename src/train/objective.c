@@ -26,10 +26,19 @@ static Ref replace_stop(Graph *g, Ref ref, const Ref *operands, const void *cont
     return at >= 0 ? holding->held_values[at] : rebuild(g, ref, operands);
 }
 
-/* The problem's `logged`, with stopped values computed from the copies that it adds to `held`. */
-static const Ref *hold_stopped(Graph *g, const Problem *problem, Assignments *held) {
+/* The problem's `logged` and then the `kept`, with stopped values computed from the copies that it
+ * adds to `held`. */
+static const Ref *hold_stopped(Graph *g, const Problem *problem, RefList kept, Assignments *held) {
     Holding holding = {problem, held};
-    RefList values = {0}, nodes = graph_ancestors(g, &problem->loss, 1, false);
+    RefList results = {0}, searched = {0}, values = {0};
+    FOR_EACH (value, problem->logged)
+        PUSH(&g->scratch, results, *value);
+    PUSH(&g->scratch, searched, problem->loss);
+    FOR_EACH (value, kept) {
+        PUSH(&g->scratch, results, *value);
+        PUSH(&g->scratch, searched, *value);
+    }
+    RefList nodes = graph_ancestors(g, searched.items, searched.count, false);
     FOR_EACH (ref, nodes) {
         if (op_of(g, *ref) == OP_STOP_GRADIENT) {
             PUSH(&g->scratch, holding.stops, *ref);
@@ -38,19 +47,15 @@ static const Ref *hold_stopped(Graph *g, const Problem *problem, Assignments *he
     }
     holding.held_values = values.items;
     rewrite_all(g, values.items, values.count, read_held, &holding);
-    if (held->count == 0)
-        return problem->logged.items;
-    RefList logged = {0};
-    FOR_EACH (value, problem->logged)
-        PUSH(&g->scratch, logged, *value);
-    rewrite_all(g, logged.items, logged.count, replace_stop, &holding);
-    return logged.items;
+    if (held->count)
+        rewrite_all(g, results.items, results.count, replace_stop, &holding);
+    return results.items;
 }
 
 static const Function *results_function(Graph *g, const Problem *problem, Objective *objective) {
-    RefList variables = {0};
+    RefList variables = {0}, kept_states = {0};
     Assignments assignments = {0}, held = {0};
-    const Ref *logged = hold_stopped(g, problem, &held);
+    const Ref *logged = hold_stopped(g, problem, objective->kept, &held);
     for (int i = 0; i < problem->logged.count; i++) {
         Ref result = scalar_state(g, arena_printf(&g->scratch, "@logged%d", i));
         PUSH(&g->arena, variables, result);
@@ -62,6 +67,13 @@ static const Function *results_function(Graph *g, const Problem *problem, Object
         PUSH(&g->arena, variables, result);
         assign(g, &assignments, result, slopes[i] == NO_REF ? constant(g, 0) : slopes[i]);
     }
+    for (int i = 0; i < objective->kept.count; i++) {
+        Ref value = logged[problem->logged.count + i];
+        Ref state = numbered_state(g, "@kept", i, shape_of(g, value));
+        PUSH(&g->arena, kept_states, state);
+        assign(g, &assignments, state, value);
+    }
+    objective->kept_states = kept_states;
     objective->variables = variables;
     objective->held = held;
     return function_of(g, assignments);
@@ -124,6 +136,11 @@ jf_status objective_evaluate(const Objective *objective, double *result) {
 jf_status objective_try(const Objective *objective, double *point, double *result) {
     TRY(point_write(objective->session, point, 0, objective->size));
     return run(objective, result, objective->length);
+}
+
+jf_status objective_keep(const Objective *objective, double *point) {
+    TRY(point_write(objective->session, point, 0, objective->size));
+    return executable_run(objective->executable, 1);
 }
 
 jf_status objective_probe(const Objective *objective, const Group *group, double *point,

@@ -7,14 +7,15 @@
 
 #include "train/point.h"
 
-/* Start one with the first two fields. */
+/* Start one with the first three fields. */
 typedef struct {
     Session *session;
     bool with_gradient;
+    RefList kept;   /* values that each evaluation leaves on the device, in `kept_states` */
     int64_t size;   /* of a point */
     int64_t length; /* of a result: the problem's `logged`, then the gradient if it has one */
     Executable *executable;
-    RefList variables;
+    RefList variables, kept_states;
     Assignments held; /* each second copy, with its parameter; none if nothing is stopped */
     jf_buffer *results;
 } Objective;
@@ -34,6 +35,9 @@ jf_status objective_evaluate(const Objective *objective, double *result);
 
 /* Moves the parameters to `point`, rounding it, and evaluates with stopped values as they were. */
 jf_status objective_try(const Objective *objective, double *point, double *result);
+
+/* The same for the kept values alone, without waiting. */
+jf_status objective_keep(const Objective *objective, double *point);
 
 /* The loss alone, likewise, at `point` plus and minus a `change` of one group. The parameters are
  * at `point` before and after. It uses `change` up. */

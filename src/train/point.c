@@ -8,8 +8,7 @@
 enum { MOST_SEPARATE_ELEMENTS = 64 };
 
 jf_buffer *trained_buffer(const Session *session, int position) {
-    Ref parameter = session->problem->trained.items[position];
-    return store_buffer(&session->store, variable_index(session->store.graph, parameter));
+    return session_buffer(session, session->problem->trained.items[position]);
 }
 
 int64_t point_size(const Session *session) {

@@ -56,6 +56,10 @@ jf_status session_publish(Session *session);
 /* A parameter of the program, with any further digits that the session has. It has started. */
 jf_status session_read_param(const Session *session, int variable, double *numbers);
 
+static inline jf_buffer *session_buffer(const Session *session, Ref variable) {
+    return store_buffer(&session->store, variable_index(session->store.graph, variable));
+}
+
 /* The buffer of what state_like() made for a variable, or NULL. */
 jf_buffer *session_state_like(const Session *session, const char *prefix, Ref variable);
 

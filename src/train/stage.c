@@ -45,6 +45,7 @@ static const Field fields[] = {
     FIELD(history, FIELD_INT, 0, 10000, "from 1 to 10000"),
     FIELD(damping, FIELD_DOUBLE, 0, DBL_MAX, "positive and finite"),
     FIELD(tolerance, FIELD_DOUBLE, 0, DBL_MAX, "positive and finite"),
+    FIELD(acceleration, FIELD_INT, 0, JF_NO_ACCELERATION, "a jf_acceleration"),
 };
 
 const char *stage_field_name(int field) {

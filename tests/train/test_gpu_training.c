@@ -4,13 +4,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *const wave = "draw x[37, 1] = halton(0, 1)\nparam k = 2\n"
+static const char *const wave = "size N = 37\ndraw x[N, 1] = halton(0, 1)\nparam k = 2\n"
                                 "net = mlp([1, 9, 9, 1], tanh)\nu = net(x)\n"
                                 "term data = mean((u - sin(3 * x))**2)\n"
                                 "term pde = mean((d(u, x, x) + k**2 * u)**2) weight 0.01\n";
 
-static void check_against_interpreter(const jf_stage *stage) {
+static void check_against_interpreter(const jf_stage *stage, int64_t points) {
     Rig gpu = RIG64(wave, .backend = BACKEND_GPU), reference = RIG64(wave);
+    assert_ok(jf_program_set_size(gpu.program, "N", points));
+    assert_ok(jf_program_set_size(reference.program, "N", points));
     assert_ok(jf_train(gpu.trainer, stage));
     assert_ok(jf_train(reference.trainer, stage));
     assert_true(rig_logged(gpu, stage->steps, "loss") < rig_logged(gpu, 1, "loss"));
@@ -23,8 +25,9 @@ static void check_against_interpreter(const jf_stage *stage) {
 
 static void adam_and_lbfgs_agree_with_the_interpreter(void **state) {
     (void)state;
-    check_against_interpreter(STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5));
-    check_against_interpreter(STAGE(.optimizer = JF_LBFGS, .steps = 6));
+    check_against_interpreter(STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5),
+                              37);
+    check_against_interpreter(STAGE(.optimizer = JF_LBFGS, .steps = 6), 37);
 }
 
 static void marquardt_agrees_with_the_interpreter(void **state) {
@@ -33,7 +36,8 @@ static void marquardt_agrees_with_the_interpreter(void **state) {
     if (!has_real_gpu())
         skip();
 #endif
-    check_against_interpreter(STAGE(.optimizer = JF_LM, .steps = 8));
+    check_against_interpreter(STAGE(.optimizer = JF_LM, .steps = 8), 37); /* dual */
+    check_against_interpreter(STAGE(.optimizer = JF_LM, .steps = 4), 61);
 }
 
 static void a_step_is_two_kernels_and_an_interval_one_wait(void **state) {

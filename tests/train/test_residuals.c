@@ -54,20 +54,36 @@ typedef struct {
     int64_t rows;
 } Stack;
 
-static jf_status stack_rows(void *context, const jf_buffer *matrix, int64_t rows) {
+static jf_status stack_rows(void *context, const JacobianRows *rows) {
+    static double numbers[MOST_NUMBERS];
     Stack *stack = context;
-    int64_t used = stack->rows * matrix->shape[1];
-    assert_true(used + (int64_t)matrix->count <= MOST_NUMBERS);
-    stack->rows += rows;
-    return jf_buffer_read(matrix, JF_F64, stack->numbers + used, matrix->count);
+    int64_t width = rows->matrix->shape[1];
+    assert_true((rows->first_of_all + rows->count) * width <= MOST_NUMBERS);
+    assert_true(rows->matrix->count <= MOST_NUMBERS);
+    assert_ok(jf_buffer_read(rows->matrix, JF_F64, numbers, rows->matrix->count));
+    for (int64_t i = 0; i < rows->count * width; i++)
+        stack->numbers[rows->first_of_all * width + i] = numbers[i];
+    stack->rows += rows->count;
+    return JF_OK;
 }
 
-/* All matrices, one under the other. Returns the number of rows. */
+/* All matrices, in the order of their strands. Returns the number of rows. */
 static int64_t evaluate(const Jacobian *jacobian, double *numbers) {
     Stack stack = {0};
     stack.numbers = numbers;
     assert_ok(jacobian_visit(jacobian, stack_rows, &stack));
     return stack.rows;
+}
+
+/* The objective has kept the residuals that the stacked matrices have. */
+static void check_strands(const Objective *objective, const double *stacked, int64_t width) {
+    static double kept[MOST_NUMBERS];
+    FOR_EACH (strand, objective->kept_states) {
+        const jf_buffer *buffer = session_buffer(objective->session, *strand);
+        assert_ok(jf_buffer_read(buffer, JF_F64, kept, buffer->count));
+        for (size_t row = 0; row < buffer->count; row++, stacked += width)
+            assert_true(fabs(kept[row] - stacked[objective->size]) < 1e-12);
+    }
 }
 
 static void check_slopes(const Jacobian *jacobian, const Objective *objective, const char *loss) {
@@ -78,6 +94,7 @@ static void check_slopes(const Jacobian *jacobian, const Objective *objective, c
     for (int64_t row = 0; row < rows; row++)
         squares += pow(at[row * width + size], 2);
     assert_close(squares, total, 1e-12);
+    check_strands(objective, at, width);
 
     assert_ok(point_read(objective->session, point));
     for (int64_t i = 0; i < size; i++) {
@@ -103,7 +120,8 @@ static void check_loss(const char *loss, TestBackend backend) {
     Rig rig = RIG64(text, .backend = backend);
     assert_ok(jf_trainer_begin(rig.trainer, STAGE(.optimizer = JF_LBFGS)));
     Jacobian jacobian = {rig.trainer->session};
-    Objective objective = {rig.trainer->session};
+    assert_ok(jacobian_find(&jacobian));
+    Objective objective = {rig.trainer->session, .kept = jacobian.strands};
     assert_ok(session_take(jacobian.session, 0));
     assert_ok(objective_compile(&objective));
     assert_ok(objective_prepare(&objective));

@@ -40,6 +40,7 @@ static void each_stop_has_its_reason(void **state) {
         Rig rig = RIG64(rosenbrock);
         jf_stage stage = cases[i / 2].stage;
         stage.optimizer = i % 2 ? JF_LM : JF_LBFGS;
+        stage.acceleration = JF_NO_ACCELERATION; /* which would leap past the target to zero */
         assert_ok(jf_train(rig.trainer, &stage));
         assert_int_equal(jf_trainer_progress(rig.trainer)->stop, cases[i / 2].stop);
         assert_ok(jf_program_run(rig.program));

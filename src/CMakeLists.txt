@@ -8,11 +8,11 @@ set(c_library m ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c ir/*.c api/*.c model/*.c
      fuse/*.c codegen/*.c runtime/*.c train/*.c lang/*.c)
-file(GLOB blocks CONFIGURE_DEPENDS ir/scalar_ops.h codegen/blocks/* runtime/cuda/*.cu)
-jetfuse_embed(embedded_blocks ${blocks})
+file(GLOB device_code CONFIGURE_DEPENDS ir/scalar_ops.h codegen/*/device/* runtime/cuda/*.cu)
+jetfuse_embed(embedded_code ${device_code})
 
 # Tests link these objects directly, to reach what the library hides.
-add_library(jetfuse_objects OBJECT ${sources} ${embedded_blocks})
+add_library(jetfuse_objects OBJECT ${sources} ${embedded_code})
 target_include_directories(jetfuse_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
                            PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(jetfuse_objects PUBLIC ${c_library})

@@ -86,7 +86,14 @@ typedef enum jf_dump_stage {
     JF_DUMP_DOT,  /* the operations and their regions, for Graphviz */
     JF_DUMP_CUDA, /* the kernels, which nvcc compiles as they stand */
     JF_DUMP_PTX,  /* needs NVRTC */
-    JF_DUMP_C     /* the kernels for the CPU */
+    JF_DUMP_C,    /* the kernels for the CPU */
+
+    /* The values between the graph and its kernels, in the order in which they are made. */
+    JF_DUMP_PARTITION, /* the regions, their order, and what each reads and writes */
+    JF_DUMP_TILE,      /* the programs of the tile regions */
+    JF_DUMP_SCHEDULE,  /* every choice of how the regions run, as a text that can be forced */
+    JF_DUMP_LAYOUT,    /* the offsets and strides that follow from those */
+    JF_DUMP_MODULE     /* the launches and their arguments, as formulas in the row counts */
 } jf_dump_stage;
 
 /* Writes what a run would do, as a text to free with jf_free(). It needs sizes, but no data and no

@@ -16,10 +16,9 @@ static jf_value apply(Graph *g, Op op, jf_value a, jf_value b, jf_value c) {
         shape = shape_broadcast_strictly(g, op_info[op].name, shape, shape_of(g, refs[i]));
     }
     Ref result = pointwise(g, op, refs[0], refs[1], refs[2]);
-    /* In dumps, a layer is known by its bias: "net_b2_tanh". */
     if (op_info[op].arity == 1 && op_of(g, refs[0]) == OP_ADD &&
         variable_of(g, operand_of(g, refs[0], 1)))
-        graph_label_after(g, result, operand_of(g, refs[0], 1), op_info[op].name);
+        graph_label_layer(g, result, operand_of(g, refs[0], 1), op_info[op].name);
     return builder_leave(g, result);
 }
 

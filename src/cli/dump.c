@@ -27,7 +27,8 @@ static jf_status dump(Job *job, const Recipe *recipe, char **text) {
 int command_dump(const Options *options) {
     if (options->stage == NOT_GIVEN)
         return usage_error(options->command,
-                           "dump needs --stage: ir, plan, dot, cuda, ptx, c or jf");
+                           "dump needs --stage: ir, plan, dot, cuda, ptx, c, partition, tile, "
+                           "schedule, layout, module or jf");
     if (!options->train && overrides_recipe(options))
         return usage_error(options->command, "the options of training need --train");
     Job job;

@@ -13,7 +13,9 @@
 const char *const OPTIMIZER_NAMES[] = {"adam", "sgd", "lbfgs", "lm", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
-static const char *const STAGES[] = {"ir", "plan", "dot", "cuda", "ptx", "c", "jf", NULL};
+static const char *const STAGES[] = {"ir",     "plan",      "dot",  "cuda",     "ptx",
+                                     "c",      "partition", "tile", "schedule", "layout",
+                                     "module", "jf",        NULL};
 
 typedef enum { FLAG, TEXT, WORD, COUNT, POSITIVE } ValueType;
 
@@ -43,6 +45,7 @@ static const Option OPTIONS[] = {
     {"--stage", "STAGE", DUMP, WORD, FIELD(stage),
      "ir: the operations, after differentiation\nplan: what was fused, and why each region ends\n"
      "dot: both of those, for Graphviz\ncuda, ptx, c: the kernels\n"
+     "partition, tile, schedule, layout, module: the steps between\n"
      "jf: the graph, with its functions expanded", STAGES},
     {"--arch", "ARCH", DUMP, TEXT, FIELD(arch), "the target, such as sm_86 or cpu (default: the device)"},
     {"--train", NULL, DUMP, FLAG, FIELD(train), "show a training step of the first stage"},

@@ -12,7 +12,7 @@ enum { EXIT_USAGE = 2, NOT_GIVEN = -1 };
 typedef enum { RUN = 1, TRAIN = 2, DUMP = 4, INFO = 8, CACHE = 16 } CommandKind;
 
 /* One more than the library's stages of a dump: the graph as a .jf file. */
-enum { DUMP_JF = JF_DUMP_C + 1 };
+enum { DUMP_JF = JF_DUMP_MODULE + 1 };
 
 typedef struct Command Command;
 

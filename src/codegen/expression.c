@@ -1,11 +1,11 @@
-/* Bodies as statements, for every target. A value that is used once and has no name of the user's
- * is written where it is used, so that the code reads like the formula. */
-#include "codegen/emitter.h"
+/* A value that is used once and has no name of the user's is written where it is used, so that the
+ * code reads like the formula. */
+#include "codegen/expression.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_INLINED = 56 /* characters */, MOST_HOISTED = 32 };
+enum { LONGEST_INLINED = 56 /* characters */, MOST_HOISTED = 32, NO_PARTNER = -1 };
 
 typedef enum { SUM, PRODUCT, PREFIX, ATOM } Precedence;
 
@@ -13,10 +13,19 @@ typedef struct {
     const char *text;
     Precedence precedence;
     int users;
+    int partner; /* of a sine or cosine: the step that is the other of that angle */
 } Expression;
 
+typedef struct {
+    Emitter *e;
+    const Step *steps;
+    const Dialect *dialect;
+    Expression *expressions;
+    const char **types; /* by step */
+} Writer;
+
 const char *emit_number(const Emitter *e, double number) {
-    jf_dtype dtype = e->plan->request->mode.dtype;
+    jf_dtype dtype = e->plan->source->mode.dtype;
     double rounded = dtype == JF_F32 ? (float)number : number;
     if (!isfinite(rounded))
         return isnan(rounded) ? "REAL_NAN" : rounded > 0 ? "REAL_INFINITY" : "-REAL_INFINITY";
@@ -25,135 +34,191 @@ const char *emit_number(const Emitter *e, double number) {
                         dtype == JF_F32 ? "f" : "");
 }
 
-const char *op_call(Op op) {
-    static const char *const calls[OP_COUNT] = {[OP_SIN] = "sine(a)",
-                                                [OP_COS] = "cosine(a)",
-                                                [OP_TANH] = "hyperbolic_tangent(a)",
-                                                [OP_TO_INTEGER] = "floor(a)",
-                                                [OP_SIGN] = "sign(a)",
-                                                [OP_SIGMOID] = "sigmoid(a)",
-                                                [OP_SOFTPLUS] = "softplus(a)",
-                                                [OP_RELU] = "relu(a)",
-                                                [OP_FINITE_PART] = "finite_part(a)",
-                                                [OP_TO_REAL] = "to_real(a)",
-                                                [OP_MINIMUM] = "minimum(a, b)",
-                                                [OP_MAXIMUM] = "maximum(a, b)",
-                                                [OP_LESS] = "less(a, b)",
-                                                [OP_LESS_EQUAL] = "less_equal(a, b)",
-                                                [OP_EQUAL] = "equal(a, b)",
-                                                [OP_NOT_EQUAL] = "not_equal(a, b)",
-                                                [OP_SINPI] = "sine_pi(a)",
-                                                [OP_COSPI] = "cosine_pi(a)",
-                                                [OP_FMA] = "multiply_add(a, b, c)",
-                                                [OP_FMS] = "multiply_subtract(a, b, c)",
-                                                [OP_FNMA] = "subtract_product(a, b, c)",
-                                                [OP_GATE] = "gate(a, b)",
-                                                [OP_WHERE] = "where(a, b, c)"};
-    return calls[op] ? calls[op] : op_info[op].expression;
+const char *reducer_name(Op op) {
+    return op == OP_ADD ? "Add" : op == OP_MINIMUM ? "Minimum" : "Maximum";
 }
 
-const char *fold_name(Op fold) {
-    return fold == OP_ADD ? "FOLD_ADD" : fold == OP_MINIMUM ? "FOLD_MINIMUM" : "FOLD_MAXIMUM";
-}
+/* ---- Operations ---- */
 
-static const char *name_of(const Emitter *e, const Step *step) {
-    return e->outline ? NULL : step->name;
-}
-
+/* Of the expression in an op's row, if that is one arithmetic operator; else ATOM. */
 static Precedence precedence_of(Op op) {
-    return op == OP_ADD || op == OP_SUB   ? SUM
-           : op == OP_MUL || op == OP_DIV ? PRODUCT
-           : op == OP_NEG                 ? PREFIX
-                                          : ATOM;
+    const char *row = op_info[op].expression;
+    if (strlen(row) == strlen("a + b") && row[1] == ' ' && strchr("+-*/", row[2]))
+        return row[2] == '+' || row[2] == '-' ? SUM : PRODUCT;
+    return strcmp(row, "-a") == 0 ? PREFIX : ATOM;
 }
 
-static const char *operand_text(Emitter *e, const Body *body, const Expression *expressions,
-                                const Step *step, int i) {
-    const Step *operand = &body->items[step->operands[i]];
-    Precedence own = step->kind == STEP_OP ? precedence_of(step->op) : ATOM;
+/* An op on a, b and c: the library's function for it if there is one, else the operator or the call
+ * that its row is, else a function made of its row. */
+static const char *op_form(const Writer *w, Op op, const char *type) {
+    Library *library = w->e->library;
+    const Language *language = w->e->language;
+    const OpInfo *info = &op_info[op];
+    const char *row = info->expression, *arguments = row + name_length(row);
+    const char *operands = (const char *[]){"", "a", "a, b", "a, b, c"}[info->arity];
+    Precedence precedence = precedence_of(op);
+    if (precedence != ATOM) {
+        const char *name =
+            arena_printf(w->e->arena, "operator%c", row[precedence == PREFIX ? 0 : 2]);
+        language->lift(library, name, info->arity, type);
+        return row;
+    }
+    const char *own = arena_printf(w->e->arena, "%s%s", language->op_prefix, info->name);
+    if (library_find(library, own)) {
+        arguments = arena_printf(w->e->arena, "(%s)", operands);
+    } else if (*arguments == '(' && strspn(arguments + 1, "abc-, ") + 2 == strlen(arguments)) {
+        own = arena_printf(w->e->arena, "%.*s", (int)(arguments - row), row);
+    } else {
+        const char *parameters[] = {"", "real a", "real a, real b", "real a, real b, real c"};
+        own = arena_printf(w->e->arena, "jf_%s", info->name);
+        library_add(library, arena_printf(w->e->arena, "INLINE real %s(%s) { return %s; }\n", own,
+                                          parameters[info->arity], row));
+        arguments = arena_printf(w->e->arena, "(%s)", operands);
+    }
+    return arena_printf(w->e->arena, "%s%s", language->lift(library, own, info->arity, type),
+                        arguments);
+}
+
+static const char *operand_text(const Writer *w, const Step *step, int i, bool negated) {
+    const Step *operand = &w->steps[step->operands[i]];
+    Precedence own = negated ? PREFIX : precedence_of(step->op);
+    if (negated)
+        w->e->language->lift(w->e->library, "operator-", 1, w->types[step->operands[i]]);
+
     /* An operator takes a plain number beside a vector. */
     if (operand->kind == STEP_CONST && own < PREFIX &&
-        body->items[step->operands[1 - i]].kind != STEP_CONST)
-        return emit_number(e, operand->number);
-    Expression expression = expressions[step->operands[i]];
+        w->steps[step->operands[1 - i]].kind != STEP_CONST)
+        return emit_number(w->e, operand->number);
+    Expression expression = w->expressions[step->operands[i]];
     bool binds = own == ATOM || expression.precedence > own ||
                  (expression.precedence == own && own != PREFIX && i == 0);
-    return binds ? expression.text : arena_printf(e->arena, "(%s)", expression.text);
+    return binds ? expression.text : arena_printf(w->e->arena, "(%s)", expression.text);
 }
 
-/* The op's row of the table, with the operands in the place of a, b and c. */
-static const char *operation_text(Emitter *e, const Body *body, const Expression *expressions,
-                                  const Step *step) {
-    Text text = {.arena = e->arena};
-    for (const char *at = op_call(step->op); *at;) {
+static Expression operation(const Writer *w, const Step *step) {
+    if (strcmp(op_info[step->op].expression, "a") == 0)
+        return w->expressions[step->operands[0]];
+    Text text = {.arena = w->e->arena};
+    for (const char *at = op_form(w, step->op, w->types[step - w->steps]); *at;) {
         size_t length = name_length(at);
         if (length == 1)
-            text_printf(&text, "%s", operand_text(e, body, expressions, step, *at - 'a'));
+            text_printf(&text, "%s",
+                        operand_text(w, step, *at - 'a', text.length && at[-1] == '-'));
         else
             text_append(&text, at, length ? length : 1);
         at += length ? length : 1;
     }
-    return text_chars(&text);
+    return (Expression){text_chars(&text), precedence_of(step->op)};
 }
 
-static void emit_sine_cosine(Emitter *e, const Body *body, Expression *expressions, int index,
-                             Scope *scope) {
-    const Step *step = &body->items[index];
-    int sine = step->op == OP_SIN ? index : step->partner, cosine = index + step->partner - sine;
-    expressions[sine].text = claim_name(e->arena, scope, name_of(e, &body->items[sine]), "s");
-    expressions[cosine].text = claim_name(e->arena, scope, name_of(e, &body->items[cosine]), "c");
-    expressions[sine].precedence = expressions[cosine].precedence = ATOM;
-    text_line(&e->code, "vec %s, %s;", expressions[sine].text, expressions[cosine].text);
-    text_line(&e->code, "sine_cosine(%s, &%s, &%s);", expressions[step->operands[0]].text,
-              expressions[sine].text, expressions[cosine].text);
+/* ---- Statements ---- */
+
+static const char *declare(const Writer *w, const Step *step) {
+    const char *name = step->node              ? w->e->plan->partition->names[step->node]
+                       : step->kind == STEP_OP ? op_info[step->op].name
+                                               : "value";
+    return emit_name(w->e, name);
 }
 
-static void emit_step(Emitter *e, const Body *body, const Dialect *dialect, Scope *scope,
-                      Expression *expressions, int index) {
-    const Step *step = &body->items[index];
-    Expression *own = &expressions[index];
-    const char *operand = step_arity(step) ? expressions[step->operands[0]].text : NULL;
-    if (step->kind >= STEP_STORE) {
-        dialect->write(dialect->context, step, operand);
+static void emit_sine_cosine(const Writer *w, int index) {
+    const Step *step = &w->steps[index];
+    int partner = w->expressions[index].partner;
+    int sine = step->op == OP_SIN ? index : partner, cosine = index + partner - sine;
+    const char *sine_name = declare(w, &w->steps[sine]),
+               *cosine_name = declare(w, &w->steps[cosine]);
+    text_line(&w->e->code, "%s %s, %s;", w->types[index], sine_name, cosine_name);
+    text_line(&w->e->code, "sine_cosine(%s, &%s, &%s);", w->expressions[step->operands[0]].text,
+              sine_name, cosine_name);
+    w->expressions[sine] = (Expression){sine_name, ATOM};
+    w->expressions[cosine] = (Expression){cosine_name, ATOM};
+}
+
+static void emit_step(const Writer *w, int index) {
+    Emitter *e = w->e;
+    const Step *step = &w->steps[index];
+    Expression *own = &w->expressions[index];
+    const char *operand = step_arity(step) ? w->expressions[step->operands[0]].text : NULL;
+    if (step_writes(step)) {
+        w->dialect->write(w->dialect->context, step, operand);
         return;
     }
-    if (step->partner >= 0) {
-        emit_sine_cosine(e, body, expressions, index, scope);
+    if (own->partner != NO_PARTNER) {
+        emit_sine_cosine(w, index);
         return;
     }
-    own->precedence = step->kind == STEP_OP ? precedence_of(step->op) : ATOM;
-    own->text = step->kind == STEP_CONST
-                    ? arena_printf(e->arena, "splat(%s)", emit_number(e, step->number))
-                : step->kind == STEP_OP ? operation_text(e, body, expressions, step)
-                                        : dialect->read(dialect->context, step, operand);
+    int users = own->users;
+    if (step->kind == STEP_CONST) {
+        const char *number =
+            arena_printf(e->arena, e->language->splat, emit_number(e, step->number));
+        *own = (Expression){number, *number == '-' ? PREFIX : ATOM};
+        return;
+    }
+    *own = step->kind == STEP_OP
+               ? operation(w, step)
+               : (Expression){w->dialect->read(w->dialect->context, step, operand), ATOM};
+
     /* Loads keep their place, before any store. */
-    bool in_place =
-        step->kind == STEP_CONST || (!step_has_access(step) && own->users <= 1 &&
-                                     !name_of(e, step) && strlen(own->text) <= LONGEST_INLINED);
-    if (!in_place) {
-        const char *name = claim_name(e->arena, scope, name_of(e, step), "t");
-        text_line(&e->code, "const vec %s = %s;", name, own->text);
-        *own = (Expression){name, ATOM, own->users};
+    bool named = !e->probe && step->node && e->plan->source->g->notes.items[step->node].name;
+    if (step_has_access(step) || users > 1 || named || strlen(own->text) > LONGEST_INLINED) {
+        const char *name = declare(w, step);
+        text_line(&e->code, "const %s %s = %s;", w->types[index], name, own->text);
+        *own = (Expression){name, ATOM};
+    }
+}
+
+static void count_uses(const Writer *w, int count) {
+    Table angles = {0};
+    for (int index = count - 1; index >= 0; index--) {
+        const Step *step = &w->steps[index];
+        Expression *own = &w->expressions[index];
+        own->users += step_writes(step) || index == count - 1;
+        own->partner = NO_PARTNER;
+        if (own->users && step->kind == STEP_OP && (step->op == OP_SIN || step->op == OP_COS)) {
+            int other = table_get(&angles, step->operands, sizeof(int));
+            table_set(w->e->arena, &angles, step->operands, sizeof(int), index);
+            if (other != TABLE_MISSING && w->steps[other].op != step->op &&
+                w->expressions[other].partner == NO_PARTNER) {
+                own->partner = other;
+                w->expressions[other].partner = index;
+                continue;
+            }
+        }
+        for (int i = 0; own->users && i < step_arity(step); i++)
+            w->expressions[step->operands[i]].users++;
+    }
+}
+
+static void choose_types(const Writer *w, int count) {
+    for (int index = 0; index < count; index++) {
+        const Step *step = &w->steps[index];
+        bool uniform = step_has_access(step)
+                           ? step->access.space != SPACE_TILE && is_uniform(&step->access) &&
+                                 step->kind != STEP_GATHER
+                           : step->kind != STEP_MATMUL;
+        for (int i = 0; i < step_arity(step); i++)
+            uniform &= w->types[step->operands[i]] == w->dialect->uniform_type;
+        w->types[index] = uniform ? w->dialect->uniform_type : w->dialect->type;
     }
 }
 
 const char *emit_body(Emitter *e, const Body *body, const Dialect *dialect) {
-    Scope scope = {e->outline ? NULL : dialect->scope};
-    Expression *expressions = ARENA_NEW(e->arena, Expression, body->count + 1);
-    FOR_EACH (step, *body)
-        for (int i = 0; i < step_arity(step); i++)
-            expressions[step->operands[i]].users +=
-                step->partner < 0 || step->partner > step - body->items;
+    Writer w = {e, body->items, dialect, ARENA_NEW(e->arena, Expression, body->count),
+                ARENA_NEW(e->arena, const char *, body->count)};
+    Scope *outer = e->scope, scope = {outer};
+    e->scope = &scope;
+    count_uses(&w, body->count);
+    choose_types(&w, body->count);
 
-    /* Loads go first, since a compiler will not move them up past the branches within
-     * a division. */
-    int hoisted = 0;
-    for (StepKind kind = STEP_LOAD; kind <= STEP_FINISH; kind += STEP_FINISH - STEP_LOAD)
+    /* Loads go first, since a compiler will not move them up past the branches of a division. */
+    static const StepKind early[] = {STEP_LOAD, STEP_REDUCE_PARTIALS};
+    for (int i = 0, hoisted = 0; i < COUNT_OF(early); i++)
         for (int index = 0; index < body->count; index++)
-            if (body->items[index].kind == kind && hoisted++ < MOST_HOISTED)
-                emit_step(e, body, dialect, &scope, expressions, index);
+            if (w.steps[index].kind == early[i] && w.expressions[index].users &&
+                hoisted++ < MOST_HOISTED)
+                emit_step(&w, index);
     for (int index = 0; index < body->count; index++)
-        if (!expressions[index].text)
-            emit_step(e, body, dialect, &scope, expressions, index);
-    return body->count ? expressions[body->count - 1].text : NULL;
+        if (!w.expressions[index].text && w.expressions[index].users)
+            emit_step(&w, index);
+    e->scope = outer;
+    return w.expressions[body->count - 1].text;
 }

@@ -1,159 +1,34 @@
-/* From a plan to kernels: what is the same for every target. */
-#include "codegen/emitter.h"
-
-#include "codegen/fingerprint.h"
-#include "support/convert.h"
+#include "codegen/module.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-static const Language *language_of(const Plan *plan) {
-    return is_gpu(&plan->request->target) ? &cuda_language : &c_language;
+static void print_extent(Text *text, const Graph *g, Extent extent, const int64_t *values) {
+    const char *number = arena_printf(text->arena, "%" PRId64, extent_value(extent, values));
+    const char *formula = extent_text(text->arena, g, extent);
+    text_printf(text, strcmp(number, formula) ? "%s = %s\n" : "%s\n", number, formula);
 }
 
-static void emit_dispatch(Emitter *e, const Launch *launch, const char *const *functions) {
-    const char *more = language_of(e->plan)->more_call_arguments;
-    if (launch->regions.count == 1) {
-        text_line(&e->code, "%s(a, block%s);", functions[0], more);
-        return;
-    }
-    const char *first = NULL; /* where the previous region's blocks end */
-    for (int i = 0; i < launch->regions.count; i++) {
-        const Region *region = launch->regions.items[i];
-        bool passes_on =
-            i + 1 < launch->regions.count && launch->regions.items[i + 1]->shares_block;
-        e->region_number = i;
-        const char *end =
-            emit_extent(e, varying(region->first_block + region->blocks), "end_block");
-        const char *own = region->shares_block ? "0"
-                          : first              ? arena_printf(e->arena, "block - %s", first)
-                                               : "block";
-        text_line(&e->code, "if (block < %s) {", end);
-        text_line(&e->code, "%s(a, %s%s);", functions[i], own, more);
-        if (passes_on)
-            text_line(&e->code, "if (block < %s - 1)", end);
-        text_line(&e->code, "%sreturn;", passes_on ? "    " : "");
-        text_line(&e->code, "}");
-        first = end;
-    }
-}
-
-/* Returns the names of their functions. */
-static const char **emit_regions(Emitter *e, const Launch *launch, const char *type) {
-    const char **functions = ARENA_NEW(e->arena, const char *, launch->regions.count);
-    for (int i = 0; i < launch->regions.count; i++) {
-        const Region *region = launch->regions.items[i];
-        functions[i] =
-            arena_printf(e->arena, "%s_%d_%d", region_kind_name(region->kind), e->kernel_number, i);
-        e->region_number = i;
-        print_region(&e->code, e->plan, region, "// ");
-        language_of(e->plan)->region_head(e, functions[i], type);
-        language_of(e->plan)->region(e, launch, region);
-        text_line(&e->code, "}\n");
-    }
-    return functions;
-}
-
-/* Writes all of a kernel but the prelude, and fills in how to launch it. */
-static void emit_kernel(Text *text, const Plan *plan, const Launch *launch, int number,
-                        Kernel *kernel) {
-    const Language *language = language_of(plan);
-    Arena *arena = text->arena;
-    *kernel = (Kernel){
-        .blocks = launch->blocks, .threads = launch->threads, .shared_bytes = launch->shared_bytes};
-    kernel->name = arena_printf(arena, "jetfuse_%s_%d",
-                                region_kind_name(launch->regions.items[0]->kind), number);
-    const char *type = arena_printf(arena, "Arguments%d", number);
-    FOR_EACH (region, launch->regions)
-        kernel->work += min64((*region)->work, INT64_MAX / launch->regions.count);
-    Table uses = {0};
-    Emitter e = {arena,
-                 plan,
-                 kernel,
-                 {.arena = arena},
-                 {.arena = arena},
-                 launch,
-                 .kernel_number = number,
-                 .uses = &uses,
-                 .functions = {.arena = arena}};
-    if (is_gpu(&plan->request->target)) {
-        Emitter counter = e;
-        counter.kernel = &(Kernel){0};
-        counter.counting = true;
-        emit_regions(&counter, launch, type);
-    }
-    const char **functions = emit_regions(&e, launch, type);
-    Text regions = e.code;
-    e.code = (Text){.arena = arena, .depth = 1};
-    emit_dispatch(&e, launch, functions); /* now all arguments are known */
-    Text dispatch = e.code;
-    kernel->indirect =
-        kernel->arguments.count > MOST_DIRECT_ARGUMENTS && is_gpu(&plan->request->target);
-    e.code = (Text){.arena = arena};
-    language->kernel_head(&e, launch, type);
-    text_printf(text, "typedef struct {\n%s} %s;\n\n", text_chars(&e.fields), type);
-    text_append_wrapped(text, text_chars(&e.functions));
-    text_append_wrapped(text, text_chars(&regions));
-    text_printf(text, "%s%s}\n", text_chars(&e.code), text_chars(&dispatch));
-}
-
-/* `with_blocks` is for dumps: the number of blocks depends on the rows, and the source must not. */
-static void emit_heading(Text *text, const Plan *plan, const Launch *launches, int count,
-                         bool with_blocks) {
-    text_printf(text, "// Generated by jetfuse %s, in %s, for ", jf_version(),
-                dtype_name(plan->request->mode.dtype));
-    if (is_gpu(&plan->request->target))
-        text_printf(text, "sm_%d.", plan->request->target.sm);
-    else
-        text_printf(text, "the CPU.");
-    text_printf(text, " Building blocks come first, then the kernels.\n");
-    for (const Launch *launch = launches; launch < launches + count; launch++) {
-        text_printf(text, "//\n// A kernel in ");
-        if (with_blocks)
-            text_printf(text, "%" PRId64 " ", launch->blocks);
-        text_printf(text, "blocks ");
-        print_launch_line(text, plan, launch);
-        FOR_EACH (region, launch->regions)
-            print_region(text, plan, *region, "//   ");
-    }
-    text_printf(text, "\n");
-    language_of(plan)->prelude(text, plan, launches, count);
-}
-
-Module module_generate(Arena *arena, const Request *request) {
-    const Plan *plan = plan_create(arena, request);
-    Module module = {.workspace_bytes = plan->workspace_bytes};
-    FOR_EACH (launch, plan->launches) {
-        Text source = {.arena = arena};
-        Kernel kernel;
-        emit_heading(&source, plan, launch, 1, false);
-        emit_kernel(&source, plan, launch, 0,
-                    &kernel); /* one number, so that equal kernels are one */
-        kernel.source = text_chars(&source);
-        PUSH(arena, module.kernels, kernel);
-    }
-    FOR_EACH (buffer, plan->buffers)
-        if (buffer->constants)
-            PUSH(arena, module.constants, (WorkspaceConstant){buffer->offset, *buffer->constants});
-    return module;
-}
-
-void module_dump(Text *text, const Request *request, jf_dump_stage stage) {
-    if (stage == JF_DUMP_IR) {
-        print_function(text, request->function);
-        return;
-    }
-    const Plan *plan = plan_create(text->arena, request);
-    if (stage == JF_DUMP_PLAN || stage == JF_DUMP_DOT) {
-        (stage == JF_DUMP_PLAN ? print_plan : print_dot)(text, plan);
-        return;
-    }
-    emit_heading(text, plan, plan->launches.items, plan->launches.count, true);
-    Module module = module_generate(text->arena, request);
-    for (int i = 0; i < plan->launches.count; i++) {
-        Kernel kernel;
-        text_printf(text, "\n// ---- Kernel %d ----\n\n", i);
-        emit_kernel(text, plan, &plan->launches.items[i], i, &kernel);
-        text_printf(text, FINGERPRINT_LINE, kernel_fingerprint(&module.kernels.items[i]),
-                    kernel.name);
+void print_module(Text *text, const Graph *g, const Module *module, const int64_t *values) {
+    text_printf(text, "workspace bytes: ");
+    print_extent(text, g, module->workspace_bytes, values);
+    FOR_EACH (constant, module->constants)
+        text_printf(text, "  %" PRId64 " constants at byte %" PRId64 "\n", constant->array.count,
+                    constant->offset);
+    FOR_EACH (kernel, module->kernels) {
+        text_printf(text,
+                    "launch %s: %d threads, %d bytes of shared memory\n  blocks: ", kernel->name,
+                    kernel->threads, kernel->shared_bytes);
+        print_extent(text, g, kernel->blocks, values);
+        FOR_EACH (argument, kernel->arguments) {
+            text_printf(text, "  argument %d: %s", (int)(argument - kernel->arguments.items),
+                        argument->kind == ARGUMENT_WORKSPACE ? "the workspace at byte " : "");
+            if (argument->kind == ARGUMENT_VARIABLE) {
+                const Variable *variable = &g->variables.items[argument->value.bound];
+                text_printf(text, "%s\n", variable->name + (variable->kind == VARIABLE_OUTPUT));
+            } else {
+                print_extent(text, g, argument->value, values);
+            }
+        }
     }
 }

@@ -1,10 +1,8 @@
-/* What code generation hands to the runtime: kernels to compile, and how to launch them. */
+/* A module: kernels to compile, and how to launch them at any row counts of its class. */
 #ifndef JF_CODEGEN_MODULE_H
 #define JF_CODEGEN_MODULE_H
 
 #include "fuse/request.h"
-
-#include <jetfuse/program.h>
 
 typedef enum {
     ARGUMENT_VARIABLE,  /* the address of that variable's buffer */
@@ -13,8 +11,8 @@ typedef enum {
 } ArgumentKind;
 
 typedef struct {
-    ArgumentKind kind;
-    int64_t value;
+    int64_t kind; /* an ArgumentKind, without padding so that arguments hash as bytes */
+    Extent value;
 } Argument;
 
 /* A kernel's arguments are one struct of 8-byte fields.
@@ -23,15 +21,15 @@ typedef struct {
  *   C:     void NAME(const Arguments *arguments, long long block, void *scratch)
  * Blocks are independent. `scratch` is `shared_bytes` of the calling thread's, aligned to 64.
  *
- * Sizes that are named, and offsets that depend on them, are arguments. So the source is the same
- * for all sizes that get the same tiling, and serves as the key of the kernel cache. */
+ * All that depends on a row count is an argument. So the source is the same for all classes that
+ * get the same schedule, and serves as the key of the kernel cache. */
 typedef struct {
     const char *name;
     const char *source; /* a whole translation unit */
-    int64_t blocks;     /* at least 1 */
+    Extent blocks;      /* at least 1 */
     int threads;        /* per block; 1 on the CPU */
     int shared_bytes;   /* dynamic */
-    int64_t work;       /* roughly, scalar operations in all blocks: is waking threads worth it? */
+    Extent work;        /* CPU: roughly, scalar operations. Is waking threads worth it? */
     LIST(Argument) arguments;
     bool indirect;
     bool starts_early; /* sm_90 on: it may start before the previous kernel ends, and itself waits
@@ -47,13 +45,10 @@ typedef struct {
 typedef struct {
     LIST(Kernel) kernels; /* to run one after another */
     LIST(WorkspaceConstant) constants;
-    int64_t workspace_bytes;
+    Extent workspace_bytes;
+    const Formulas *formulas; /* of its extents; may be NULL if all are fixed */
 } Module;
 
-/* Both allocate from `arena`, so call them inside arena_try(). */
-Module module_generate(Arena *arena, const Request *request);
-
-/* Any stage but PTX. For CUDA and C, all kernels as one translation unit. */
-void module_dump(Text *text, const Request *request, jf_dump_stage stage);
+void print_module(Text *text, const Graph *g, const Module *module, const int64_t *values);
 
 #endif

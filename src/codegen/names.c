@@ -1,9 +1,11 @@
-/* Identifiers in generated code. A user's name is kept where it can be, and never becomes code. */
-#include "codegen/emitter.h"
+#include "codegen/names.h"
+
+#include "ir/shape.h"
+#include "support/integer.h"
 
 #include <string.h>
 
-/* Keywords, common macros, and what generated functions themselves mention. */
+/* Keywords, common macros, and what generated code itself declares or calls. */
 static const char RESERVED[] =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
@@ -14,36 +16,30 @@ static const char RESERVED[] =
     " this thread_local throw true try typedef typeid typename typeof union unsigned using virtual"
     " void volatile wchar_t while xor xor_eq"
     " linux unix i386 errno stdin stdout stderr assert offsetof math_errhandling vector pixel"
-    " threadIdx blockIdx blockDim gridDim warpSize"
-    " integer a at block chip chip_memory first_row flat index item live_rows patch real scratch "
-    "share"
-    " slice spill splat sine_cosine tile vec load store part first_tile last_tile tile_step team"
-    " team_member hold live_among warp_number warp_slots admit_next_kernel follow_previous_kernel"
-    " column job lanes staged staging strip walk ";
+    " threadIdx blockIdx blockDim gridDim warpSize min"
+    " a arguments at block column copy first first_row first_tile flat fragment job kernel_block"
+    " lanes last_tile layer live_rows member partial region row scratch slice spill staged staging"
+    " strip team term thread tile tile_step turn walk wanted warp_shared writes ";
 
-static bool is_reserved(Arena *arena, const char *name) {
-    if (strstr(RESERVED, arena_printf(arena, " %s ", name)))
+static bool is_reserved(const Library *library, const char *name) {
+    if (library_find(library, name) || strstr(RESERVED, arena_printf(library->arena, " %s ", name)))
         return true;
-    const char *call = arena_printf(arena, "%s(", name);
-    for (int op = 0; op < OP_COUNT; op++)
-        if (op_call(op) && strncmp(op_call(op), call, strlen(call)) == 0)
+    size_t length = strlen(name);
+    for (int op = 0; op < OP_COUNT; op++) /* the functions of the C library that kernels call */
+        if (op_info[op].expression && strncmp(op_info[op].expression, name, length) == 0 &&
+            op_info[op].expression[length] == '(')
             return true;
-    /* Indices and products are numbered; the blocks' own functions have such prefixes. */
-    size_t stem = strcspn(name, "0123456789");
-    return (name[stem] && (strncmp(name, "i", stem) == 0 || strncmp(name, "product", stem) == 0)) ||
-           strncmp(name, "load_", 5) == 0 || strncmp(name, "store_", 6) == 0 ||
-           strncmp(name, "fold_", 5) == 0 || strncmp(name, "span_", 5) == 0 ||
-           strncmp(name, "shared_", 7) == 0 || strncmp(name, "tile_", 5) == 0 ||
-           strncmp(name, "vec_", 4) == 0;
+    bool is_index = name[0] == 'i' && name[1] && !name[1 + strspn(name + 1, "0123456789")];
+    return is_index || strncmp(name, "jf_", 3) == 0 || strncmp(name, "vec_", 4) == 0 ||
+           strncmp(name, "span_", 5) == 0;
 }
 
-/* Macros and the blocks' types start with a capital or an underscore. "W0" and "X" are
- * no macros. */
+/* Macros and types start with a capital or an underscore. "W0", "X" and "W_grad" are neither. */
 static bool could_be_macro(const char *name) {
-    size_t letters = strcspn(name, "0123456789");
-    return name[0] == '_' ||
-           (name[0] >= 'A' && name[0] <= 'Z' && (letters > 1 || name[0] == 'I')) ||
-           strncmp(name, "cuda", 4) == 0;
+    bool one_letter = !name[1] || (name[1] >= '0' && name[1] <= '9') ||
+                      (name[1] == '_' && name[2] >= 'a' && name[2] <= 'z');
+    return name[0] == '_' || strncmp(name, "cuda", 4) == 0 ||
+           (name[0] >= 'A' && name[0] <= 'Z' && (!one_letter || strcmp(name, "I") == 0));
 }
 
 static bool is_taken(const Scope *scope, const char *name) {
@@ -53,19 +49,20 @@ static bool is_taken(const Scope *scope, const char *name) {
     return false;
 }
 
-const char *claim_name(Arena *arena, Scope *scope, const char *wanted, const char *fallback) {
-    char *stem = arena_printf(arena, "%s", wanted ? wanted + (wanted[0] == '@') : fallback);
+const char *claim_name(const Library *library, Scope *scope, const char *wanted) {
+    Arena *arena = library->arena;
+    char *stem = arena_printf(arena, "%s", wanted + (wanted[0] == '@'));
     for (char *c = stem; *c; c++)
         if (name_length((char[]){'_', *c, 0}) < 2)
             *c = '_';
-    if (wanted && (!name_length(stem) || could_be_macro(stem) || is_reserved(arena, stem)))
+    if (!name_length(stem) || could_be_macro(stem) || is_reserved(library, stem))
         stem = arena_printf(arena, "v_%s", stem);
 
     /* The table keeps how many names each stem has given, so that claiming stays linear. */
     const char *name = stem;
-    int uses = max_int(0, table_get(&scope->names, stem, strlen(stem)));
-    while (is_taken(scope, name) || (!wanted && name == stem))
-        name = arena_printf(arena, wanted ? "%s_%d" : "%s%d", stem, ++uses);
+    int uses = max_int(1, table_get(&scope->names, stem, strlen(stem)));
+    while (is_taken(scope, name))
+        name = arena_printf(arena, "%s_%d", stem, ++uses);
     table_set(arena, &scope->names, name, strlen(name), 0);
     table_set(arena, &scope->names, stem, strlen(stem), uses);
     return name;

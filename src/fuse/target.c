@@ -6,16 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-Math product_math(const Target *target, Mode mode, bool suits_halves) {
-    if (mode.dtype == JF_F64) /* elsewhere the tensor cores are no faster at it */
-        return target->sm == 80 || target->sm == 90 || target->sm == 100 ? MATH_F64 : MATH_FMA;
-    if (target->sm < 80)
-        return MATH_FMA;
-    if (mode.precision == JF_PRECISION_EXACT)
-        return MATH_SPLIT;
-    return mode.precision == JF_PRECISION_F16 && suits_halves ? MATH_F16 : MATH_TF32;
-}
-
 static Target host_processor(void) {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))

@@ -23,17 +23,6 @@ typedef struct {
 
 enum { VECTOR_ALIGNMENT = 16 };
 
-/* How a GPU multiplies matrices. */
-typedef enum {
-    MATH_FMA,   /* plain multiply-adds */
-    MATH_SPLIT, /* f32 as two TF32 halves, and three products on the tensor cores */
-    MATH_TF32,
-    MATH_F16,
-    MATH_F64 /* on the tensor cores */
-} Math;
-
-Math product_math(const Target *target, Mode mode, bool suits_halves);
-
 static inline bool is_gpu(const Target *target) { return target->sm != 0; }
 
 /* A typical GPU of an architecture such as "sm_86", or this machine's processor for "cpu". */

@@ -131,6 +131,15 @@ void graph_label_after(Graph *g, Ref value, Ref source, const char *suffix) {
         g->notes.items[value].name = arena_printf(&g->arena, "%s_%s", stem, suffix);
 }
 
+void graph_label_layer(Graph *g, Ref value, Ref bias, const char *activation) {
+    const char *name = g->notes.items[bias].name, *mark = name ? strrchr(name, '_') : NULL;
+    if (!mark || mark[1] != 'b' || !mark[2] || mark[2 + strspn(mark + 2, "0123456789")])
+        graph_label_after(g, value, bias, activation);
+    else if (!g->notes.items[value].name)
+        g->notes.items[value].name =
+            arena_printf(&g->arena, "%.*s_h%s", (int)(mark - name), name, mark + 2);
+}
+
 void graph_inherit_label(Graph *g, Ref value, Ref replaced) {
     Ref first = g->notes.items[replaced].replaces;
     if (value != replaced && !g->notes.items[value].replaces)

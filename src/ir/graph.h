@@ -238,6 +238,9 @@ void graph_name(Graph *g, const char *name, Ref value);
  * and the first one stays unless the value is given a name. */
 void graph_label_after(Graph *g, Ref value, Ref source, const char *suffix);
 
+/* Labels a layer after its bias: "net_b2" gives "net_h2", and any other "b" gives "b_tanh". */
+void graph_label_layer(Graph *g, Ref value, Ref bias, const char *activation);
+
 /* Records that a value replaces another, whose label it takes if it has none. */
 void graph_inherit_label(Graph *g, Ref value, Ref replaced);
 

@@ -76,6 +76,7 @@ typedef enum {
     X(SURROGATE, surrogate, 2, ON_REALS, 0, a)                                         \
     X(SINPI, sinpi, 1, ON_REALS, 16, sin(remainder(a, 2) * acos(-1)))                  \
     X(COSPI, cospi, 1, ON_REALS, 16, cos(remainder(a, 2) * acos(-1)))                  \
+    X(ADD_BIAS, add_bias, 2, ON_REALS, 1, a + b)                                       \
     X(FMA, fma, 3, ON_REALS, 1, fma(a, b, c))                                          \
     X(FMS, fms, 3, ON_REALS, 1, fma(a, b, -c))                                         \
     X(FNMA, fnma, 3, ON_REALS, 1, fma(-a, b, c))                                       \

@@ -18,15 +18,15 @@ typedef struct {
 static jf_status create_instance(void *context) {
     Conversion *conversion = context;
     Arena *arena = &conversion->arena;
-    Kernel kernel = {.name = "convert",
-                     .source = arena_printf(arena, "#define TO %s\n#define FROM %s\n%s",
-                                            dtype_name(conversion->to),
-                                            dtype_name(conversion->from), embedded_convert_cu),
-                     .blocks =
-                         (int64_t)conversion->device->target.processors * BLOCKS_PER_PROCESSOR,
-                     .threads = THREADS};
+    Kernel kernel = {
+        .name = "convert",
+        .source =
+            arena_printf(arena, "#define TO %s\n#define FROM %s\n%s", dtype_name(conversion->to),
+                         dtype_name(conversion->from), embedded_convert_cu),
+        .blocks = fixed((int64_t)conversion->device->target.processors * BLOCKS_PER_PROCESSOR),
+        .threads = THREADS};
     for (int i = 0; i < 3; i++)
-        PUSH(arena, kernel.arguments, (Argument){ARGUMENT_VARIABLE, i});
+        PUSH(arena, kernel.arguments, (Argument){ARGUMENT_VARIABLE, fixed(i)});
     if (!conversion->instance) {
         kernel_cache_foresee(conversion->device, &kernel, 1);
         return JF_OK;

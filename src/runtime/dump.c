@@ -50,7 +50,7 @@ static jf_status write_dump(void *context) {
 }
 
 jf_status dump_request(Request request, jf_dump_stage stage, const char *arch, char **text) {
-    if ((unsigned)stage > JF_DUMP_C)
+    if ((unsigned)stage > JF_DUMP_MODULE)
         return FAIL(JF_ERROR_ARGUMENT, "unknown dump stage %d", stage);
     TRY(choose_target(&request.target, stage, arch));
     Dump dump = {.request = request, .stage = stage, .text = text};

@@ -1,6 +1,5 @@
 #include "runtime/executable.h"
 
-#include "fuse/patterns/table.h"
 #include "ir/interpret.h"
 #include "runtime/dump.h"
 #include "runtime/placement.h"
@@ -9,29 +8,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The function for one set of sizes and one alignment. */
+/* The function for one class of sizes and one alignment. */
 typedef struct Variant {
     struct Variant *older;
-    Hash128 key;
-    Instance *instance; /* NULL if the interpreter runs it */
-    bool captured;      /* a CUDA graph of the host's may run it at any time */
+    Hash128 key, lengths_key; /* of the class, and of the sizes that it last ran */
+    Instance *instance;       /* NULL if the interpreter runs it */
+    bool captured;            /* a CUDA graph of the host's may run it at any time */
 } Variant;
 
 struct Executable {
     Store *store;
-    const Function *function;
-    Mode mode;
+    Request request; /* but for the lengths */
     Sizes sizes;
-    Hash128 sizes_key;
+    Hash128 class_key, lengths_key;
     Placement placement;
     Variant *variants; /* by latest use, so the first is the one prepared */
     bool sized, prepared;
     uint64_t layout, version; /* of the store, when those were set */
 };
 
-static jf_status rewrite_patterns(void *context) {
+static jf_status start_request(void *context) {
     Executable *executable = context;
-    executable->function = apply_patterns(executable->store->graph, executable->function);
+    request_start(&executable->request, executable->store->graph, executable->request.function);
     return JF_OK;
 }
 
@@ -40,8 +38,8 @@ jf_status executable_create(Executable **executable, Store *store, const Functio
     *executable = malloc(sizeof **executable);
     if (!*executable)
         return FAIL_MEMORY();
-    **executable = (Executable){.store = store, .function = function, .mode = mode};
-    jf_status status = graph_try(store->graph, rewrite_patterns, *executable);
+    **executable = (Executable){.store = store, .request = {function, .mode = mode}};
+    jf_status status = graph_try(store->graph, start_request, *executable);
     if (status == JF_OK)
         status = placement_create(&(*executable)->placement, function);
     if (status != JF_OK) {
@@ -49,6 +47,10 @@ jf_status executable_create(Executable **executable, Store *store, const Functio
         *executable = NULL;
     }
     return status;
+}
+
+void executable_force(Executable *executable, const char *schedule) {
+    executable->request.schedule = schedule;
 }
 
 static void drop_variant(Variant **link) {
@@ -82,23 +84,17 @@ static bool drop_old_variants(Executable *executable, int kept) {
     return dropped;
 }
 
-/* A hash of the sizes that the function depends on, which are seldom all of the graph's. */
-static Hash128 hash_sizes(const Function *function, Lengths lengths) {
+static Hash128 hash_lengths(const SizeRoles *roles, Lengths lengths) {
     Hash128 key = {0};
-    FOR_EACH (ref, function->nodes) {
-        Node node = node_at(function->graph, *ref);
-        Shape shape = shape_of(function->graph, *ref);
-        int64_t extents[JF_MAX_RANK + 1] = {node.op == OP_SIZE ? lengths[node.index] : 0};
-        for (int axis = 0; axis < shape.rank; axis++)
-            extents[axis + 1] = lengths[shape.dims[axis]];
-        key = hash128_chain(key, extents, (size_t)(shape.rank + 1) * sizeof *extents);
-    }
+    FOR_EACH (dim, roles->used)
+        key = hash128_chain(key, &lengths[*dim], sizeof *lengths);
     return key;
 }
 
 static Request request_for(const Executable *executable, Lengths lengths) {
-    Request request = {executable->function, lengths, executable->store->device->target,
-                       executable->mode};
+    Request request = executable->request;
+    request.lengths = lengths;
+    request.target = executable->store->device->target;
     request.mode.dtype = executable->store->dtype;
     request.mode.unaligned |= executable->placement.unaligned;
     return request;
@@ -115,11 +111,8 @@ static jf_status generate(void *context) {
     Executable *executable = generation->executable;
     const Store *store = executable->store;
     Request request = request_for(executable, executable->sizes.lengths);
-    Module module = module_generate(&generation->arena, &request);
-    jf_status status = instance_create(generation->instance, store->device, &module, store->dtype);
-    if (status == JF_ERROR_MEMORY && drop_old_variants(executable, 0))
-        status = instance_create(generation->instance, store->device, &module, store->dtype);
-    return status;
+    return instance_create(generation->instance, store->device,
+                           module_generate(&generation->arena, &request), store->dtype);
 }
 
 /* A CPU whose compiler is missing, fails or hangs leaves `instance` NULL, for the interpreter,
@@ -156,13 +149,20 @@ static jf_status add_variant(Executable *executable, Hash128 key) {
     return JF_OK;
 }
 
+/* A host's CUDA graph holds its own copy of the arguments, unless those lie in device memory. */
+static bool serves(const Variant *variant, Hash128 key, Hash128 lengths_key) {
+    bool frozen = variant->captured && variant->instance && instance_is_indirect(variant->instance);
+    return memcmp(&variant->key, &key, sizeof key) == 0 &&
+           (!frozen || memcmp(&variant->lengths_key, &lengths_key, sizeof lengths_key) == 0);
+}
+
 /* Brings the variant for the sizes and addresses as they are to the front. */
 static jf_status choose_variant(Executable *executable) {
-    Hash128 key = executable->sizes_key;
+    Hash128 key = executable->class_key;
     key.low ^= executable->placement.unaligned;
     for (Variant **link = &executable->variants; *link; link = &(*link)->older) {
         Variant *variant = *link;
-        if (memcmp(&variant->key, &key, sizeof key) != 0)
+        if (!serves(variant, key, executable->lengths_key))
             continue;
         *link = variant->older;
         variant->older = executable->variants;
@@ -179,11 +179,27 @@ static jf_status follow_layout(Executable *executable) {
     if (executable->sized && executable->layout == store->layout)
         return JF_OK;
     executable->sized = false;
-    TRY(store_prepare(store, executable->function, &executable->sizes));
-    executable->sizes_key = hash_sizes(executable->function, executable->sizes.lengths);
+    TRY(store_prepare(store, executable->request.function, &executable->sizes));
+    const SizeRoles *roles = executable->request.size_roles;
+    executable->class_key = class_key(roles, store->graph, executable->sizes.lengths);
+    executable->lengths_key = hash_lengths(roles, executable->sizes.lengths);
     executable->layout = store->layout;
     executable->sized = true;
     return JF_OK;
+}
+
+static jf_status fit_instance(Executable *executable) {
+    Variant *variant = executable->variants;
+    const Graph *g = executable->store->graph;
+    if (memcmp(&variant->lengths_key, &executable->lengths_key, sizeof(Hash128)) != 0) {
+        variant->lengths_key = (Hash128){0};
+        jf_status status = instance_resize(variant->instance, g, executable->sizes.lengths);
+        if (status == JF_ERROR_MEMORY && drop_old_variants(executable, 1))
+            status = instance_resize(variant->instance, g, executable->sizes.lengths);
+        TRY(status);
+        variant->lengths_key = executable->lengths_key;
+    }
+    return instance_bind(variant->instance, executable->placement.addresses);
 }
 
 jf_status executable_prepare(Executable *executable) {
@@ -195,7 +211,7 @@ jf_status executable_prepare(Executable *executable) {
     TRY(placement_update(&executable->placement, store));
     TRY(choose_variant(executable));
     if (executable->variants->instance)
-        TRY(instance_bind(executable->variants->instance, executable->placement.addresses));
+        TRY(fit_instance(executable));
     executable->version = store->version;
     executable->prepared = true;
     return JF_OK;
@@ -205,7 +221,7 @@ static jf_status run_one_by_one(Executable *executable, int64_t repeats) {
     Instance *instance = executable->variants->instance;
     for (int64_t i = 0; i < repeats; i++) {
         TRY(instance ? instance_run(instance, 1)
-                     : interpret(executable->function, executable->sizes.lengths,
+                     : interpret(executable->request.function, executable->sizes.lengths,
                                  executable->store->dtype, executable->placement.addresses));
         TRY(placement_finish_run(&executable->placement, executable->store));
     }
@@ -234,11 +250,11 @@ jf_status executable_run(Executable *executable, int64_t repeats) {
 
 /* The request that preparing would make now. The caller frees `sizes`, also after a failure. */
 static jf_status foresee_request(const Executable *executable, Sizes *sizes, Request *request) {
-    TRY(store_sizes(executable->store, executable->function, sizes));
+    TRY(store_sizes(executable->store, executable->request.function, sizes));
     *request = request_for(executable, sizes->lengths);
     request->mode.unaligned |=
         placement_foresees_unaligned(&executable->placement, executable->store);
-    return sizes_check(executable->function, sizes->lengths);
+    return sizes_check(executable->request.function, sizes->lengths);
 }
 
 typedef struct {
@@ -249,8 +265,8 @@ typedef struct {
 
 static jf_status generate_ahead(void *context) {
     Foresight *foresight = context;
-    Module module = module_generate(&foresight->arena, &foresight->request);
-    kernel_cache_foresee(foresight->device, module.kernels.items, module.kernels.count);
+    const Module *module = module_generate(&foresight->arena, &foresight->request);
+    kernel_cache_foresee(foresight->device, module->kernels.items, module->kernels.count);
     return JF_OK;
 }
 

@@ -1,4 +1,4 @@
-/* An executable: one function on a store, specialised for each set of sizes that it meets. */
+/* An executable: one function on a store, specialised for each class of sizes that it meets. */
 #ifndef JF_RUNTIME_EXECUTABLE_H
 #define JF_RUNTIME_EXECUTABLE_H
 
@@ -8,13 +8,16 @@
 
 typedef struct Executable Executable;
 
-/* It keeps the kernels and workspaces of so many sets of sizes, the latest used. */
+/* It keeps the kernels and workspaces of so many classes, the latest used. */
 enum { MAX_VARIANTS = 8 };
 
 /* The store must outlive it. The mode's type is the store's. */
 jf_status executable_create(Executable **executable, Store *store, const Function *function,
                             Mode mode);
 void executable_destroy(Executable *executable);
+
+/* Forces a schedule from the next compile on. The text must outlive the executable. */
+void executable_force(Executable *executable, const char *schedule);
 
 /* Provides buffers, compiles and allocates for the store as it is. Free when nothing changed. */
 jf_status executable_prepare(Executable *executable);

@@ -67,6 +67,11 @@ static jf_status provide_spare(Use *use, const jf_buffer *buffer) {
     return JF_OK;
 }
 
+/* One number is never read as a vector, wherever it lies. */
+static bool is_unaligned(const jf_buffer *buffer) {
+    return buffer && buffer->count > 1 && (uintptr_t)buffer->memory % VECTOR_ALIGNMENT != 0;
+}
+
 jf_status placement_update(Placement *placement, const Store *store) {
     placement->unaligned = placement->detoured = false;
     for (int i = 0; i < placement->count; i++)
@@ -80,20 +85,18 @@ jf_status placement_update(Placement *placement, const Store *store) {
                 buffer, variable_plain_name(&store->graph->variables.items[use->variable])));
         if (use->detoured)
             TRY(provide_spare(use, buffer));
-        void *address = use->detoured ? use->spare->memory : buffer->memory;
-        placement->addresses[use->variable] = address;
-        placement->unaligned |= (uintptr_t)address % VECTOR_ALIGNMENT != 0;
+        buffer = use->detoured ? use->spare : buffer;
+        placement->addresses[use->variable] = buffer->memory;
+        placement->unaligned |= is_unaligned(buffer);
         placement->detoured |= use->detoured;
     }
     return JF_OK;
 }
 
 bool placement_foresees_unaligned(const Placement *placement, const Store *store) {
-    for (int i = 0; i < placement->count; i++) {
-        const jf_buffer *buffer = store_buffer(store, placement->uses[i].variable);
-        if (buffer && (uintptr_t)buffer->memory % VECTOR_ALIGNMENT != 0)
+    for (int i = 0; i < placement->count; i++)
+        if (is_unaligned(store_buffer(store, placement->uses[i].variable)))
             return true;
-    }
     return false;
 }
 

@@ -72,10 +72,25 @@ static jf_status find_or_compile(const char *text, Path *library) {
     return compile(flags, text, stem.chars, library->chars);
 }
 
+/* Blanks the generated definitions that hardware.h replaces. Lines keep their numbers. */
+static void blank_hardware(char *text) {
+    char *helpers = strstr(text, "// ---- Helpers"), *shared = strstr(text, "extern __shared__");
+    if (helpers && shared)
+        memset(shared, ' ', strcspn(shared, "\n"));
+    for (char *start = helpers, *end; start; start = *end ? end + 2 : NULL) {
+        end = strstr(start, "\n\n") ? strstr(start, "\n\n") : strchr(start, '\0');
+        size_t length = (size_t)(end - start);
+        if (memmem(start, length, " asm(", 5) || memmem(start, length, " asm volatile(", 14))
+            for (char *at = start; at < end; at++)
+                *at = *at == '\n' ? *at : ' ';
+    }
+}
+
 jf_status build_for_host(const char *name, const char *source, Path *library) {
     char *text;
     if (asprintf(&text, "%s\nSHIM_EXPORT(%s)\n", source, name) < 0)
         return FAIL_MEMORY();
+    blank_hardware(text);
     jf_status status = find_or_compile(text, library);
     free(text);
     return status;

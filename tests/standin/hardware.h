@@ -1,34 +1,20 @@
-/* Host versions of src/codegen/blocks/cuda_hardware.cuh. The products follow the fragment layouts
+/* Host versions of src/codegen/cuda/device/hardware.cuh. The products follow the fragment layouts
  * that the PTX manual gives; only a GPU can show that both read it right. */
 #ifndef JF_STANDIN_HARDWARE_H
 #define JF_STANDIN_HARDWARE_H
 
 /* The kernel says what `real` is only later. */
-template <class T> inline T *chip_memory() { return static_cast<T *>(shim_shared_memory()); }
-#define chip_memory() chip_memory<real>()
-
-struct __align__(8) float2 {
-    float x, y;
-};
-struct __align__(16) float4 {
-    float x, y, z, w;
-};
-struct __align__(16) double2 {
-    double x, y;
-};
+#define shared static_cast<real *>(shim_shared_memory())
 
 inline unsigned thread_number() { return threadIdx.x; }
 template <class Index> inline Index opaque(Index offset) { return offset; }
 inline void follow_previous_kernel() {}
 inline void admit_next_kernel() {}
 
-inline void store_packed(float *to, const float (&v)[4]) {
-    *reinterpret_cast<float4 *>(to) = {v[0], v[1], v[2], v[3]};
-}
-
-inline void add_in_cache(float *to, const float (&v)[4]) {
-    const float4 x = *reinterpret_cast<float4 *>(to);
-    store_packed(to, {x.x + v[0], x.y + v[1], x.z + v[2], x.w + v[3]});
+template <class Float> inline void add_in_cache(Float *to, Float x, Float y, Float z, Float w) {
+    if ((size_t)to % 16)
+        shim_machine->fault("a vector that the cache adds to is not aligned");
+    to[0] += x, to[1] += y, to[2] += z, to[3] += w;
 }
 
 /* Copies land as late as they may, so that a missing wait reads NaN. */
@@ -36,9 +22,9 @@ struct PendingCopies {
     struct {
         void *to;
         const void *from;
-        int bytes, group;
+        int bytes;
     } copies[512];
-    int first, end, groups;
+    int first, end;
 };
 
 inline PendingCopies &pending_copies() {
@@ -57,15 +43,11 @@ template <int BYTES> inline void start_copy(void *to_chip, const void *from) {
         shim_machine->fault("a copy to shared memory is not aligned");
     if (pending.end - pending.first == 512)
         land_next_copy(pending);
-    pending.copies[pending.end++ % 512] = {to_chip, from, BYTES, pending.groups};
+    pending.copies[pending.end++ % 512] = {to_chip, from, BYTES};
 }
 
-inline void end_copy_group() { pending_copies().groups++; }
-
-template <int PENDING> inline void await_copies() {
-    PendingCopies &pending = pending_copies();
-    while (pending.first < pending.end &&
-           pending.copies[pending.first % 512].group < pending.groups - PENDING)
+inline void await_copies() {
+    for (PendingCopies &pending = pending_copies(); pending.first < pending.end;)
         land_next_copy(pending);
 }
 
@@ -75,7 +57,7 @@ inline float rough_tanh(float x) { return tanh(x); }
 inline float rough_sin(float x) { return sin(x); }
 inline float rough_cos(float x) { return cos(x); }
 
-inline float high_half(float x) {
+inline float round_to_tf32(float x) {
     return x != x ? x : __uint_as_float((__float_as_uint(x) + 0x1000) & ~0x1fffu);
 }
 
@@ -85,7 +67,7 @@ inline float pack_halves(float low, float high) {
 
 template <class T> struct Fragments { T a[4], b[2]; };
 
-template <class T> inline void warp_product(T (&c)[4], Fragments<T> mine) {
+template <class T> inline void warp_product(T *c, Fragments<T> mine) {
     const Fragments<T> *lanes = shim_warp_view(mine);
     const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     for (int e = 0; e < 4; e++) {
@@ -100,23 +82,23 @@ template <class T> inline void warp_product(T (&c)[4], Fragments<T> mine) {
     }
 }
 
-inline void mma_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+template <class Four, class Two> inline void mma_tf32(Four &c, const Four &a, const Two &b) {
     const auto cut = [](float x) { return __uint_as_float(__float_as_uint(x) & ~0x1fffu); };
-    warp_product<float>(c, {{cut(a[0]), cut(a[1]), cut(a[2]), cut(a[3])}, {cut(b[0]), cut(b[1])}});
+    warp_product<float>(&c.x, {{cut(a.x), cut(a.y), cut(a.z), cut(a.w)}, {cut(b.x), cut(b.y)}});
 }
 
-inline void mma_f16(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+template <class Four, class Two> inline void mma_f16(Four &c, const Four &a, const Two &b) {
     for (int shift = 0; shift <= 16; shift += 16) {
         const auto half = [=](float x) {
             return float(shim_from_half(__float_as_uint(x) >> shift & 0xffff));
         };
-        warp_product<float>(
-            c, {{half(a[0]), half(a[1]), half(a[2]), half(a[3])}, {half(b[0]), half(b[1])}});
+        warp_product<float>(&c.x,
+                            {{half(a.x), half(a.y), half(a.z), half(a.w)}, {half(b.x), half(b.y)}});
     }
 }
 
-inline void mma_f64(double (&c)[4], const double (&a)[4], const double (&b)[2]) {
-    warp_product<double>(c, {{a[0], a[1], a[2], a[3]}, {b[0], b[1]}});
+template <class Four, class Two> inline void mma_f64(Four &c, const Four &a, const Two &b) {
+    warp_product<double>(&c.x, {{a.x, a.y, a.z, a.w}, {b.x, b.y}});
 }
 
 #endif

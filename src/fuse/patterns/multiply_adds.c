@@ -3,8 +3,6 @@
  * written, so a * a - b * b is 0 if a equals b. */
 #include "fuse/patterns/rows.h"
 
-enum { SEVERAL_USERS = -1 };
-
 static bool is_sum(Node node) {
     return (node.op == OP_ADD || node.op == OP_SUB) && node.type == TYPE_REAL;
 }
@@ -41,15 +39,5 @@ static Ref contract(Graph *g, Ref ref, const Ref *operands, const void *context)
 }
 
 int rewrite_multiply_adds(const Rewriting *work) {
-    Graph *g = work->g;
-    Ref *user = ARENA_NEW(&g->scratch, Ref, g->nodes.count);
-    FOR_EACH (value, work->values)
-        user[*value] = SEVERAL_USERS;
-    FOR_EACH (ref, work->nodes) {
-        for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++) {
-            Ref operand = operand_of(g, *ref, i);
-            user[operand] = user[operand] == NO_REF ? *ref : SEVERAL_USERS;
-        }
-    }
-    return rewrite_matches(work, contract, user);
+    return rewrite_matches(work, contract, find_only_users(work));
 }

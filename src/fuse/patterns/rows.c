@@ -21,3 +21,17 @@ int rewrite_matches(const Rewriting *work, Rewrite match, const void *context) {
                 &(Matcher){match, context, &count});
     return count;
 }
+
+const Ref *find_only_users(const Rewriting *work) {
+    Graph *g = work->g;
+    Ref *user = ARENA_NEW(&g->scratch, Ref, g->nodes.count);
+    FOR_EACH (value, work->values)
+        user[*value] = SEVERAL_USERS;
+    FOR_EACH (ref, work->nodes) {
+        for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++) {
+            Ref operand = operand_of(g, *ref, i);
+            user[operand] = user[operand] == NO_REF ? *ref : SEVERAL_USERS;
+        }
+    }
+    return user;
+}

@@ -9,6 +9,7 @@
     X(rewrite_activations, "activation with its derivatives") \
     X(rewrite_fourier_features, "Fourier features")           \
     X(rewrite_single_columns, "matmul of a single column")    \
+    X(rewrite_biases, "bias + activation")                    \
     X(rewrite_multiply_adds, "multiply-add")
 
 /* What a row works on. */
@@ -25,5 +26,10 @@ PATTERN_ROWS(X)
 
 /* Applies `match`, which gives NO_REF for a node that it leaves alone. Counts the others. */
 int rewrite_matches(const Rewriting *work, Rewrite match, const void *context);
+
+enum { SEVERAL_USERS = -1 };
+
+/* By node: the one node that uses it, once; else SEVERAL_USERS. */
+const Ref *find_only_users(const Rewriting *work);
 
 #endif

@@ -1,0 +1,241 @@
+/* CUDA for tiles that run by block. device/block_tile.cuh describes the mapping to threads. */
+#include "codegen/cuda/tile_body.h"
+
+#include "codegen/repeats.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    TileWriter w;
+    int rows, team;
+
+    /* During its first tile a block copies arrays to shared memory. Those that are needed from this
+     * phase on start only in phase 1: all at once, the copies would hold up phase 0. */
+    int late_phase;
+    LIST(const Resident *) copies; /* that are being written */
+} BlockWriter;
+
+/* Opens the code that a warp runs for each of its turns among `count`. */
+static void open_turns(const TileWriter *w, int64_t count) {
+    if (count > w->warps)
+        text_line(&w->e->code, "NOT_UNROLLED");
+    text_line(&w->e->code,
+              count > w->warps
+                  ? "for (Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64
+                    "; turn.number += %1$d) {"
+                  : "if (const Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64 ") {",
+              w->warps, w->layout->first_warp, count);
+}
+
+static void declare_warp_tile(const TileWriter *w, const char *number) {
+    int rows = w->layout->rows, columns = w->layout->columns;
+    int64_t per_row = ceil_div(w->task->width, columns);
+    text_line(&w->e->code,
+              "const WarpTile<%d, %d> tile = {turn.thread, %s / %" PRId64 " * %d, %s %% %" PRId64
+              " * %d};",
+              rows, columns, number, per_row, rows, number, per_row, columns);
+}
+
+static const char *stack_text(const TileWriter *w, const int *buffers, int count, int apart) {
+    Text text = {.arena = w->e->arena};
+    text_printf(&text, "Stack<%d, %d, %d>{{", w->program->buffers.items[*buffers].width,
+                w->tile->buffers[*buffers].stride, count);
+    for (int i = 0; i < count; i++, buffers += apart)
+        text_printf(&text, "%s%s", i ? ", " : "", tile_pointer(w, *buffers));
+    text_printf(&text, "}}");
+    return text_chars(&text);
+}
+
+static void emit_multiply(const TileWriter *w, const Stack *stack, const char *sums) {
+    Emitter *e = w->e;
+    Access weights;
+    const char *operands = stack_text(w, stack->operands.items, stack->operands.count, 1);
+    const char *first = weights_pointer(w, stack, &weights);
+    const char *down = emit_extent(e, weights.strides[0], "stride");
+    const char *across = emit_extent(e, weights.strides[1], "stride");
+    text_line(&e->code, "multiply<%s, %d>(%s, tile, %s,", instruction_name(e, w->region),
+              w->layout->unroll, sums, operands);
+    text_line(&e->code, "        Weights<%d, %d, %s, %s>{%s, %s, %s});", stack->k, w->task->width,
+              is_packed(e->plan->partition, &weights, 1, 2)   ? "ALONG_COLUMNS"
+              : is_packed(e->plan->partition, &weights, 0, 2) ? "ALONG_K"
+                                                              : "LOOSE",
+              varies(weights.strides[0]) || varies(weights.strides[1]) ? "long long" : "int", first,
+              down, across);
+}
+
+static void emit_map_task(BlockWriter *b) {
+    TileWriter *w = &b->w;
+    Emitter *e = w->e;
+    if (runs_row_by_row(w->task)) {
+        open_turns(w, ceil_div(b->rows, WARP));
+        text_line(&e->code, "if (const int row = turn.number * 32 + turn.thread %% 32; row < %d) {",
+                  b->rows);
+        emit_row_body(w);
+        text_line(&e->code, "}");
+    } else {
+        open_turns(w, b->rows / w->layout->rows * ceil_div(w->task->width, w->layout->columns));
+        declare_warp_tile(w, "turn.number");
+        emit_fragment_task(
+            w, w->layout->rows * w->layout->columns / (FRAGMENT_LONG * FRAGMENT_SHORT),
+            arena_printf(e->arena, "place<%d>(tile, fragment)", w->task->width), emit_multiply);
+    }
+    text_line(&e->code, "}");
+}
+
+static const char *own_partial(const BlockWriter *b) {
+    Emitter *e = b->w.e;
+    int buffer = b->w.task->sum.partials;
+    return arena_printf(e->arena, "%s + (long long)%s * %" PRId64, emit_buffer(e, buffer),
+                        b->team > 1 ? "team" : "block",
+                        e->plan->layout->buffers[buffer].partial_stride.bound);
+}
+
+/* The blocks of a team take its warp tiles in turn. */
+static void emit_outer_task(const BlockWriter *b) {
+    const TileWriter *w = &b->w;
+    Emitter *e = w->e;
+    const TileSum *sum = &w->task->sum;
+    int64_t count =
+        ceil_div(sum->height, w->layout->rows) * ceil_div(w->task->width, w->layout->columns);
+    const char *number = b->team > 1
+                             ? arena_printf(e->arena, "(turn.number * %d + member)", b->team)
+                             : "turn.number";
+    open_turns(w, ceil_div(count, b->team));
+    declare_warp_tile(w, number);
+    if (count % b->team)
+        text_line(&e->code, "if (%s < %" PRId64 ")", number, count);
+    const char *partial = own_partial(b);
+    const char *left = stack_text(w, &sum->pairs.items->left, sum->pairs.count, 2);
+    text_line(&e->code, "add_outer_products<%s, %d, %d, %s>(%s, first_tile, tile,",
+              instruction_name(e, w->region), w->layout->unroll, b->rows,
+              w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS", partial);
+    text_line(&e->code, "        %s,", left);
+    text_line(&e->code, "        %s);",
+              stack_text(w, &sum->pairs.items->right, sum->pairs.count, 2));
+    text_line(&e->code, "}");
+}
+
+static void emit_reduce_task(const BlockWriter *b) {
+    const TileWriter *w = &b->w;
+    Emitter *e = w->e;
+    const Buffer *partials = buffer_at(e, w->task->sum.partials);
+    open_turns(w, ceil_div(w->task->width, WARP));
+    const char *partial = own_partial(b), *terms = stack_text(w, &w->task->sum.terms, 1, 1);
+    const char *totals =
+        emit_pointer(e, w->layout->totals.memory == IN_SPILL ? "spill" : "shared",
+                     w->layout->totals.offset, arena_printf(e->arena, "%s_totals", partials->name));
+    text_line(&e->code,
+              "%sreduce_rows<%s, %d>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
+              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), b->rows,
+              partial, totals, terms);
+    text_line(&e->code, "}");
+}
+
+/* ---- Copies to shared memory ---- */
+
+static void emit_copy(void *context, int piece) {
+    const BlockWriter *b = context;
+    Emitter *e = b->w.e;
+    const Resident *resident = b->copies.items[piece];
+    const Buffer *buffer = buffer_at(e, resident->buffer);
+    int vector = VECTOR_ALIGNMENT / element_bytes(e->plan->source);
+    if (resident->length % vector ||
+        (e->plan->source->mode.unaligned && buffer->variable != IN_WORKSPACE))
+        vector = 1;
+    const char *to = emit_pointer(e, "shared", resident->offset,
+                                  arena_printf(e->arena, "%s_copy", buffer->name));
+    text_line(&e->code, "copy_to_shared<%d, %d, %d, %d, %d>(%s, %s);", resident->rows,
+              resident->length, resident->stride, vector, b->w.warps, to,
+              emit_buffer(e, resident->buffer));
+}
+
+static bool list_copies(BlockWriter *b, bool late) {
+    b->copies.count = 0;
+    FOR_EACH (resident, b->w.tile->residents)
+        if ((resident->first_phase >= b->late_phase) == late)
+            PUSH(b->w.e->arena, b->copies, resident);
+    return b->copies.count > 0;
+}
+
+static void start_copies(BlockWriter *b, bool late) {
+    if (!list_copies(b, late))
+        return;
+    text_line(&b->w.e->code, "if (first_tile) {");
+    emit_repeats(b->w.e, (Repeats){emit_copy, b, "copy"}, b->copies.count, IN_ANY_ORDER);
+    text_line(&b->w.e->code, "}");
+}
+
+/* ---- Phases ---- */
+
+static void emit_phase(void *context, int phase) {
+    BlockWriter *b = context;
+    TileWriter *w = &b->w;
+    Emitter *e = w->e;
+    const Source *source = e->plan->source;
+    emit_phase_comment(w, phase);
+    if (phase > 0)
+        text_line(&e->code, "__syncthreads();");
+    if (phase < 2 && !e->probe && !e->loop)
+        start_copies(b, phase == 1);
+    if (phase == w->program->phases - 1 && e->plan->partition->kernels.count > 1 &&
+        source->target.sm >= FIRST_SM_TO_START_EARLY)
+        text_line(&e->code, "if (last_tile) admit_next_kernel();");
+    for (int i = w->program->first_task[phase]; i < w->program->first_task[phase + 1]; i++) {
+        start_task(w, i);
+        if (w->task->kind == TASK_MAP)
+            emit_map_task(b);
+        else
+            (w->task->kind == TASK_OUTER ? emit_outer_task : emit_reduce_task)(b);
+    }
+}
+
+/* Phase 0 has no barrier, so it is never in a loop. Copies are awaited between loops. */
+static void emit_phases(BlockWriter *b) {
+    Emitter *e = b->w.e;
+    Repeats phases = {emit_phase, b, "layer"};
+    find_repeats(e, &phases, b->w.program->phases, IN_ORDER);
+    b->late_phase = phases.runs.count > 1 && phases.runs.items[1].turns == 1 ? 2 : INT32_MAX;
+    bool awaited[2] = {false, false};
+    FOR_EACH (run, phases.runs) {
+        FOR_EACH (resident, b->w.tile->residents) {
+            bool *own = &awaited[resident->first_phase >= b->late_phase];
+            if (*own || resident->first_phase >= run->first + run->period * run->turns)
+                continue;
+            text_line(&e->code, "await_copies();");
+            *own = true;
+        }
+        emit_run(e, &phases, *run);
+    }
+}
+
+/* A team takes one tile, and any other block loops over its share of them. */
+void cuda_block_tile(Emitter *e, int region) {
+    Text *code = &e->code;
+    BlockWriter b = {start_tile(e, region), knob_of(e->plan, region, KNOB_ROWS),
+                     knob_of(e->plan, region, KNOB_TEAM)};
+    const char *rows = emit_extent(e, b.w.program->rows, "rows");
+    if (b.w.tile->spill)
+        text_line(&e->frame->declarations,
+                  "real *const spill = %s + (long long)block * %" PRId64 ";",
+                  emit_workspace(e, e->plan->layout->regions[region].spill_bytes, "spills"),
+                  b.w.tile->spill);
+    if (b.team > 1) {
+        text_line(code, "const unsigned team = block / %d, member = block %% %d;", b.team, b.team);
+        text_line(code, "[[maybe_unused]] constexpr bool first_tile = true, last_tile = true;");
+        text_line(code, "const long long first_row = (long long)team * %d;", b.rows);
+    } else {
+        text_line(code, "const long long tile_step = %s * %d;", emit_blocks(e, region), b.rows);
+        text_line(code, "long long first_row = (long long)block * %d;", b.rows);
+        text_line(code,
+                  "for ([[maybe_unused]] bool first_tile = true, last_tile = false; !last_tile; "
+                  "first_tile = false, first_row += tile_step) {");
+        text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
+    }
+    text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
+    emit_phases(&b);
+    if (b.team > 1)
+        return;
+    if (b.w.program->buffers.count)
+        text_line(code, "__syncthreads();");
+    text_line(code, "}");
+}

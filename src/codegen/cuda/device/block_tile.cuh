@@ -1,0 +1,169 @@
+// Tiles whose phases a block's warps share.
+
+// Within a phase, warps take the warp tiles of each task in turn, starting from a given warp.
+struct Turn {
+    unsigned thread, number;
+};
+
+template <int WARPS> INLINE Turn first_turn(int first_warp) {
+    const unsigned thread = thread_number();
+    return {thread, (thread / 32 + WARPS - first_warp) % WARPS};
+}
+
+// What a warp holds in registers at once: fragments of 8 rows by 16 columns, the rows running
+// fastest. In an outer product they are squares of 16 by 16.
+template <int ROWS, int COLUMNS> struct WarpTile { unsigned thread, top, start; };
+
+template <int WIDTH, int ROWS, int COLUMNS>
+INLINE Place<WIDTH> place(WarpTile<ROWS, COLUMNS> tile, int fragment) {
+    const int top = tile.top, g = tile.thread % 32 / 4, t = tile.thread % 4;
+    return {top + fragment_row(2 * t), top + fragment_row(2 * t + 1), (int)tile.start + 2 * g,
+            fragment % (ROWS / 8) * 8, fragment / (ROWS / 8) * 16};
+}
+
+// Adds each member of a stack, times the same weights, to its fragments in `results`.
+template <class Mma, int UNROLL, int ROWS, int COLUMNS, int K, int STRIDE, int COUNT, int WIDTH,
+          Packing PACKING, class Index>
+INLINE void multiply(real4 (&results)[COUNT][ROWS * COLUMNS / 128], WarpTile<ROWS, COLUMNS> tile,
+                     Stack<K, STRIDE, COUNT> stack, Weights<K, WIDTH, PACKING, Index> weights) {
+    constexpr int ACROSS = COLUMNS / 16, DOWN = ROWS / 8;
+    Sum sums[ACROSS][COUNT * DOWN];
+    UNROLLED (n, ACROSS * COUNT * DOWN)
+        sums[n % ACROSS][n / ACROSS] = {
+            results[n / ACROSS / DOWN][n % ACROSS * DOWN + n / ACROSS % DOWN], 0};
+    Mma::template accumulate<(K + 7) / 8, UNROLL>(
+        sums, WeightFragments<K, WIDTH, PACKING, Index>{weights, (int)tile.start},
+        RowFragments<K, STRIDE, COUNT, DOWN>{stack, (int)tile.top}, tile.thread % 32 / 4,
+        tile.thread % 4);
+    UNROLLED (n, ACROSS * COUNT * DOWN)
+        results[n / ACROSS / DOWN][n % ACROSS * DOWN + n / ACROSS % DOWN] =
+            Mma::result(sums[n % ACROSS][n / ACROSS]);
+}
+
+// A stack from column `start` on as an operand whose K runs over the rows of all members. A thread
+// reads two rows by two columns of every 8 by 16. On the right, its columns go to two fragments.
+template <int WIDTH, int STRIDE, int COUNT, int TILE_ROWS, bool RIGHT> struct ColumnFragments {
+    Stack<WIDTH, STRIDE, COUNT> stack;
+    int start;
+    INLINE auto at(unsigned step, int n, int g, int t) const {
+        constexpr unsigned STEPS = TILE_ROWS / 8;
+        const int across = 16 * (RIGHT ? n / 2 : n);
+        const int columns = PAIR_COUNT(WIDTH, 16, start + across + 2 * g);
+        const real *member = stack.members[0];
+        if constexpr (COUNT > 1)
+            UNROLLED (i, COUNT - 1)
+                member = step >= (i + 1) * STEPS ? stack.members[i + 1] : member;
+        member += step % STEPS * 8 * STRIDE + across;
+        const real2 a = load_pair<(WIDTH > 1)>(
+            member + opaque(fragment_row(2 * t) * STRIDE + start + 2 * g), 1, columns);
+        const real2 b = load_pair<(WIDTH > 1)>(
+            member + opaque(fragment_row(2 * t + 1) * STRIDE + start + 2 * g), 1, columns);
+        if constexpr (RIGHT)
+            return n % 2 ? real2(a.y, b.y) : real2(a.x, b.x);
+        else
+            return real4(a.x, a.y, b.x, b.y);
+    }
+};
+
+enum Adder { IN_REGISTERS, IN_CACHE }; // where a tile's sum meets those of earlier tiles
+
+// The first `count` of four neighbours, which are aligned to VECTOR elements.
+template <int VECTOR> INLINE real4 load_four(const real *from, int count) {
+    if constexpr (VECTOR == 4)
+        return count > 0 ? *(const real4 *)from : real4(0);
+    const real2 a = load_pair<VECTOR == 2>(from, 1, count);
+    const real2 b = load_pair<VECTOR == 2>(from + 2, 1, count - 2);
+    return {a.x, a.y, b.x, b.y};
+}
+
+// Adds the sum over members of left^T right to a warp tile of `partial`, which is HEIGHT by WIDTH.
+// A thread holds two rows of four neighbouring columns of every square.
+template <class Mma, int UNROLL, int TILE_ROWS, Adder ADDER, int ROWS, int COLUMNS, int HEIGHT,
+          int LEFT_STRIDE, int WIDTH, int RIGHT_STRIDE, int COUNT>
+INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, COLUMNS> tile,
+                               Stack<HEIGHT, LEFT_STRIDE, COUNT> left,
+                               Stack<WIDTH, RIGHT_STRIDE, COUNT> right) {
+    constexpr int ACROSS = ROWS / 16, SQUARES = COLUMNS / 16, FOURS = 2 * ACROSS * SQUARES;
+    constexpr int VECTOR = WIDTH % 4 == 0 ? 4 : WIDTH % 2 == 0 ? 2 : 1;
+    constexpr bool CACHE_ADDS = ADDER == IN_CACHE && VECTOR == 4;
+    const int g = tile.thread % 32 / 4, t = tile.thread % 4;
+    const int row = tile.top + 2 * g, column = tile.start + 4 * t;
+    partial += opaque(row * WIDTH + column);
+    real4 earlier[FOURS]; // loaded first, to arrive meanwhile
+    int offsets[FOURS], counts[FOURS];
+    UNROLLED (n, FOURS) {
+        const int down = n / SQUARES / 2 * 16 + n / SQUARES % 2, across = n % SQUARES * 16;
+        offsets[n] = down * WIDTH + across;
+        counts[n] = HEIGHT % 16 && row + down >= HEIGHT ? 0
+                    : WIDTH % 16                        ? WIDTH - column - across
+                                                        : 4;
+        if constexpr (!CACHE_ADDS)
+            earlier[n] = load_four<VECTOR>(partial + offsets[n], first_tile ? 0 : counts[n]);
+    }
+    Sum sums[ACROSS][2 * SQUARES] = {};
+    Mma::template accumulate<TILE_ROWS / 8 * COUNT, UNROLL>(
+        sums, ColumnFragments<HEIGHT, LEFT_STRIDE, COUNT, TILE_ROWS, false>{left, (int)tile.top},
+        ColumnFragments<WIDTH, RIGHT_STRIDE, COUNT, TILE_ROWS, true>{right, (int)tile.start}, g, t);
+    UNROLLED (n, FOURS) {
+        const real4 even = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2]);
+        const real4 odd = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2 + 1]);
+        real4 v = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
+                                  : real4(even.x, odd.x, even.y, odd.y);
+        real *const to = partial + offsets[n];
+        if constexpr (!CACHE_ADDS)
+            v = {v.x + earlier[n].x, v.y + earlier[n].y, v.z + earlier[n].z, v.w + earlier[n].w};
+        if constexpr (VECTOR < 4) {
+            store_pair<VECTOR == 2>(to, v.x, v.y, counts[n]);
+            store_pair<VECTOR == 2>(to + 2, v.z, v.w, counts[n] - 2);
+        } else if (counts[n] > 0 && (!CACHE_ADDS || first_tile)) {
+            *(real4 *)to = v;
+        } else if constexpr (CACHE_ADDS) {
+            if (counts[n] > 0)
+                add_in_cache(to, v.x, v.y, v.z, v.w);
+        }
+    }
+}
+
+// Reduces a tile buffer's live rows into running totals, a thread for each column. After the
+// block's last tile they go to its partial sum.
+template <class Reducer, int TILE_ROWS, int WIDTH, int STRIDE>
+INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_tile, Turn turn,
+                        int live_rows, Stack<WIDTH, STRIDE, 1> terms) {
+    const int column = turn.number * 32 + turn.thread % 32;
+    if (WIDTH % 32 && column >= WIDTH)
+        return;
+    const real none = Reducer::none(), *own = terms.members[0] + column;
+    real4 sums = none;
+#pragma unroll 2
+    for (int row = 0; row < TILE_ROWS; row += 4, own += 4 * STRIDE) {
+        const real4 v = {own[0], own[STRIDE], own[2 * STRIDE], own[3 * STRIDE]};
+        sums = {Reducer::of(sums.x, row < live_rows ? v.x : none),
+                Reducer::of(sums.y, row + 1 < live_rows ? v.y : none),
+                Reducer::of(sums.z, row + 2 < live_rows ? v.z : none),
+                Reducer::of(sums.w, row + 3 < live_rows ? v.w : none)};
+    }
+    real total = Reducer::of(Reducer::of(sums.x, sums.y), Reducer::of(sums.z, sums.w));
+    total = first_tile ? total : Reducer::of(totals[column], total);
+    if (last_tile)
+        partial[column] = total;
+    else
+        totals[column] = total;
+}
+
+// Starts copying ROWS rows of LENGTH elements to shared memory, STRIDE apart, VECTOR at a time. The
+// later half of the warps do it, since in a small tile they have least else to do.
+template <int ROWS, int LENGTH, int STRIDE, int VECTOR, int WARPS>
+INLINE void copy_to_shared(real *to, const real *from) {
+    constexpr unsigned PER_ROW = LENGTH / VECTOR, COUNT = ROWS * PER_ROW, THREADS = 16 * WARPS;
+    constexpr unsigned ROUNDS = (COUNT + THREADS - 1) / THREADS;
+    const unsigned own = thread_number() - THREADS;
+    if (own >= THREADS)
+        return;
+#pragma unroll(ROUNDS > 4 ? 4 : ROUNDS)
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        const unsigned i = round * THREADS + own;
+        if (COUNT % THREADS == 0 || i < COUNT)
+            start_copy<VECTOR * sizeof(real)>(to + i * VECTOR + i / PER_ROW * (STRIDE - LENGTH),
+                                              from + i * VECTOR);
+    }
+}

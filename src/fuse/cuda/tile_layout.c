@@ -1,0 +1,160 @@
+#include "fuse/cuda/tile_layout.h"
+
+#include "fuse/cuda/by_warp.h"
+#include "fuse/cuda/warp_tiles.h"
+
+enum { SMALL_RESIDENT = 1024, VECTOR = 4 }; /* elements */
+
+/* Rows 8 banks apart let a warp load and store a fragment without conflicts. */
+static int buffer_stride(int width) { return width == 1 ? 1 : (int)round_up(width - 8, 16) + 8; }
+
+/* Likewise rows 4 banks apart, of which a warp reads every second. */
+static int weights_stride(int length) { return (int)round_up(length - 4, 16) + 4; }
+
+bool fits_f16(const TileProgram *program) {
+    FOR_EACH (task, program->tasks)
+        FOR_EACH (stack, task->map.stacks)
+            if (stack->needs_range)
+                return false;
+    return true;
+}
+
+/* ---- Tile buffers and totals ---- */
+
+static bool is_hot(const TileBuffer *buffer) { return buffer->multiplied || buffer->summed; }
+
+static int64_t place_buffers(Trial *trial, int64_t limit) {
+    TileLayout *tile = trial->layout;
+    const TileBuffer *buffers = trial->program->buffers.items;
+    int rows = trial->choices.of[KNOB_ROWS], count = trial->program->buffers.count;
+    int64_t used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit);
+    bool spills = false;
+    for (int i = 0; i < count; i++)
+        spills |= tile->buffers[i].memory == IN_SPILL;
+    if (spills && trial->choices.of[KNOB_UNIFORM]) {
+        for (int i = 0; i < count; i++)
+            if (!is_hot(&buffers[i]) && buffers[i].width > NARROW)
+                tile->buffers[i].memory = IN_SPILL;
+        used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit);
+    }
+    for (int i = 0; i < count; i++)
+        trial->sound &= tile->buffers[i].memory == IN_SHARED ||
+                        (!is_hot(&buffers[i]) && trial->choices.of[KNOB_TEAM] == 1);
+    tile->spill =
+        round_up(pack_tile_buffers(trial->arena, tile, IN_SPILL, rows, INT64_MAX), VECTOR);
+    return round_up(used, VECTOR);
+}
+
+/* Returns where they end. */
+static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
+    for (int i = 0; i < tile->program->tasks.count; i++) {
+        const Task *task = &tile->program->tasks.items[i];
+        if (task->kind != TASK_REDUCE)
+            continue;
+        tile->tasks[i].totals = (Placed){memory, 1, offset};
+        offset += round_up(task->width, VECTOR);
+    }
+    return offset;
+}
+
+/* ---- Residents ---- */
+
+static Resident shape_resident(const Buffer *buffer, const SharedRead *read) {
+    int count = (int)buffer->count.bound, length = (int)buffer->row_length.bound;
+    bool padded = length >= FRAGMENT_LONG && count > length;
+    return padded ? (Resident){read->access->buffer, count / length, length, weights_stride(length),
+                               read->phase}
+                  : (Resident){read->access->buffer, 1, count, count, read->phase};
+}
+
+/* Copies the arrays of one size, or with `all_or_none` none if some would not fit. The first phase
+ * reads straight from memory rather than wait for the copies. */
+static void choose_residents(Trial *trial, bool large, int64_t limit) {
+    TileLayout *tile = trial->layout, before = *tile;
+    Table seen = {0};
+    FOR_EACH (read, trial->program->shared_reads) {
+        int index = read->access->buffer;
+        const Buffer *buffer = &trial->plan->partition->buffers.items[index];
+        if (read->phase == 0 || varies(buffer->count) || buffer->count.bound > limit ||
+            (buffer->count.bound > SMALL_RESIDENT) != large ||
+            table_get(&seen, &index, sizeof index) != TABLE_MISSING)
+            continue;
+        table_set(trial->arena, &seen, &index, sizeof index, 0);
+        Resident resident = shape_resident(buffer, read);
+        resident.offset = tile->shared;
+        int64_t end = round_up(resident.offset + (int64_t)resident.rows * resident.stride, VECTOR);
+        if (end <= limit) {
+            PUSH(trial->arena, tile->residents, resident);
+            tile->shared = end;
+        } else if (trial->choices.of[KNOB_UNIFORM]) {
+            *tile = before;
+            return;
+        }
+    }
+}
+
+bool resident_access(const TileLayout *tile, const SharedRead *read, Access *access) {
+    const Resident *resident = read->phase ? find_resident(tile, read->access->buffer) : NULL;
+    *access = *read->access;
+    if (!resident || resident->rows == 1)
+        return resident != NULL;
+    int64_t length = resident->length, column = access->offset.bound % length;
+    bool regular = !varies(access->offset);
+    for (int axis = 0; axis < 2; axis++) {
+        Extent *stride = &access->strides[axis];
+        regular &= !varies(*stride);
+        if (stride->bound % length == 0) {
+            stride->bound = stride->bound / length * resident->stride;
+        } else {
+            int64_t last = column + stride->bound * (read->extents[axis] - 1);
+            regular &=
+                last >= 0 && last < length && read->access->strides[1 - axis].bound % length == 0;
+        }
+    }
+    access->offset.bound = access->offset.bound / length * resident->stride + column;
+    if (!regular)
+        *access = *read->access;
+    return regular;
+}
+
+static void lay_out_by_block(Trial *trial) {
+    const Source *source = trial->plan->source;
+    TileLayout *tile = trial->layout;
+    int64_t limit = shared_elements(source, trial->occupancy) / VECTOR * VECTOR;
+    int64_t totals = place_totals(tile, IN_SHARED, 0);
+    bool totals_fit = totals <= limit / 4;
+    trial->runs = trial->sound = true;
+    tile->shared = place_buffers(trial, limit - (totals_fit ? totals : 0));
+    int64_t *end = totals_fit ? &tile->shared : &tile->spill;
+    *end = place_totals(tile, totals_fit ? IN_SHARED : IN_SPILL, *end);
+
+    int64_t before_residents = tile->shared;
+    choose_residents(trial, false, limit);
+    choose_residents(trial, true, limit);
+    for (int i = 0; i < tile->residents.count; i++)
+        table_set(trial->arena, &tile->resident_index, &tile->residents.items[i].buffer,
+                  sizeof(int), i);
+    double copied = (double)(tile->shared - before_residents) * element_bytes(source);
+    trial->start_cycles = 0.5 * copied * trial->occupancy.blocks / BYTES_PER_CYCLE;
+    trial->cycles = deal_warp_tiles(source, tile, &trial->choices, trial->occupancy);
+}
+
+void lay_out_tile(Trial *trial) {
+    const TileProgram *program = trial->program;
+    TileLayout *tile = trial->layout = ARENA_NEW(trial->arena, TileLayout, 1);
+    tile->program = program;
+    tile->buffers = ARENA_NEW(trial->arena, Placed, program->buffers.count);
+    tile->tasks = ARENA_NEW(trial->arena, TaskLayout, program->tasks.count);
+    for (int i = 0; i < program->buffers.count; i++)
+        tile->buffers[i].stride = buffer_stride(program->buffers.items[i].width);
+    if (trial->choices.of[KNOB_STRATEGY] == BY_BLOCK) {
+        lay_out_by_block(trial);
+        return;
+    }
+    WarpEstimate estimate = lay_out_by_warp(trial->arena, trial->plan->source, tile,
+                                            trial->choices.of[KNOB_INSTRUCTION], trial->occupancy);
+    trial->runs = estimate.runs;
+    trial->sound = estimate.runs && estimate.fits_registers;
+    trial->cycles = estimate.cycles;
+    trial->start_cycles = estimate.start_cycles;
+}

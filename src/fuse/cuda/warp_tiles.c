@@ -1,0 +1,164 @@
+#include "fuse/cuda/warp_tiles.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    PHASE_CYCLES = 350, /* a barrier, and the pipeline filling again */
+    WARP_TILE_CYCLES = 40,
+    MEMORY_CYCLES = 350, /* a trip to the L2 cache */
+    MOST_ACROSS = 4,
+    MOST_DOWN = 5
+};
+
+typedef struct {
+    const Source *source;
+    TileLayout *tile;
+    Occupancy occupancy;
+    Instruction instruction;
+    int rows, team, unroll;
+    double busy[MOST_WARPS]; /* in the phase being dealt */
+    int next_warp;
+} Dealer;
+
+/* A warp tile: `across` fragments along their long side, by `down` along their short one. */
+typedef struct {
+    int across, down;
+} Grid;
+
+static double step_cycles(const Dealer *d, int across, int down) {
+    return step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
+}
+
+static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
+    double elements = 4.0 * grid.across * grid.down;
+    if (task->kind == TASK_OUTER)
+        return WARP_TILE_CYCLES + 2 * elements +
+               task->sum.pairs.count * d->rows / 8.0 * step_cycles(d, grid.across, grid.down);
+    double cycles = WARP_TILE_CYCLES + elements * (double)body_cost(&task->map.body);
+    FOR_EACH (stack, task->map.stacks) {
+        double steps = (double)ceil_div(stack->k, 8);
+        cycles += steps * step_cycles(d, grid.across, grid.down * stack->operands.count);
+        if (!find_resident(d->tile, stack->weights.buffer))
+            cycles += MEMORY_CYCLES + steps * grid.across * 6;
+    }
+    return cycles;
+}
+
+/* The share of a thread's registers that a warp tile takes; above 1 it would spill. */
+static double register_load(const Dealer *d, const Task *task, Grid grid) {
+    int halves = instruction_traits[d->instruction].halves, matmuls = task->map.matmuls, loads = 0;
+    FOR_EACH (step, task->map.body)
+        loads += step->kind == STEP_LOAD && step->access.space == SPACE_TILE;
+    int held = task->kind == TASK_OUTER ? halves + 1
+               : matmuls                ? matmuls + (halves - 1) * tallest_stack(task)
+                                        : 4;
+    int multiplying = 4 * grid.across * grid.down * held + 8 * (halves + 1) * grid.across;
+    int finishing = 4 * grid.across * grid.down * matmuls + 3 * loads;
+    int available = thread_registers(d->occupancy) * 3 / 4;
+    return max_int(multiplying, finishing) * (element_bytes(d->source) / 4.0) / available;
+}
+
+/* How long the phase takes once `count` more warp tiles are dealt to its warps in turn. */
+static double phase_cycles(const Dealer *d, int64_t count, double cycles, double *busy) {
+    int warps = d->occupancy.warps;
+    double schedulers[SCHEDULERS] = {0}, longest = 0;
+    for (int i = 0; i < warps; i++) {
+        int warp = (d->next_warp + i) % warps;
+        busy[warp] = d->busy[warp] + (double)ceil_div(max64(count - i, 0), warps) * cycles;
+        schedulers[warp % SCHEDULERS] += busy[warp] * d->occupancy.blocks;
+        longest = fmax(longest, scheduler_cycles(schedulers[warp % SCHEDULERS], busy[warp]));
+    }
+    return longest;
+}
+
+static double take(Dealer *d, TaskLayout *own, int64_t count, double cycles) {
+    double busy[MOST_WARPS] = {0}, phase = phase_cycles(d, count, cycles, busy);
+    memcpy(d->busy, busy, sizeof busy);
+    own->first_warp = d->next_warp;
+    d->next_warp = (int)((d->next_warp + count) % d->occupancy.warps);
+    return phase;
+}
+
+static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid grid) {
+    bool outer = task->kind == TASK_OUTER;
+    own->rows = outer ? grid.across * FRAGMENT_LONG : grid.down * FRAGMENT_SHORT;
+    own->columns = outer ? grid.down * FRAGMENT_SHORT : grid.across * FRAGMENT_LONG;
+    int fragments = grid.across * grid.down * max_int(tallest_stack(task), 1);
+    for (own->unroll = 1; 2 * own->unroll * fragments <= d->unroll;)
+        own->unroll *= 2;
+}
+
+/* Chooses a task's warp tiles, and returns how long its phase then takes. */
+static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
+    if (task->kind == TASK_REDUCE)
+        return take(d, own, ceil_div(task->width, WARP), WARP_TILE_CYCLES + 3.0 * d->rows);
+    if (runs_row_by_row(task))
+        return take(d, own, ceil_div(d->rows, WARP),
+                    WARP_TILE_CYCLES + 2.0 * (double)body_cost(&task->map.body));
+
+    /* An outer product's fragments come in pairs, which make squares. */
+    bool outer = task->kind == TASK_OUTER;
+    int64_t all_across = ceil_div(outer ? task->sum.height : task->width, FRAGMENT_LONG);
+    int64_t all_down = outer ? 2 * ceil_div(task->width, FRAGMENT_LONG) : d->rows / FRAGMENT_SHORT;
+    double best = INFINITY, best_cycles = 0, busy[MOST_WARPS];
+    int64_t best_count = 0;
+    for (Grid grid = {1}; grid.across <= MOST_ACROSS; grid.across++) {
+        for (grid.down = 1 + outer; grid.down <= MOST_DOWN; grid.down += 1 + outer) {
+            double load = register_load(d, task, grid);
+            if (all_across % grid.across || all_down % grid.down || (best_count && load > 1))
+                continue;
+            int64_t count =
+                ceil_div(all_across / grid.across * (all_down / grid.down), outer ? d->team : 1);
+            double cycles = warp_tile_cycles(d, task, grid) * (load > 1 ? 1.5 * load : 1);
+            double phase = phase_cycles(d, count, cycles, busy) + 0.01 * cycles * (double)count;
+            if (phase < best) {
+                best = phase;
+                best_count = count;
+                best_cycles = cycles;
+                shape_task(d, task, own, grid);
+            }
+        }
+    }
+    return take(d, own, best_count, best_cycles);
+}
+
+/* The elements that one tile moves to and from the L2 cache, weighted by how little of their wait
+ * is hidden: weights and partial sums are loaded ahead, spilled buffers when they are needed. */
+static double traffic(const Dealer *d, double partials, bool cached) {
+    const TileProgram *program = d->tile->program;
+    double elements = (cached ? 0.3 : 3) * partials;
+    for (int i = 0; i < program->buffers.count; i++)
+        if (d->tile->buffers[i].memory == IN_SPILL)
+            elements += 8.0 * d->rows * d->tile->buffers[i].stride;
+    FOR_EACH (task, program->tasks)
+        FOR_EACH (stack, task->map.stacks)
+            if (!find_resident(d->tile, stack->weights.buffer))
+                elements += 0.3 * stack->k * task->width;
+    return elements;
+}
+
+double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *choices,
+                       Occupancy occupancy) {
+    const TileProgram *program = tile->program;
+    const int *of = choices->of;
+    Dealer d = {source,        tile,          occupancy,      of[KNOB_INSTRUCTION],
+                of[KNOB_ROWS], of[KNOB_TEAM], of[KNOB_UNROLL]};
+    double cycles = 0;
+    for (int phase = 0; phase < program->phases; phase++) {
+        double busiest = 0;
+        memset(d.busy, 0, sizeof d.busy);
+        d.next_warp = 0;
+        for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
+            busiest = deal_task(&d, &program->tasks.items[i], &tile->tasks[i]);
+        cycles += PHASE_CYCLES + busiest;
+    }
+    double partials = (double)partial_elements(program, TASK_OUTER) / d.team;
+    bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
+    tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;
+
+    /* When rematerialising, each phase holds one kind of work, so less of it overlaps. */
+    return cycles * (program->rematerialised ? 1.18 : 1) + traffic(&d, partials, cached) *
+                                                               element_bytes(source) *
+                                                               occupancy.blocks / BYTES_PER_CYCLE;
+}

@@ -1,0 +1,24 @@
+#include "fuse/partition/body.h"
+
+bool is_uniform(const Access *access) {
+    bool uniform = true;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        uniform &= extent_is(access->strides[axis], 0);
+    return uniform;
+}
+
+Extent domain_span(const Domain *domain, int first, int end) {
+    Extent span = fixed(1);
+    for (int axis = end - 1; axis >= first; axis--)
+        span = extent_product(span, domain->extents[axis]);
+    return span;
+}
+
+int64_t body_cost(const Body *body) {
+    int64_t cost = 0;
+    FOR_EACH (step, *body)
+        cost += step->kind == STEP_OP               ? op_info[step->op].cost
+                : step->kind == STEP_REDUCE_COLUMNS ? 2 * step->count.bound
+                                                    : step_has_access(step);
+    return cost;
+}

@@ -1,0 +1,75 @@
+/* A body: what a loop computes for one element of its domain, as steps in order. */
+#ifndef JF_FUSE_PARTITION_BODY_H
+#define JF_FUSE_PARTITION_BODY_H
+
+#include "fuse/extent.h"
+
+enum { MAX_AXES = JF_MAX_RANK + 1 }; /* a matmul's domain has K too */
+
+typedef struct {
+    int rank;
+    Extent extents[MAX_AXES];
+} Domain;
+
+typedef enum {
+    SPACE_NONE,
+    SPACE_MEMORY, /* one of the partition's buffers */
+    SPACE_TILE    /* a tile buffer. Axis 0 is the tile's rows, whose stride the layout gives. */
+} Space;
+
+/* The element at `offset` plus, for each axis of the domain, its index times its stride. */
+typedef struct {
+    Space space;
+    int buffer;
+    Extent offset, strides[MAX_AXES];
+    const int *columns; /* tile buffers: if set, column j is columns[j], or zero where that is -1 */
+} Access;
+
+typedef enum {
+    STEP_CONST,           /* number */
+    STEP_INDEX,           /* the position that `access` gives, as a real: sizes and iotas */
+    STEP_LOAD,            /* access */
+    STEP_GATHER,          /* a load, moved on by `count` elements times operand 0 */
+    STEP_REDUCE_PARTIALS, /* a load from a buffer of partial sums, which are reduced by its op */
+    STEP_REDUCE_COLUMNS,  /* `count` columns of a tile buffer from `access` on, reduced by `op` */
+    STEP_MATMUL,          /* the result of matmul number `count` of the region or task */
+    STEP_OP,              /* op, on operands */
+    STEP_STORE,           /* operand 0 to `access` */
+    STEP_ACCUMULATE       /* operand 0 is reduced by `op` over the reduced axes, into `access` */
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    Op op;
+    int operands[3]; /* earlier steps */
+    Ref node;        /* whose value this is, for its name; or NO_REF */
+    double number;
+    Extent count;
+    Access access;
+} Step;
+
+typedef LIST(Step) Body;
+
+static inline bool step_writes(const Step *step) {
+    return step->kind == STEP_STORE || step->kind == STEP_ACCUMULATE;
+}
+
+static inline int step_arity(const Step *step) {
+    return step->kind == STEP_OP ? op_info[step->op].arity
+                                 : step->kind == STEP_GATHER || step_writes(step);
+}
+
+static inline bool step_has_access(const Step *step) {
+    return step->kind != STEP_CONST && step->kind != STEP_MATMUL && step->kind != STEP_OP;
+}
+
+/* Whether an access is to the same element all over the domain. */
+bool is_uniform(const Access *access);
+
+/* The product of the extents of axes first .. end - 1. */
+Extent domain_span(const Domain *domain, int first, int end);
+
+/* Roughly, in instructions. */
+int64_t body_cost(const Body *body);
+
+#endif

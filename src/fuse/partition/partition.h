@@ -1,0 +1,121 @@
+/* A partition: the regions that cover a function, their order, and the buffers between them. */
+#ifndef JF_FUSE_PARTITION_PARTITION_H
+#define JF_FUSE_PARTITION_PARTITION_H
+
+#include "fuse/partition/body.h"
+#include "fuse/partition/rows.h"
+
+enum { IN_WORKSPACE = -1, NO_BUFFER = -1 };
+
+typedef struct {
+    const char *name;
+    int variable; /* or IN_WORKSPACE */
+    bool is_old;  /* the variable as it was before the run */
+    Extent count;
+    Extent row_length; /* the last size of its shape */
+
+    /* A reduction that several blocks share leaves a partial sum for each. */
+    Op reduce; /* OP_ADD, OP_MINIMUM or OP_MAXIMUM; OP_NONE for a plain array */
+
+    const ConstantArray *constants; /* what it holds from the start, or NULL */
+    const char *reason;             /* why the value is written to memory */
+} Buffer;
+
+/* How a body gets a node's value, unless an earlier level has stored it. */
+typedef enum {
+    FROM_OPERANDS, /* it computes it */
+    FROM_MEMORY,   /* it loads it from `home` */
+    FROM_PARTIALS, /* it reduces the partial sums in `home` */
+    FROM_MATMUL,   /* it computes it, but only in the region of the matmul `anchor` */
+    FROM_TILE      /* only the tile region of its rows has it */
+} Origin;
+
+typedef struct {
+    Origin origin;
+    int level;  /* the first at which a body can have it */
+    int home;   /* or NO_BUFFER */
+    int stored; /* a plain buffer that it is written to at `level`, or NO_BUFFER */
+    Ref anchor;
+    int splits;    /* of a reduction or a matmul: into how many partial sums */
+    bool tile_sum; /* it sums over the rows of a tile region */
+    bool absorbed; /* into its one user, which writes it */
+    bool pinned;   /* an extreme that is compared with its terms, so both are computed together */
+} Placement;
+
+typedef enum { REGION_MAP, REGION_REDUCE, REGION_MATMUL, REGION_TILE, REGION_KINDS } RegionKind;
+
+/* The body runs over the domain. */
+typedef struct {
+    Domain domain;
+    Body body;
+
+    /* Reduce: the axes from `kept_axes` on are reduced. */
+    int kept_axes;
+    bool reduces_inner_axis; /* neighbours in memory go to the same result */
+
+    /* Matmul: the axes are the batch, rows, columns and K. The last steps of these are the
+     * operands. If it is split along K, the body only stores a partial sum. */
+    Body left, right;
+
+    int splits; /* reduce and matmul: shares of the terms, each with its partial sum */
+} LoopNest;
+
+typedef struct {
+    Ref value;
+    int buffer;
+} TileOutput;
+
+typedef struct {
+    Extent rows;
+    LIST(TileOutput) outputs;
+} TileRegion;
+
+typedef LIST(int) Indices;
+
+typedef struct {
+    RegionKind kind;
+    int level;             /* regions of one level are independent */
+    RefList nodes;         /* that it computes */
+    Indices reads, writes; /* buffers */
+    union {
+        const LoopNest *nest;
+        const TileRegion *tile;
+    };
+} Region;
+
+/* Regions of one level that are launched together. Its heaviest kind comes first. */
+typedef struct {
+    int first, end;
+} KernelSpan;
+
+typedef struct {
+    const Source *source;
+    Rows rows;
+    const char *const *names;    /* by node: the user's, or one made from the user's */
+    const Placement *placements; /* by node */
+    LIST(Buffer) buffers;
+    LIST(Region) regions;     /* in the order of their kernels */
+    LIST(KernelSpan) kernels; /* to run one after another */
+} Partition;
+
+extern const char *const region_kind_names[REGION_KINDS];
+
+/* The buffer in which a body at `level` finds all of a value, or NO_BUFFER. */
+int buffer_at_level(const Partition *partition, Ref ref, int level);
+
+/* Whether a tile region at `level` computes a value rather than reading it. */
+bool is_computed_in_tile(const Partition *partition, Ref ref, int level);
+
+/* The step that reduces the terms of a sum, a minimum or a maximum. */
+static inline Op combiner_of(Op reduction) {
+    return reduction == OP_SUM ? OP_ADD : reduction == OP_MIN ? OP_MINIMUM : OP_MAXIMUM;
+}
+
+/* Whether `width` neighbours along `axis` are contiguous and aligned, wherever a multiple of
+ * `width` starts them. */
+bool is_packed(const Partition *partition, const Access *access, int axis, int width);
+
+/* Roughly, the scalar operations of a loop nest. */
+Extent nest_work(const Region *region);
+
+#endif

@@ -1,0 +1,115 @@
+#include "fuse/partition/placer.h"
+
+enum {
+    CHEAP = 24,        /* a cost worth paying again rather than taking a trip to memory */
+    CHEAP_SCALAR = 400 /* the same for one number, which would cost a launch */
+};
+
+int add_buffer(Arena *arena, Partition *partition, int variable, Ref like, const char *reason) {
+    const Source *source = partition->source;
+    int last_axis = max_int(shape_of(source->g, like).rank - 1, 0);
+    Buffer buffer = {partition->names[like], variable, .count = count_from_axis(source, like, 0),
+                     .row_length = axis_extent(source, like, last_axis), .reason = reason};
+    if (variable != IN_WORKSPACE) {
+        bool output = source->g->variables.items[variable].kind == VARIABLE_OUTPUT;
+        buffer.name = source->g->variables.items[variable].name + output;
+        buffer.reason = output ? "it is an output" : "it is updated";
+    }
+    return PUSH(arena, partition->buffers, buffer);
+}
+
+Ref assigned_value(const Graph *g, const Assignment *assignment) {
+    Ref value = assignment->value;
+    return op_of(g, value) == OP_RESHAPE ? operand_of(g, value, 0) : value;
+}
+
+int result_buffer(Placer *p, Ref ref, const char *reason) {
+    int variable = p->users[ref].variable - 1;
+    bool taken = table_get(&p->claimed, &variable, sizeof variable) != TABLE_MISSING;
+    table_set(p->arena, &p->claimed, &variable, sizeof variable, 0);
+    return add_buffer(p->arena, p->partition, taken ? IN_WORKSPACE : variable, ref, reason);
+}
+
+int store_value(Placer *p, Ref ref, const char *why, Ref user) {
+    Placement *own = &p->placements[ref];
+    if (own->stored == NO_BUFFER) {
+        if (user != NO_REF)
+            why = arena_printf(p->arena, "%s (%s %s)", why, op_info[op_of(p->g, user)].name,
+                               node_label(p->arena, p->g, user));
+        own->stored = result_buffer(p, ref, why);
+    }
+    return own->level + 1;
+}
+
+int dense_level(Placer *p, Ref ref, const char *why, Ref user) {
+    return p->placements[ref].origin == FROM_MEMORY ? p->placements[ref].level
+                                                    : store_value(p, ref, why, user);
+}
+
+bool is_addressable(const Placer *p, Ref ref) {
+    while (op_is_view(op_of(p->g, ref)) && p->placements[ref].origin == FROM_OPERANDS) {
+        if (p->inlinings[ref].cost > CHEAP)
+            return false;
+        ref = operand_of(p->g, ref, 0);
+    }
+    return p->placements[ref].origin == FROM_MEMORY;
+}
+
+bool is_cheap(const Placer *p, Ref ref) {
+    if (p->source->mode.unfused)
+        return op_info[op_of(p->g, ref)].arity == 0 || is_addressable(p, ref);
+    Origin origin = p->placements[ref].origin;
+    return origin != FROM_MATMUL && origin != FROM_TILE &&
+           p->inlinings[ref].cost <= (shape_of(p->g, ref).rank == 0 ? CHEAP_SCALAR : CHEAP);
+}
+
+int shared_level(Placer *p, Ref ref, bool may_reduce, const char *why, Ref user) {
+    return is_cheap(p, ref) && (may_reduce || !p->inlinings[ref].has_partials)
+               ? p->placements[ref].level
+               : store_value(p, ref, why, user);
+}
+
+bool is_scalar_of_state(const Placer *p, Ref ref) {
+    return p->inlinings[ref].reads_state && shape_of(p->g, ref).rank == 0;
+}
+
+void snapshot_state(Placer *p, Ref ref, int level, Ref user) {
+    if (is_scalar_of_state(p, ref) && p->placements[ref].level < level)
+        store_value(p, ref, STATE_CHANGES, user);
+}
+
+void inherit_costs(Placer *p, Ref ref) {
+    Inlining *own = &p->inlinings[ref];
+    Node node = node_at(p->g, ref);
+    int level = p->placements[ref].level;
+    own->cost = max_int(1, op_info[node.op].cost);
+    for (int i = 0; i < op_info[node.op].arity; i++) {
+        const Placement *placement = &p->placements[node.operands[i]];
+        const Inlining *operand = &p->inlinings[node.operands[i]];
+        snapshot_state(p, node.operands[i], level, ref);
+        if (placement->stored != NO_BUFFER && placement->level < level) {
+            own->cost++;
+            continue;
+        }
+        own->cost = min_int(own->cost + operand->cost, INT32_MAX / 32);
+        own->depth = max_int(own->depth, operand->depth + 1);
+        own->has_partials |= operand->has_partials;
+        own->reads_state |= operand->reads_state;
+    }
+}
+
+void place_sum(Placer *p, Ref ref, int written, Op reduce, bool partial) {
+    Placement *own = &p->placements[ref];
+    p->inlinings[ref] = (Inlining){.cost = 1, .has_partials = partial};
+    own->level = written + 1;
+    own->origin = partial ? FROM_PARTIALS : FROM_MEMORY;
+    if (!partial) {
+        own->home = result_buffer(p, ref, "it is the result of a reduction");
+        return;
+    }
+    own->home = add_buffer(p->arena, p->partition, IN_WORKSPACE, ref,
+                           "it sums over the rows of all blocks");
+    Buffer *buffer = &p->partition->buffers.items[own->home];
+    buffer->name = arena_printf(p->arena, "%s_partials", buffer->name);
+    buffer->reduce = reduce;
+}

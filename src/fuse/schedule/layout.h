@@ -1,0 +1,99 @@
+/* A layout: where everything lies, and which blocks and warps run what. Offsets and strides are
+ * stated here alone; device code receives them. They count elements unless they say bytes. */
+#ifndef JF_FUSE_SCHEDULE_LAYOUT_H
+#define JF_FUSE_SCHEDULE_LAYOUT_H
+
+#include "fuse/tile/program.h"
+
+typedef enum {
+    IN_SHARED,   /* on the CPU, the thread's scratch memory */
+    IN_SPILL,    /* the block's share of the workspace */
+    IN_REGISTERS /* `offset` is the first tile buffer to have the same registers */
+} Memory;
+
+/* The stride is from row to row; on the CPU, in vectors from strip to strip. */
+typedef struct {
+    Memory memory;
+    int stride;
+    int64_t offset;
+} Placed;
+
+typedef struct {
+    /* A warp takes this many rows by columns at a time. In an outer product they are those of the
+     * result. On the CPU, `stride` is that of the task's totals or of its staging area. */
+    int rows, columns, stride;
+    int first_warp;
+    int unroll;         /* of the loop along K */
+    int first_resident; /* by warp: that of its first stack */
+    Placed totals;      /* of a sum over rows, while the block runs */
+} TaskLayout;
+
+/* An array that a block copies to shared memory once, as rows of `length` elements. By warp it is
+ * the weights of one stack, in the order in which lanes read them. */
+typedef struct {
+    int buffer;
+    int rows, length, stride;
+    int first_phase; /* that needs it */
+    int64_t offset;
+} Resident;
+
+typedef struct {
+    const TileProgram *program;
+    Placed *buffers;   /* by tile buffer */
+    TaskLayout *tasks; /* by task */
+    LIST(Resident) residents;
+    Table resident_index;   /* by buffer */
+    int64_t shared, spill;  /* for each block */
+    int64_t warp_shared;    /* by warp: the tile buffers of each, at the end of `shared` */
+    int64_t staging_offset; /* CPU: where matmuls' results and rows from memory wait for a body */
+    bool adds_in_cache;     /* GPU: the L2 cache adds to partial sums, and nothing waits for it */
+} TileLayout;
+
+/* Where a matmul region keeps its slices of the operands, and on the CPU its results. */
+typedef struct {
+    Placed left, right, results;
+    int axes[2], vectors[2]; /* each operand is read along an axis, so many elements at a time */
+    int result_vector;       /* GPU: likewise along the columns */
+    int64_t copy_stride;     /* GPU: to the second copy of both operands */
+} MatmulLayout;
+
+typedef struct {
+    Extent first_block, blocks;
+    int shared_bytes;
+    Extent work;        /* roughly, scalar operations */
+    Extent spill_bytes; /* where its blocks' spills start in the workspace */
+    union {
+        const TileLayout *tile;
+        const MatmulLayout *matmul;
+    };
+} RegionLayout;
+
+typedef struct {
+    Extent blocks, work;
+    int threads, shared_bytes;
+} KernelLayout;
+
+typedef struct {
+    Extent offset_bytes;             /* in the workspace */
+    Extent partials, partial_stride; /* 1 and unused, for a plain array */
+} BufferLayout;
+
+typedef struct {
+    KernelLayout *kernels;
+    RegionLayout *regions;
+    BufferLayout *buffers;
+    Extent workspace_bytes;
+} Layout;
+
+/* The copy of a buffer in shared memory, or NULL. */
+static inline const Resident *find_resident(const TileLayout *tile, int buffer) {
+    int index = table_get(&tile->resident_index, &buffer, sizeof buffer);
+    return index == TABLE_MISSING ? NULL : &tile->residents.items[index];
+}
+
+/* Gives offsets to the tile buffers that are in `memory`, each of `rows` times its stride. Those
+ * whose phases do not overlap share memory. Operands of matmuls go first, and a buffer that would
+ * end beyond `limit` moves to IN_SPILL. Returns the elements used. */
+int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit);
+
+#endif

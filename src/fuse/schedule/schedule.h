@@ -1,0 +1,99 @@
+/* A schedule: every choice of how a partition runs, as plain numbers. Layout follows from it.
+ *
+ * As text it has a line for each kernel and each region:
+ *
+ *     kernel 0: warps=8 occupancy=1
+ *       tile 0: strategy=block rows=16 instruction=tf32x3
+ *
+ * A schedule that is forced may leave out any line and any knob, and a line without a number is for
+ * all of its kind. What it leaves open is chosen as usual. */
+#ifndef JF_FUSE_SCHEDULE_SCHEDULE_H
+#define JF_FUSE_SCHEDULE_SCHEDULE_H
+
+#include "fuse/partition/partition.h"
+
+// clang-format off
+#define KNOBS(X)                                                                                    \
+    X(WARPS, warps)                 /* kernel: in a block */                                        \
+    X(OCCUPANCY, occupancy)         /* kernel: blocks that a multiprocessor must have room for */   \
+    X(STRATEGY, strategy)           /* tile: a Strategy */                                          \
+    X(ROWS, rows)                   /* tile and matmul: that a block takes at once */               \
+    X(COLUMNS, columns)             /* matmul: likewise */                                          \
+    X(K, k)                         /* matmul: likewise */                                          \
+    X(INSTRUCTION, instruction)     /* tile and matmul: an Instruction */                           \
+    X(TEAM, team)                   /* tile: blocks that compute one tile and share its sums */     \
+    X(REMATERIALISE, rematerialise) /* tile: which of its two programs */                           \
+    X(UNIFORM, uniform)             /* tile: all layers lie alike, so that they can share a loop */ \
+    X(UNROLL, unroll)               /* tile: fragments in one turn of a loop along K */             \
+    X(VECTOR, vector)               /* map: elements that a thread takes at once */                 \
+    X(AXIS, axis)                   /* on the CPU: along which vectors run */                       \
+    X(SLICES, slices)               /* map and reduce: threads that share one result */             \
+    X(BLOCKS, blocks)               /* at most; fewer rows may take fewer */
+
+typedef enum {
+#define X(knob, name) KNOB_##knob,
+    KNOBS(X)
+#undef X
+    KNOB_COUNT
+} Knob;
+// clang-format on
+
+typedef enum {
+    BY_BLOCK, /* a block's warps share each phase of a tile */
+    BY_WARP   /* each warp takes its own rows through all phases, in registers */
+} Strategy;
+
+/* How a GPU multiplies matrices. cuda/machine.c has their traits. */
+typedef enum { FMA, TF32X3, TF32, F16, F64, INSTRUCTION_COUNT } Instruction;
+
+enum { UNSET = -1 }; /* the knob is left open, or does not apply */
+
+typedef struct {
+    int of[KNOB_COUNT];
+} Choices;
+
+typedef struct {
+    Choices *kernels, *regions;
+} Schedule;
+
+Choices no_choices(void);
+
+/* `text` may be NULL. Mistakes leave the innermost arena_try(), as do those of the next two. */
+Schedule schedule_parse(Arena *arena, const Partition *partition, const char *text);
+
+/* The knobs of one kernel or region while they are chosen. */
+typedef struct {
+    Arena *arena;
+    const char *subject; /* as "tile 0" */
+    const Choices *forced;
+    Choices *chosen;
+} Chooser;
+
+/* Sets a knob to its forced value if it has one, else to `preferred`, and returns that. `allowed`
+ * has `count` values that will do as well; if it is NULL, any from 1 to `count` will. */
+int choose_knob(const Chooser *chooser, Knob knob, int preferred, const int *allowed, int count);
+
+_Noreturn void refuse_schedule(Arena *arena, const char *format, ...) JF_PRINTF(2);
+
+/* Whether the forced schedule leaves a knob open or gives it this value. */
+static inline bool permits(const Chooser *chooser, Knob knob, int value) {
+    return chooser->forced->of[knob] == UNSET || chooser->forced->of[knob] == value;
+}
+
+/* A schedule that is being chosen. */
+typedef struct {
+    Arena *arena;
+    const Partition *partition;
+    Schedule forced, chosen;
+} Scheduling;
+
+Chooser kernel_chooser(const Scheduling *scheduling, int kernel);
+Chooser region_chooser(const Scheduling *scheduling, int region);
+
+/* Refuses a forced knob that was not taken up. */
+void check_forced(const Scheduling *scheduling);
+
+const char *knob_value_text(Arena *arena, Knob knob, int value);
+void print_schedule(Text *text, const Partition *partition, const Schedule *schedule);
+
+#endif

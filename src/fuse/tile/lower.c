@@ -1,0 +1,321 @@
+/* From the graph's nodes to a tile's values. A row of any rank is flat here. */
+#include "fuse/tile/lower.h"
+
+#include "fuse/tile/phases.h"
+#include "ir/axes.h"
+#include "ir/build.h"
+
+typedef struct {
+    TileValues *values;
+    Arena *arena;
+    const Partition *partition;
+    const Source *source;
+    const Graph *g;
+    LIST(Pieces) pieces;
+    Table piece_index; /* by node */
+} Lowering;
+
+static Pieces pieces_of_value(Lowering *l, int value, int width) {
+    Pieces pieces = {0};
+    append_columns(l->values, &pieces, (Piece){value, width}, 0, width, 1);
+    return pieces;
+}
+
+static bool is_computed_here(const Lowering *l, Ref ref) {
+    return is_computed_in_tile(l->partition, ref, l->values->region->level);
+}
+
+static bool takes_rows(const Lowering *l, Ref ref, int i) {
+    return is_row_operand(l->source, &l->partition->rows, ref, i);
+}
+
+static Pieces outside_pieces(Lowering *l, Ref ref, bool has_rows) {
+    int width = (int)count_from_axis(l->source, ref, has_rows).bound;
+    TileValue value = {VALUE_NUMBER, .width = 1};
+    if (!is_filled(l->g, ref, &value.number))
+        value = (TileValue){VALUE_OUTSIDE, .width = width, .node = ref, .has_rows = has_rows,
+                            .step = 1};
+    return pieces_of_value(l, tile_value(l->values, value), width);
+}
+
+static Pieces row_pieces(Lowering *l, Ref ref) {
+    return is_computed_here(l, ref) ? l->pieces.items[table_get(&l->piece_index, &ref, sizeof ref)]
+                                    : outside_pieces(l, ref, true);
+}
+
+/* ---- Moving columns ---- */
+
+/* The axes of a row, each with how far a step along it moves in some other row. */
+typedef struct {
+    int rank;
+    int lengths[JF_MAX_RANK], strides[JF_MAX_RANK];
+} RowAxes;
+
+static RowAxes row_axes(const Lowering *l, Ref ref, int first_axis) {
+    RowAxes axes = {shape_of(l->g, ref).rank};
+    for (int axis = axes.rank - 1, stride = 1; axis >= 0; axis--) {
+        axes.lengths[axis] = axis < first_axis ? 1 : (int)axis_extent(l->source, ref, axis).bound;
+        axes.strides[axis] = axes.lengths[axis] > 1 ? stride : 0;
+        stride *= axes.lengths[axis];
+    }
+    return axes;
+}
+
+/* For each column of a row with these axes, the column that its strides lead to. */
+static int *column_map(const Lowering *l, const RowAxes *axes, int first, int width) {
+    int *columns = ARENA_NEW(l->arena, int, width);
+    for (int column = 0; column < width; column++) {
+        columns[column] = first;
+        for (int axis = axes->rank - 1, rest = column; axis >= 0; rest /= axes->lengths[axis--])
+            columns[column] += rest % axes->lengths[axis] * axes->strides[axis];
+    }
+    return columns;
+}
+
+/* Operand `i` of a node that keeps or broadcasts its axes, as the node's row. */
+static Pieces aligned_operand(Lowering *l, Ref ref, int i) {
+    Ref operand = operand_of(l->g, ref, i);
+    bool has_rows = takes_rows(l, ref, i);
+    Pieces source = has_rows ? row_pieces(l, operand) : outside_pieces(l, operand, false);
+    int width = row_width(l->source, ref);
+    if (op_of(l->g, ref) != OP_TRANSPOSE &&
+        count_from_axis(l->source, operand, has_rows).bound == width)
+        return source;
+    RowAxes from = row_axes(l, operand, has_rows), axes = row_axes(l, ref, 1);
+    AxisMap map = axis_map(l->g, ref, i);
+    for (int axis = 0; axis < axes.rank; axis++)
+        axes.strides[axis] = 0;
+    for (int axis = 0; axis < map.rank; axis++)
+        axes.strides[map.axes[axis].to] = from.strides[axis];
+    return select_columns(l->values, source, column_map(l, &axes, 0, width), width);
+}
+
+/* For each column of `part`, where it lies in `whole`, of which it is a range along one axis. */
+static int *range_map(const Lowering *l, Ref part, Ref whole, int axis, Stepping range) {
+    RowAxes axes = row_axes(l, part, 1), outer = row_axes(l, whole, 1);
+    for (int i = 0; i < axes.rank; i++)
+        axes.strides[i] = outer.strides[i] * (i == axis ? (int)range.step : 1);
+    return column_map(l, &axes, (int)range.first.bound * outer.strides[axis],
+                      row_width(l->source, part));
+}
+
+/* A concatenation or a padding. */
+static Pieces assemble(Lowering *l, Ref ref) {
+    Node node = node_at(l->g, ref);
+    int width = row_width(l->source, ref), *columns = ARENA_NEW(l->arena, int, width), taken = 0;
+    for (int column = 0; column < width; column++)
+        columns[column] = -1;
+    Pieces all = {0};
+    Stepping range = node.op == OP_PAD ? stepping_of(l->source, ref) : (Stepping){.step = 1};
+    for (int i = 0; i < op_info[node.op].arity; i++) {
+        Ref part = node.operands[i];
+        const int *places = range_map(l, part, ref, node.axis, range);
+        for (int column = 0; column < row_width(l->source, part); column++)
+            columns[places[column]] = taken++;
+        Pieces pieces = row_pieces(l, part);
+        FOR_EACH (piece, pieces)
+            PUSH(l->arena, all, *piece);
+        range.first = axis_extent(l->source, part, node.axis);
+    }
+    return select_columns(l->values, all, columns, width);
+}
+
+/* ---- Computing ---- */
+
+/* One value with all the columns of a node's pieces. */
+static int joined(Lowering *l, Pieces pieces, Ref ref) {
+    int value = join_pieces(l->values, pieces);
+    Ref *name = &l->values->nodes.items[value];
+    *name = *name ? *name : ref;
+    return value;
+}
+
+/* A reduction over the axes within a row. Axis 0 is left alone. */
+static Pieces reduce_columns(Lowering *l, Ref ref) {
+    Ref source = operand_of(l->g, ref, 0);
+    Op op = combiner_of(op_of(l->g, ref));
+    AxisMap map = axis_map(l->g, ref, 0);
+    RowAxes from = row_axes(l, source, 1), axes = from; /* with the reduced ones last */
+    int placed = 1, group = 1, width = row_width(l->source, source);
+    for (int reduced = 0; reduced < 2; reduced++) {
+        for (int axis = 1; axis < map.rank; axis++) {
+            if ((map.axes[axis].use == AXIS_REDUCED) != reduced)
+                continue;
+            axes.lengths[placed] = from.lengths[axis];
+            axes.strides[placed++] = from.strides[axis];
+            group *= reduced ? from.lengths[axis] : 1;
+        }
+    }
+    Pieces terms =
+        select_columns(l->values, row_pieces(l, source), column_map(l, &axes, 0, width), width);
+    if (group == 1)
+        return terms;
+    if (terms.count < width) {
+        TileValue value = {
+            VALUE_REDUCE, op, width / group, {joined(l, terms, source)}, .step = group};
+        return pieces_of_value(l, tile_value(l->values, value), value.width);
+    }
+    Pieces result = {0};
+    for (int first = 0; first < width; first += group) {
+        Piece total = terms.items[first];
+        for (int i = 1; i < group; i++)
+            total.value = tile_op(l->values, op, total.value, terms.items[first + i].value, 0);
+        PUSH(l->arena, result, total);
+    }
+    return result;
+}
+
+/* Adds each single column of a shallow matmul's operand, times a row of the weights, to `sum`. */
+static Pieces add_shallow_matmul(Lowering *l, Ref ref, Pieces sum) {
+    Pieces left = row_pieces(l, operand_of(l->g, ref, 0));
+    int width = row_width(l->source, ref);
+    for (int k = 0; k < left.count; k++) {
+        if (left.items[k].value == ABSENT)
+            continue;
+        TileValue row = {VALUE_OUTSIDE, .width = width, .node = operand_of(l->g, ref, 1),
+                         .first = k * width, .step = 1};
+        TileValue factor = l->values->values.items[left.items[k].value];
+        Pieces operands[] = {pieces_of_value(l, left.items[k].value, width),
+                             pieces_of_value(l, tile_value(l->values, row), width), sum};
+        sum = factor.kind == VALUE_NUMBER && factor.number == 1
+                  ? combine_pieces(l->values, OP_ADD, operands + 1)
+                  : combine_pieces(l->values, OP_FMA, operands);
+    }
+    return sum;
+}
+
+static Pieces multiply(Lowering *l, Ref ref) {
+    Node node = node_at(l->g, ref);
+    const RowFacts *facts = &l->partition->rows.of[ref];
+    int width = row_width(l->source, ref);
+    if (facts->is_shallow)
+        return add_shallow_matmul(l, ref, pieces_of_value(l, ABSENT, width));
+    int left = joined(l, row_pieces(l, node.operands[0]), node.operands[0]);
+    TileValue matmul = {VALUE_MATMUL, .width = width, .operands = {left}, .node = node.operands[1],
+                        .needs_range = facts->needs_range};
+    return pieces_of_value(l, tile_value(l->values, matmul), width);
+}
+
+static Pieces lower_node(Lowering *l, Ref ref) {
+    Node node = node_at(l->g, ref);
+    Ref source = node.operands[0];
+    if (node.op == OP_ADD_BIAS && l->partition->rows.of[source].is_shallow &&
+        is_computed_here(l, source))
+        return add_shallow_matmul(l, source, aligned_operand(l, ref, 1));
+    if (op_is_pointwise(node.op)) {
+        Pieces operands[3];
+        for (int i = 0; i < op_info[node.op].arity; i++)
+            operands[i] = aligned_operand(l, ref, i);
+        return combine_pieces(l->values, node.op, operands);
+    }
+    switch (node.op) {
+    case OP_BROADCAST:
+    case OP_TRANSPOSE:
+        return aligned_operand(l, ref, 0);
+    case OP_RESHAPE:
+        return row_pieces(l, source);
+    case OP_SLICE:
+        return select_columns(l->values, row_pieces(l, source),
+                              range_map(l, ref, source, node.axis, stepping_of(l->source, ref)),
+                              row_width(l->source, ref));
+    case OP_PAD:
+    case OP_CONCAT:
+        return assemble(l, ref);
+    case OP_MATMUL:
+        return multiply(l, ref);
+    default:
+        return reduce_columns(l, ref);
+    }
+}
+
+static bool awaits_lowering(const Lowering *l, Ref ref) {
+    return is_computed_here(l, ref) &&
+           table_get(&l->piece_index, &ref, sizeof ref) == TABLE_MISSING;
+}
+
+static void record(Lowering *l, Ref ref, Pieces pieces) {
+    table_set(l->arena, &l->piece_index, &ref, sizeof ref, PUSH(l->arena, l->pieces, pieces));
+    FOR_EACH (piece, pieces) {
+        Ref *name = piece->value == ABSENT ? NULL : &l->values->nodes.items[piece->value];
+        if (name && (!*name || (!l->g->notes.items[*name].name && l->g->notes.items[ref].name)))
+            *name = ref;
+    }
+}
+
+static Pieces lower(Lowering *l, Ref root) {
+    RefList pending = {0};
+    PUSH(l->arena, pending, root);
+    while (pending.count) {
+        Ref ref = pending.items[pending.count - 1];
+        int waiting = pending.count;
+        bool wanted = awaits_lowering(l, ref);
+        for (int i = op_info[op_of(l->g, ref)].arity - 1; wanted && i >= 0; i--)
+            if (takes_rows(l, ref, i) && awaits_lowering(l, operand_of(l->g, ref, i)))
+                PUSH(l->arena, pending, operand_of(l->g, ref, i));
+        if (pending.count > waiting)
+            continue;
+        pending.count--;
+        if (wanted)
+            record(l, ref, lower_node(l, ref));
+    }
+    return row_pieces(l, root);
+}
+
+/* ---- Results ---- */
+
+static void lower_outer_products(Lowering *l, TileOutput output) {
+    TileResult result = {TASK_OUTER, output.buffer};
+    RefList pending = {0};
+    PUSH(l->arena, pending, output.value);
+    while (pending.count) {
+        Ref ref = pending.items[--pending.count];
+        if (op_of(l->g, ref) == OP_ADD) {
+            PUSH(l->arena, pending, operand_of(l->g, ref, 0));
+            PUSH(l->arena, pending, operand_of(l->g, ref, 1));
+            continue;
+        }
+        int sides[2];
+        for (int side = 0; side < 2; side++) {
+            Ref operand = outer_operand(l->g, ref, side);
+            sides[side] = joined(l, lower(l, operand), operand);
+        }
+        PUSH(l->arena, result.pairs, (OuterPair){sides[0], sides[1]});
+    }
+    PUSH(l->arena, l->values->results, result);
+}
+
+static void lower_output(Lowering *l, TileOutput output) {
+    Ref ref = output.value, terms = operand_of(l->g, ref, 0);
+    if (!l->partition->placements[ref].tile_sum) {
+        Pieces pieces = lower(l, ref);
+        TileResult result = {TASK_MAP, output.buffer, .row_length = row_width(l->source, ref)};
+        FOR_EACH (piece, pieces) {
+            result.value = piece_value(l->values, *piece);
+            PUSH(l->arena, l->values->results, result);
+            result.first_column += piece->width;
+        }
+    } else if (op_is_reduction(op_of(l->g, ref))) {
+        lower(l, terms);
+        TileResult result = {TASK_REDUCE, output.buffer, joined(l, reduce_columns(l, ref), terms)};
+        PUSH(l->arena, l->values->results, result);
+    } else {
+        lower_outer_products(l, output);
+    }
+}
+
+const TileVariants *lower_tiles(Arena *arena, const Partition *partition) {
+    TileVariants *variants = arena_alloc(arena, partition->regions.count, sizeof(TileVariants));
+    FOR_EACH (region, partition->regions) {
+        if (region->kind != REGION_TILE)
+            continue;
+        TileValues values = {arena, partition, region};
+        Lowering l = {&values, arena, partition, partition->source, partition->source->g};
+        FOR_EACH (output, region->tile->outputs)
+            lower_output(&l, *output);
+        const TileProgram **own = variants[region - partition->regions.items];
+        own[false] = cut_into_phases(&values, false);
+        own[true] =
+            partial_elements(own[false], TASK_OUTER) ? cut_into_phases(&values, true) : NULL;
+    }
+    return (const TileVariants *)variants;
+}

@@ -1,0 +1,163 @@
+/* The algebra of pieces: splitting, selecting, combining and joining ranges of columns. */
+#include "fuse/tile/values.h"
+
+enum { MOST_PIECES = 24, NARROWEST_SPLIT_MATMUL = 2 * NARROW + 1 };
+
+int tile_value(TileValues *values, TileValue value) {
+    Arena *arena = values->arena;
+    int index = table_get(&values->value_index, &value, sizeof value);
+    if (index == TABLE_MISSING) {
+        index = PUSH(arena, values->values, value);
+        PUSH(arena, values->nodes, NO_REF);
+        table_set(arena, &values->value_index, &value, sizeof value, index);
+    }
+    return index;
+}
+
+static int width_of(const TileValues *values, int value) {
+    return value == ABSENT ? 1 : values->values.items[value].width;
+}
+
+static int present(TileValues *values, int value) {
+    return value != ABSENT ? value : tile_value(values, (TileValue){VALUE_NUMBER, .width = 1});
+}
+
+int tile_op(TileValues *values, Op op, int a, int b, int c) {
+    if (op == OP_ADD && (a == ABSENT || b == ABSENT))
+        return a == ABSENT ? b : a;
+    if (op == OP_SUB && b == ABSENT)
+        return a;
+    op = (op == OP_FMA || op == OP_FMS) && c == ABSENT ? OP_MUL : op;
+    TileValue value = {VALUE_OP, op, 1, {a, b, c}};
+    for (int i = 0; i < 3; i++) {
+        value.operands[i] = i < op_info[op].arity ? present(values, value.operands[i]) : 0;
+        if (i < op_info[op].arity)
+            value.width = max_int(value.width, width_of(values, value.operands[i]));
+    }
+    return tile_value(values, value);
+}
+
+/* `count` columns of a value as one value. */
+static int narrowed(TileValues *values, int index, int first, int count, int step) {
+    if (width_of(values, index) == 1 || (count == width_of(values, index) && step == 1))
+        return index;
+    TileValue value = values->values.items[index];
+    if (value.kind == VALUE_OUTSIDE || (value.kind == VALUE_PICK && !value.columns)) {
+        value.first += first * value.step;
+        value.step = count > 1 ? value.step * step : 1;
+    } else if (value.kind == VALUE_MATMUL && step == 1 && value.width >= NARROWEST_SPLIT_MATMUL) {
+        value.first += first; /* a matmul with fewer of the weights' columns */
+    } else {
+        value = (TileValue){VALUE_PICK, .operands = {index}, .first = first,
+                            .step = count > 1 ? step : 1};
+    }
+    value.width = count;
+    return tile_value(values, value);
+}
+
+void append_columns(TileValues *values, Pieces *pieces, Piece piece, int first, int count,
+                    int step) {
+    int value = narrowed(values, piece.value, first, count, step);
+    if (count > NARROW) {
+        PUSH(values->arena, *pieces, (Piece){value, count});
+        return;
+    }
+    for (int column = 0; column < count; column++) {
+        Piece single = {narrowed(values, value, column, 1, 1), 1};
+        PUSH(values->arena, *pieces, single);
+    }
+}
+
+int piece_value(TileValues *values, Piece piece) {
+    int value = present(values, piece.value);
+    if (width_of(values, value) == piece.width)
+        return value;
+    return tile_value(values, (TileValue){VALUE_OP, OP_STOP_GRADIENT, piece.width, {value}});
+}
+
+int join_pieces(TileValues *values, Pieces pieces) {
+    if (pieces.count == 1)
+        return piece_value(values, pieces.items[0]);
+    Arena *arena = values->arena;
+    int *parts = ARENA_NEW(arena, int, pieces.count + 1), width = 0;
+    for (int i = 0; i < pieces.count; i++) {
+        parts[i] = piece_value(values, pieces.items[i]);
+        width += pieces.items[i].width;
+    }
+    parts[pieces.count] = -1;
+    size_t length = (size_t)(pieces.count + 1) * sizeof *parts;
+    int index = table_get(&values->join_index, parts, length);
+    if (index == TABLE_MISSING) {
+        index = tile_value(values, (TileValue){VALUE_JOIN, .width = width, .parts = parts});
+        table_set(arena, &values->join_index, parts, length, index);
+    }
+    return index;
+}
+
+/* The piece that holds a column, and the column's place in it. */
+static const Piece *locate(Pieces pieces, int *column) {
+    const Piece *piece = pieces.items;
+    for (; *column >= piece->width; piece++)
+        *column -= piece->width;
+    return piece;
+}
+
+/* Takes the longest run of columns that is evenly spaced within one piece; returns its length. */
+static int select_run(TileValues *values, Pieces *result, Pieces source, const int *columns,
+                      int count) {
+    int length = 1, first = columns[0];
+    if (first < 0) {
+        while (length < count && columns[length] < 0)
+            length++;
+        append_columns(values, result, (Piece){ABSENT, length}, 0, length, 1);
+        return length;
+    }
+    const Piece *piece = locate(source, &first);
+    int step = count > 1 ? columns[1] - columns[0] : 1;
+    while (length < count && columns[length] == columns[0] + length * step &&
+           first + length * step >= 0 && first + length * step < piece->width)
+        length++;
+    Piece from = *piece;
+    if (step == 0)
+        from.value = narrowed(values, piece->value, first, 1, 1);
+    append_columns(values, result, from, first, length, length > 1 ? step : 1);
+    return length;
+}
+
+Pieces select_columns(TileValues *values, Pieces source, const int *columns, int count) {
+    Pieces result = {0};
+    for (int done = 0; done < count && result.count <= MOST_PIECES;)
+        done += select_run(values, &result, source, columns + done, count - done);
+    if (result.count <= MOST_PIECES)
+        return result;
+    TileValue pick = {VALUE_PICK, .width = count, .columns = columns};
+    pick.operands[0] = join_pieces(values, source);
+    result.count = 1;
+    result.items[0] = (Piece){tile_value(values, pick), count};
+    return result;
+}
+
+Pieces combine_pieces(TileValues *values, Op op, const Pieces *operands) {
+    int arity = op_info[op].arity, at[3] = {0}, used[3] = {0};
+    Pieces result = {0};
+    while (at[0] < operands[0].count) {
+        int width = INT32_MAX;
+        for (int i = 0; i < arity; i++)
+            width = min_int(width, operands[i].items[at[i]].width - used[i]);
+        Pieces ranges[3] = {{0}};
+        for (int i = 0; i < arity; i++) {
+            Piece piece = operands[i].items[at[i]];
+            append_columns(values, &ranges[i], piece, used[i], width, 1);
+            used[i] = (used[i] + width) % piece.width;
+            at[i] += used[i] == 0;
+        }
+        for (int k = 0; k < ranges[0].count; k++) {
+            int of[3] = {0};
+            for (int i = 0; i < arity; i++)
+                of[i] = ranges[i].items[k].value;
+            Piece piece = {tile_op(values, op, of[0], of[1], of[2]), ranges[0].items[k].width};
+            PUSH(values->arena, result, piece);
+        }
+    }
+    return result;
+}

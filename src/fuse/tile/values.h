@@ -1,0 +1,91 @@
+/* What a tile region computes, before it is cut into phases: values of a few columns for each row.
+ *
+ * Layout operations are gone. A graph value is a list of pieces, ranges of columns that are each
+ * one tile value, so that a concatenation or a slice only picks from lists. Narrow values are split
+ * into single columns, which one thread can combine in any way. */
+#ifndef JF_FUSE_TILE_VALUES_H
+#define JF_FUSE_TILE_VALUES_H
+
+#include "fuse/tile/program.h"
+
+typedef enum {
+    VALUE_NUMBER,
+    VALUE_OUTSIDE, /* columns first, first + step, ... of `node`, which the tile does not compute */
+    VALUE_OP,      /* operands of width 1 are broadcast */
+    VALUE_JOIN,    /* `parts`, side by side; never a piece, nor an operation's operand */
+    VALUE_MATMUL,  /* operand 0 times the columns of `node` from `first` on */
+    VALUE_PICK,    /* columns first, first + step, ... of operand 0; or those in `columns` */
+    VALUE_REDUCE   /* each `step` neighbouring columns of operand 0, reduced by `op` */
+} ValueKind;
+
+typedef struct {
+    ValueKind kind;
+    Op op;
+    int width;
+    int operands[3];
+    Ref node;
+    short has_rows;    /* of an outside value; else it is the same for all rows */
+    short needs_range; /* of a matmul */
+    int first, step;
+    double number;
+    const int *columns;
+    const int *parts; /* up to a -1 */
+} TileValue;
+
+_Static_assert(sizeof(TileValue) == 64, "values are hashed as bytes, so they may have no padding");
+
+typedef struct {
+    TaskKind kind;
+    int buffer;
+    int value;
+    int first_column, row_length; /* TASK_MAP: where in the buffer's rows the value is stored */
+    LIST(OuterPair) pairs;        /* TASK_OUTER: of values */
+} TileResult;
+
+/* Columns of a graph value. A tile value of width 1 fills them all. */
+typedef struct {
+    int value; /* or ABSENT */
+    int width;
+} Piece;
+
+enum { ABSENT = -1 }; /* the zeros of a padding, which add nothing and need no multiplying */
+
+typedef LIST(Piece) Pieces;
+
+/* Start one with the first three fields. */
+typedef struct {
+    Arena *arena;
+    const Partition *partition;
+    const Region *region;
+    LIST(TileValue) values; /* operands first */
+    RefList nodes;          /* by value: the node that names it, or NO_REF */
+    LIST(TileResult) results;
+    Table value_index, join_index;
+} TileValues;
+
+/* Whether a value reads its operand from a tile buffer, since threads need each other's columns. */
+static inline bool reads_buffer(const TileValue *value) { return value->kind >= VALUE_MATMUL; }
+
+static inline int value_arity(const TileValue *value) {
+    return value->kind == VALUE_OP ? op_info[value->op].arity : reads_buffer(value);
+}
+
+/* The index of a value; an equal one is reused. */
+int tile_value(TileValues *values, TileValue value);
+int tile_op(TileValues *values, Op op, int a, int b, int c);
+
+/* Appends `count` columns of a piece, from `first` on and `step` apart. */
+void append_columns(TileValues *values, Pieces *pieces, Piece piece, int first, int count,
+                    int step);
+
+/* Column j of the result is column columns[j] of `source`, or absent where that is -1. */
+Pieces select_columns(TileValues *values, Pieces source, const int *columns, int count);
+
+/* Operands are as wide as the result. */
+Pieces combine_pieces(TileValues *values, Op op, const Pieces *operands);
+
+/* One value with all the columns. */
+int join_pieces(TileValues *values, Pieces pieces);
+int piece_value(TileValues *values, Piece piece);
+
+#endif

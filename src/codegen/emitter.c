@@ -62,23 +62,39 @@ static void remember(Emitter *e, Frame *frame, const Text *key, const char *name
     table_set(e->arena, &frame->index, key->chars, key->length, PUSH(e->arena, frame->names, name));
 }
 
-/* A field of the arguments, which in a loop is an array. Counts share one only if they mean the
- * same, so that the source does not depend on which happen to be equal. */
+/* A field of the arguments. Counts share one only if they mean the same, so that the source does
+ * not depend on which happen to be equal. */
 static const char *field(Emitter *e, Operands values, const char *wanted) {
     bool is_integer = values.items[0].kind == ARGUMENT_INTEGER;
+    Loop *loop = values.count > 1 ? e->loop : NULL;
+    Frame *fields = loop ? &loop->fields : &e->fields;
     Text key;
-    const char *name = look_up(e, &e->fields, values, wanted, &key);
+    const char *name = look_up(e, fields, values, wanted, &key);
     if (!name) {
-        name = claim_name(e->library, &e->fields.scope, wanted);
-        text_printf(&e->fields.declarations, values.count > 1 ? "    %s%s[%d];\n" : "    %s%s;\n",
-                    is_integer ? "long long " : "real *", name, values.count);
-        FOR_EACH (value, values)
-            PUSH(e->arena, e->kernel->arguments, *value);
-        remember(e, &e->fields, &key, name);
+        name = claim_name(e->library, &fields->scope, wanted);
+        text_line(&fields->declarations, "%s%s;", is_integer ? "long long " : "real *", name);
+        remember(e, fields, &key, name);
+        if (loop)
+            PUSH(e->arena, loop->values, values);
+        else
+            PUSH(e->arena, e->kernel->arguments, values.items[0]);
     }
-    return arena_printf(e->arena, values.count > 1 ? "%sa%s%s[%s]" : "%sa%s%s",
-                        is_integer ? e->cast : "", e->language->arrow, name,
-                        e->loop ? e->loop->counter : "");
+    if (loop && !loop->array)
+        loop->array = claim_name(e->library, &e->fields.scope,
+                                 arena_printf(e->arena, "each_%s", loop->counter));
+    if (loop)
+        name = arena_printf(e->arena, "%s[%s].%s", loop->array, loop->counter, name);
+    return arena_printf(e->arena, "%sa%s%s", is_integer ? e->cast : "", e->language->arrow, name);
+}
+
+void emit_loop_arguments(Emitter *e) {
+    const Loop *loop = e->loop;
+    if (loop->array)
+        text_printf(&e->fields.declarations, "    struct {\n%s    } %s[%d];\n",
+                    text_chars(&loop->fields.declarations), loop->array, loop->turns);
+    for (int turn = 0; turn < loop->turns; turn++)
+        FOR_EACH (values, loop->values)
+            PUSH(e->arena, e->kernel->arguments, values->items[turn]);
 }
 
 /* A number, a step for each turn, a choice among a few, or an argument. */

@@ -41,11 +41,17 @@ typedef struct {
     LIST(const char *) names;
 } Frame;
 
-/* While the body of a loop is written: the operands of each turn, and how many have been met. */
+/* While the body of a loop is written. */
 typedef struct {
     const char *counter;
-    const Operands *operands;
-    int turns, next;
+    int turns, period;
+    const Operands *operands; /* of each turn */
+    int next;                 /* among those */
+
+    /* Operands that must be arguments make a struct, of which `array` has one for each turn. */
+    const char *array;
+    Frame fields;
+    LIST(Operands) values; /* by field */
 } Loop;
 
 struct Emitter {
@@ -91,6 +97,9 @@ const char *emit_count(Emitter *e, Extent count, const char *name);
 /* A pointer to `offset` past `base`. */
 const char *emit_pointer(Emitter *e, const char *base, int64_t offset, const char *name);
 
+/* Adds the arguments of the loop that has been written. */
+void emit_loop_arguments(Emitter *e);
+
 /* Like emit_count(), but a fixed extent is part of the code. */
 const char *emit_extent(Emitter *e, Extent extent, const char *name);
 
@@ -112,10 +121,8 @@ static inline const Buffer *buffer_at(const Emitter *e, int buffer) {
     return &e->plan->partition->buffers.items[buffer];
 }
 
-/* The blocks of a region, which are an argument even if they are known. */
 static inline const char *emit_blocks(Emitter *e, int region) {
-    return emit_count(e, passed(e->plan->source->formulas, e->plan->layout->regions[region].blocks),
-                      "blocks");
+    return emit_count(e, e->plan->layout->regions[region].blocks, "blocks");
 }
 
 #endif

@@ -20,11 +20,9 @@ static void emit_region(Emitter *e, int region) {
     emit_comment(e, text_chars(&summary));
     if (!alone) {
         e->cast = is_gpu(&e->plan->source->target) ? "(int)" : "";
-        const char *first = emit_count(
-            e, passed(e->plan->source->formulas, layouts[region].first_block), "first_block");
-        text_line(&e->code, "if (kernel_block >= %s && kernel_block < %s + %s) {", first, first,
-                  emit_blocks(e, region));
-        text_line(&e->code, "const int block = kernel_block - %s;", first);
+        const char *first = emit_count(e, layouts[region].first_block, "first_block");
+        text_line(&e->code, "block = kernel_block - %s;", first);
+        text_line(&e->code, "if (block >= 0 && block < %s) {", emit_blocks(e, region));
     }
     OpenFrame open;
     emit_frame_start(e, &open);
@@ -51,6 +49,17 @@ static void emit_nest(void *context, int piece) {
     emit_region(nests->e, nests->first + piece);
 }
 
+static const char *pick_nest(void *context, const int *pieces, int count) {
+    const Nests *nests = context;
+    Emitter *e = nests->e;
+    Text text = {.arena = e->arena};
+    for (int i = 1; i < count; i++) {
+        Extent first = e->plan->layout->regions[nests->first + pieces[i]].first_block;
+        text_printf(&text, "%s(kernel_block >= %s)", i > 1 ? " + " : "", emit_count(e, first, "first_block"));
+    }
+    return text_chars(&text);
+}
+
 /* Tiles look for repeats within themselves. The other regions may repeat one another, as the
  * updates of a network's weights do. */
 static void emit_regions(Emitter *e) {
@@ -58,7 +67,8 @@ static void emit_regions(Emitter *e) {
     for (; span.first < span.end && region_at(e->plan, span.first)->kind == REGION_TILE;
          span.first++)
         emit_region(e, span.first);
-    emit_repeats(e, (Repeats){emit_nest, &(Nests){e, span.first}, "region"}, span.end - span.first,
+    bool share_blocks = span.first > span_of(e).first && is_gpu(&e->plan->source->target);
+    emit_repeats(e, (Repeats){emit_nest, &(Nests){e, span.first}, "region", share_blocks ? NULL : pick_nest}, span.end - span.first,
                  IN_ANY_ORDER);
 }
 
@@ -73,7 +83,9 @@ static void emit_kernel(Text *text, Emitter e, int suffix) {
     Scope scope = {0};
     e.scope = &scope;
     e.code = (Text){.arena = e.arena, .depth = 1};
-    e.fields.declarations.arena = e.arena;
+    e.fields.declarations = e.code;
+    if (span.end - span.first > 1)
+        text_line(&e.code, "int block;");
     emit_regions(&e);
 
     Text regions = e.code;

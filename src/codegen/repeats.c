@@ -75,15 +75,22 @@ void emit_run(Emitter *e, const Repeats *repeats, Run run) {
 
     const char *counter = repeats->counter;
     text_printf(&e->code, "\n");
-    text_line(&e->code, "NOT_UNROLLED");
-    text_line(&e->code, "for (int %s = 0; %s < %d; %s++) { // names are those of the first",
-              counter, counter, run.turns, counter);
-    e->code.depth++;
+    emit_comment(e, arena_printf(e->arena, "%d times the same, with the names of the first", run.turns));
+    if (repeats->pick) {
+        text_line(&e->code, "{");
+        text_line(&e->code, "const int %s = %s;", counter,
+                  repeats->pick(repeats->context, pieces, run.turns));
+    } else {
+        text_line(&e->code, "NOT_UNROLLED for (int %1$s = 0; %1$s < %2$d; %1$s++) {", counter, run.turns);
+    }
+    Loop loop = {counter, run.turns, run.period, operands,
+                 .fields.declarations = {.arena = e->arena, .depth = 2}};
     OpenFrame open;
     emit_frame_start(e, &open);
-    e->loop = &(Loop){counter, operands, run.turns};
+    e->loop = &loop;
     for (int i = 0; i < run.period; i++)
         repeats->emit(repeats->context, pieces[i]);
+    emit_loop_arguments(e);
     e->loop = NULL;
     emit_frame_end(e, &open);
     text_line(&e->code, "}");

@@ -13,11 +13,16 @@ typedef struct {
     int first, period, turns;
 } Run;
 
-/* Fill in the first three fields. */
+/* Fill in the first three or four fields. */
 typedef struct {
     void (*emit)(void *context, int piece);
     void *context;
     const char *counter; /* the name of a loop's */
+
+    /* Optional. If only one piece ever runs, it gives an expression for which of `count` that may
+     * be, and that takes the place of a loop. */
+    const char *(*pick)(void *context, const int *pieces, int count);
+
     int *order;          /* the piece at each position */
     Operands *operands;  /* by piece */
     LIST(Run) runs;

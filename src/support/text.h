@@ -19,7 +19,7 @@ void text_printf(Text *text, const char *format, ...) JF_PRINTF(2);
  * that. */
 void text_line(Text *text, const char *format, ...) JF_PRINTF(2);
 
-/* Appends lines of code, breaking long ones after a comma or a semicolon. */
+/* Appends lines of code, breaking long ones after a comma, a semicolon or a term in brackets. */
 void text_append_wrapped(Text *text, const char *lines);
 
 /* Never NULL. */

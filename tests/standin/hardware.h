@@ -22,9 +22,9 @@ struct PendingCopies {
     struct {
         void *to;
         const void *from;
-        int bytes;
+        int bytes, group;
     } copies[512];
-    int first, end;
+    int first, end, groups;
 };
 
 inline PendingCopies &pending_copies() {
@@ -43,11 +43,15 @@ template <int BYTES> inline void start_copy(void *to_chip, const void *from) {
         shim_machine->fault("a copy to shared memory is not aligned");
     if (pending.end - pending.first == 512)
         land_next_copy(pending);
-    pending.copies[pending.end++ % 512] = {to_chip, from, BYTES};
+    pending.copies[pending.end++ % 512] = {to_chip, from, BYTES, pending.groups};
 }
 
+inline void end_copy_group() { pending_copies().groups++; }
+
 inline void await_copies() {
-    for (PendingCopies &pending = pending_copies(); pending.first < pending.end;)
+    PendingCopies &pending = pending_copies();
+    while (pending.first < pending.end &&
+           pending.copies[pending.first % 512].group < pending.groups - 1)
         land_next_copy(pending);
 }
 

@@ -8,20 +8,14 @@
 typedef struct {
     TileWriter w;
     int rows, team;
-
-    /* During its first tile a block copies arrays to shared memory. Those that are needed from this
-     * phase on start only in phase 1: all at once, the copies would hold up phase 0. */
-    int late_phase;
     LIST(const Resident *) copies; /* that are being written */
 } BlockWriter;
 
 /* Opens the code that a warp runs for each of its turns among `count`. */
 static void open_turns(const TileWriter *w, int64_t count) {
-    if (count > w->warps)
-        text_line(&w->e->code, "NOT_UNROLLED");
     text_line(&w->e->code,
               count > w->warps
-                  ? "for (Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64
+                  ? "NOT_UNROLLED for (Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64
                     "; turn.number += %1$d) {"
                   : "if (const Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64 ") {",
               w->warps, w->layout->first_warp, count);
@@ -142,27 +136,39 @@ static void emit_copy(void *context, int piece) {
     if (resident->length % vector ||
         (e->plan->source->mode.unaligned && buffer->variable != IN_WORKSPACE))
         vector = 1;
-    const char *to = emit_pointer(e, "shared", resident->offset,
-                                  arena_printf(e->arena, "%s_copy", buffer->name));
-    text_line(&e->code, "copy_to_shared<%d, %d, %d, %d, %d>(%s, %s);", resident->rows,
-              resident->length, resident->stride, vector, b->w.warps, to,
+    const char *offset = emit_count(e, fixed(resident->offset), "offset");
+    text_line(&e->code, "copy_to_shared<%d, %d, %d, %d, %d>(shared + %s, %s);", resident->rows,
+              resident->length, resident->stride, vector, b->w.warps, offset,
               emit_buffer(e, resident->buffer));
 }
 
-static bool list_copies(BlockWriter *b, bool late) {
+/* Emits the copies of the arrays that are due in a phase. */
+static void emit_copies(BlockWriter *b, int phase, const char *condition) {
+    Emitter *e = b->w.e;
     b->copies.count = 0;
     FOR_EACH (resident, b->w.tile->residents)
-        if ((resident->first_phase >= b->late_phase) == late)
-            PUSH(b->w.e->arena, b->copies, resident);
-    return b->copies.count > 0;
+        if (resident->first_phase == phase)
+            PUSH(e->arena, b->copies, resident);
+    if (!b->copies.count)
+        return;
+    text_line(&e->code, "if (first_tile%s) {", condition);
+    emit_repeats(e, (Repeats){emit_copy, b, "copy"}, b->copies.count, IN_ANY_ORDER);
+    text_line(&e->code, "}");
 }
 
-static void start_copies(BlockWriter *b, bool late) {
-    if (!list_copies(b, late))
-        return;
-    text_line(&b->w.e->code, "if (first_tile) {");
-    emit_repeats(b->w.e, (Repeats){emit_copy, b, "copy"}, b->copies.count, IN_ANY_ORDER);
-    text_line(&b->w.e->code, "}");
+/* During its first tile a block starts each copy two phases before it is due. All at once, they
+ * would hold up phase 0. They differ from layer to layer, so they stand outside any repeat. */
+static void start_copies(BlockWriter *b, int phase) {
+    Emitter *e = b->w.e;
+    Loop *loop = e->loop;
+    e->loop = NULL;
+    for (int due = phase ? phase + 2 : 1; due <= phase + 2; due++) {
+        for (int turn = 0; turn < (loop ? loop->turns : 1); turn++)
+            emit_copies(b, due + (loop ? turn * loop->period : 0),
+                        loop ? arena_printf(e->arena, " && layer == %d", turn) : "");
+        text_line(&e->code, "end_copy_group();");
+    }
+    e->loop = loop;
 }
 
 /* ---- Phases ---- */
@@ -173,10 +179,12 @@ static void emit_phase(void *context, int phase) {
     Emitter *e = w->e;
     const Source *source = e->plan->source;
     emit_phase_comment(w, phase);
+    if (phase > 0 && w->tile->residents.count)
+        text_line(&e->code, "await_copies();");
     if (phase > 0)
         text_line(&e->code, "__syncthreads();");
-    if (phase < 2 && !e->probe && !e->loop)
-        start_copies(b, phase == 1);
+    if (w->tile->residents.count && !e->probe)
+        start_copies(b, phase);
     if (phase == w->program->phases - 1 && e->plan->partition->kernels.count > 1 &&
         source->target.sm >= FIRST_SM_TO_START_EARLY)
         text_line(&e->code, "if (last_tile) admit_next_kernel();");
@@ -186,25 +194,6 @@ static void emit_phase(void *context, int phase) {
             emit_map_task(b);
         else
             (w->task->kind == TASK_OUTER ? emit_outer_task : emit_reduce_task)(b);
-    }
-}
-
-/* Phase 0 has no barrier, so it is never in a loop. Copies are awaited between loops. */
-static void emit_phases(BlockWriter *b) {
-    Emitter *e = b->w.e;
-    Repeats phases = {emit_phase, b, "layer"};
-    find_repeats(e, &phases, b->w.program->phases, IN_ORDER);
-    b->late_phase = phases.runs.count > 1 && phases.runs.items[1].turns == 1 ? 2 : INT32_MAX;
-    bool awaited[2] = {false, false};
-    FOR_EACH (run, phases.runs) {
-        FOR_EACH (resident, b->w.tile->residents) {
-            bool *own = &awaited[resident->first_phase >= b->late_phase];
-            if (*own || resident->first_phase >= run->first + run->period * run->turns)
-                continue;
-            text_line(&e->code, "await_copies();");
-            *own = true;
-        }
-        emit_run(e, &phases, *run);
     }
 }
 
@@ -232,7 +221,7 @@ void cuda_block_tile(Emitter *e, int region) {
         text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
     }
     text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
-    emit_phases(&b);
+    emit_repeats(e, (Repeats){emit_phase, &b, "layer"}, b.w.program->phases, IN_ORDER);
     if (b.team > 1)
         return;
     if (b.w.program->buffers.count)

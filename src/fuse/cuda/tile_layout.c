@@ -81,6 +81,7 @@ static void choose_residents(Trial *trial, bool large, int64_t limit) {
             continue;
         table_set(trial->arena, &seen, &index, sizeof index, 0);
         Resident resident = shape_resident(buffer, read);
+        resident.first_phase = large ? resident.first_phase : 1;
         resident.offset = tile->shared;
         int64_t end = round_up(resident.offset + (int64_t)resident.rows * resident.stride, VECTOR);
         if (end <= limit) {

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     int buffer;
     int rows, length, stride;
-    int first_phase; /* that needs it */
+    int first_phase; /* by which it must be there */
     int64_t offset;
 } Resident;
 

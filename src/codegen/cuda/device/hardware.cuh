@@ -56,10 +56,16 @@ template <int BYTES> INLINE void start_copy(real *to_shared, const real *from) {
 #endif
 }
 
-// Waits for the copies that this thread has started.
+INLINE void end_copy_group() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all but the latest group of this thread's copies.
 INLINE void await_copies() {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    asm volatile("cp.async.wait_group 1;" ::: "memory");
 #endif
 }
 

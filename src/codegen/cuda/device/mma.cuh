@@ -28,7 +28,9 @@ template <class Mma> struct TensorCores {
     template <int STEPS, int UNROLL, int ACROSS, int DOWN, class Left, class Right>
     static INLINE void accumulate(Sum (&sums)[ACROSS][DOWN], const Left &left, const Right &right,
                                   int g, int t) {
-        real4 next[ACROSS][2];
+        // A lone fragment would wait for each of its corrections, so they make two sums.
+        constexpr bool LONE = Mma::HALVES == 2 && ACROSS * DOWN == 1;
+        real4 next[ACROSS][2], other = 0;
         Halves<real4> a[ACROSS][2];
         UNROLLED (i, ACROSS) {
             next[i][0] = left.at(0, i, g, t);
@@ -49,7 +51,7 @@ template <class Mma> struct TensorCores {
                 const Halves<real2> b[2] = {halve(right.at(step, j, g, t)),
                                             halve(right.at(step + 1, j, g, t))};
                 UNROLLED (i, ACROSS)
-                    Mma::template add<2>(sums[i][j], a[i], b);
+                    Mma::template add<2>(sums[i][j], LONE ? other : sums[i][j].correction, a[i], b);
             }
         }
         if constexpr (STEPS % 2) {
@@ -58,8 +60,12 @@ template <class Mma> struct TensorCores {
             UNROLLED (j, DOWN) {
                 const Halves<real2> b = halve(right.at(STEPS - 1, j, g, t));
                 UNROLLED (i, ACROSS)
-                    Mma::template add<1>(sums[i][j], a[i], &b);
+                    Mma::template add<1>(sums[i][j], LONE ? other : sums[i][j].correction, a[i], &b);
             }
+        }
+        if constexpr (LONE) {
+            real4 &sum = sums[0][0].correction;
+            sum = {sum.x + other.x, sum.y + other.y, sum.z + other.z, sum.w + other.w};
         }
     }
 };
@@ -70,15 +76,15 @@ struct Tf32x3 : TensorCores<Tf32x3> {
     static INLINE real high(real x) { return round_to_tf32(x); }
     // Tensor cores round sums towards zero, so they get only short ones of large terms.
     template <int STEPS>
-    static INLINE void add(Sum &sum, const Halves<real4> *a, const Halves<real2> *b) {
+    static INLINE void add(Sum &sum, real4 &other, const Halves<real4> *a, const Halves<real2> *b) {
         real4 part = 0;
         mma_tf32(sum.correction, a[0].low, b[0].high);
         mma_tf32(part, a[0].high, b[0].high);
-        mma_tf32(sum.correction, a[0].high, b[0].low);
+        mma_tf32(other, a[0].high, b[0].low);
         if constexpr (STEPS == 2) {
             mma_tf32(sum.correction, a[1].low, b[1].high);
             mma_tf32(part, a[1].high, b[1].high);
-            mma_tf32(sum.correction, a[1].high, b[1].low);
+            mma_tf32(other, a[1].high, b[1].low);
         }
         sum.main.x += part.x, sum.main.y += part.y, sum.main.z += part.z, sum.main.w += part.w;
     }
@@ -106,7 +112,7 @@ struct Tf32x3 : TensorCores<Tf32x3> {
 struct Tf32 : TensorCores<Tf32> {
     static INLINE real high(real x) { return round_to_tf32(x); }
     template <int STEPS>
-    static INLINE void add(Sum &sum, const Halves<real4> *a, const Halves<real2> *b) {
+    static INLINE void add(Sum &sum, real4 &, const Halves<real4> *a, const Halves<real2> *b) {
         mma_tf32(sum.main, a[0].high, b[0].high);
         if constexpr (STEPS == 2)
             mma_tf32(sum.main, a[1].high, b[1].high);
@@ -118,7 +124,7 @@ struct F16 : TensorCores<F16> {
     static constexpr int K = 16;
     static INLINE real pack(real first, real second) { return pack_halves(first, second); }
     template <int STEPS>
-    static INLINE void add(Sum &sum, const Halves<real4> *a, const Halves<real2> *b) {
+    static INLINE void add(Sum &sum, real4 &, const Halves<real4> *a, const Halves<real2> *b) {
         mma_f16(sum.main, a[0].high, b[0].high);
         if constexpr (STEPS == 2)
             mma_f16(sum.main, a[1].high, b[1].high);
@@ -127,7 +133,7 @@ struct F16 : TensorCores<F16> {
 
 struct F64 : TensorCores<F64> {
     template <int STEPS>
-    static INLINE void add(Sum &sum, const Halves<real4> *a, const Halves<real2> *b) {
+    static INLINE void add(Sum &sum, real4 &, const Halves<real4> *a, const Halves<real2> *b) {
         mma_f64(sum.main, a[0].high, b[0].high);
         if constexpr (STEPS == 2)
             mma_f64(sum.main, a[1].high, b[1].high);

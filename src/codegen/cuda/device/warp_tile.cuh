@@ -71,9 +71,9 @@ INLINE void multiply_held(real4 (&results)[COUNT][FRAGMENTS], ReadyWeights<Mma, 
                                         {{high.z, high.w}, {low.z, low.w}}};
             UNROLLED (i, COUNT) {
                 if (STEPS % 2 && pair == STEPS / 2)
-                    Mma::template add<1>(sums[i][j], a[i], b);
+                    Mma::template add<1>(sums[i][j], sums[i][j].correction, a[i], b);
                 else
-                    Mma::template add<2>(sums[i][j], a[i], b);
+                    Mma::template add<2>(sums[i][j], sums[i][j].correction, a[i], b);
             }
         }
     }

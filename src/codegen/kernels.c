@@ -55,7 +55,8 @@ static const char *pick_nest(void *context, const int *pieces, int count) {
     Text text = {.arena = e->arena};
     for (int i = 1; i < count; i++) {
         Extent first = e->plan->layout->regions[nests->first + pieces[i]].first_block;
-        text_printf(&text, "%s(kernel_block >= %s)", i > 1 ? " + " : "", emit_count(e, first, "first_block"));
+        text_printf(&text, "%s(kernel_block >= %s)", i > 1 ? " + " : "",
+                    emit_count(e, first, "first_block"));
     }
     return text_chars(&text);
 }
@@ -68,8 +69,9 @@ static void emit_regions(Emitter *e) {
          span.first++)
         emit_region(e, span.first);
     bool share_blocks = span.first > span_of(e).first && is_gpu(&e->plan->source->target);
-    emit_repeats(e, (Repeats){emit_nest, &(Nests){e, span.first}, "region", share_blocks ? NULL : pick_nest}, span.end - span.first,
-                 IN_ANY_ORDER);
+    emit_repeats(
+        e, (Repeats){emit_nest, &(Nests){e, span.first}, "region", share_blocks ? NULL : pick_nest},
+        span.end - span.first, IN_ANY_ORDER);
 }
 
 /* Writes a kernel with its arguments, and fills in how to launch it. `suffix` ends its names. */

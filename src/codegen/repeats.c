@@ -75,13 +75,15 @@ void emit_run(Emitter *e, const Repeats *repeats, Run run) {
 
     const char *counter = repeats->counter;
     text_printf(&e->code, "\n");
-    emit_comment(e, arena_printf(e->arena, "%d times the same, with the names of the first", run.turns));
+    emit_comment(
+        e, arena_printf(e->arena, "%d times the same, with the names of the first", run.turns));
     if (repeats->pick) {
         text_line(&e->code, "{");
         text_line(&e->code, "const int %s = %s;", counter,
                   repeats->pick(repeats->context, pieces, run.turns));
     } else {
-        text_line(&e->code, "NOT_UNROLLED for (int %1$s = 0; %1$s < %2$d; %1$s++) {", counter, run.turns);
+        text_line(&e->code, "NOT_UNROLLED for (int %1$s = 0; %1$s < %2$d; %1$s++) {", counter,
+                  run.turns);
     }
     Loop loop = {counter, run.turns, run.period, operands,
                  .fields.declarations = {.arena = e->arena, .depth = 2}};

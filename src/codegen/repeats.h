@@ -23,8 +23,8 @@ typedef struct {
      * be, and that takes the place of a loop. */
     const char *(*pick)(void *context, const int *pieces, int count);
 
-    int *order;          /* the piece at each position */
-    Operands *operands;  /* by piece */
+    int *order;         /* the piece at each position */
+    Operands *operands; /* by piece */
     LIST(Run) runs;
 } Repeats;
 

@@ -58,7 +58,8 @@ void text_line(Text *text, const char *format, ...) {
 /* The length of the start of a line that fits `room` and ends at a separator; else all of it. */
 static size_t fitting_length(const char *line, size_t length, size_t room) {
     for (size_t end = room; length > room && end > 3; end--)
-        if (line[end] == ' ' && (strchr(",;", line[end - 1]) || strncmp(line + end - 3, ") +", 3) == 0))
+        if (line[end] == ' ' &&
+            (strchr(",;", line[end - 1]) || strncmp(line + end - 3, ") +", 3) == 0))
             return end;
     return length;
 }

@@ -40,8 +40,7 @@ static const char *lanes_at(const Walker *w, const Access *access, const char *p
 
 static const char *reduce_partials(Emitter *e, const Step *step, const char *lanes) {
     const BufferLayout *layout = &e->plan->layout->buffers[step->access.buffer];
-    const char *count =
-        emit_count(e, layout->partials, "partials");
+    const char *count = emit_count(e, layout->partials, "partials");
     return arena_printf(e->arena, "reduce_partials(%s, %s, %s, %s)",
                         reducer_name(buffer_at(e, step->access.buffer)->reduce), lanes, count,
                         emit_count(e, layout->partial_stride, "partial_stride"));

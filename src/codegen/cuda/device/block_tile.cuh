@@ -44,20 +44,24 @@ INLINE void multiply(real4 (&results)[COUNT][ROWS * COLUMNS / 128], WarpTile<ROW
 // reads two rows by two columns of every 8 by 16. On the right, its columns go to two fragments.
 template <int WIDTH, int STRIDE, int COUNT, int TILE_ROWS, bool RIGHT> struct ColumnFragments {
     Stack<WIDTH, STRIDE, COUNT> stack;
-    int start;
-    INLINE auto at(unsigned step, int n, int g, int t) const {
+    int start, column, first, second;
+    INLINE void seek(int g, int t) {
+        column = start + 2 * g;
+        first = opaque(fragment_row(2 * t) * STRIDE + column);
+        second = opaque(fragment_row(2 * t + 1) * STRIDE + column);
+    }
+    INLINE void advance() {}
+    INLINE auto at(unsigned step, int, int n) const {
         constexpr unsigned STEPS = TILE_ROWS / 8;
         const int across = 16 * (RIGHT ? n / 2 : n);
-        const int columns = PAIR_COUNT(WIDTH, 16, start + across + 2 * g);
+        const int columns = PAIR_COUNT(WIDTH, 16, column + across);
         const real *member = stack.members[0];
         if constexpr (COUNT > 1)
             UNROLLED (i, COUNT - 1)
                 member = step >= (i + 1) * STEPS ? stack.members[i + 1] : member;
         member += step % STEPS * 8 * STRIDE + across;
-        const real2 a = load_pair<(WIDTH > 1)>(
-            member + opaque(fragment_row(2 * t) * STRIDE + start + 2 * g), 1, columns);
-        const real2 b = load_pair<(WIDTH > 1)>(
-            member + opaque(fragment_row(2 * t + 1) * STRIDE + start + 2 * g), 1, columns);
+        const real2 a = load_pair<(WIDTH > 1)>(member + first, 1, columns);
+        const real2 b = load_pair<(WIDTH > 1)>(member + second, 1, columns);
         if constexpr (RIGHT)
             return n % 2 ? real2(a.y, b.y) : real2(a.x, b.x);
         else

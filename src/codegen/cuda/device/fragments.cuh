@@ -12,10 +12,10 @@ enum { SINGLES, PAIRS }; // whether a row's two elements are neighbours in memor
 template <bool PACKED, int WIDTH, class Down, class Across>
 INLINE real4 load(Place<WIDTH> at, const real *from, Down down, Across across) {
     from += at.down * down + at.across * across;
-    const real2 a = load_pair<PACKED>(from + opaque(at.row * down + at.column * across), across,
+    const real2 a =
+        load_pair<PACKED>(from + (at.row * down + at.column * across), across, COLUMNS_AT(at));
+    const real2 b = load_pair<PACKED>(from + (at.other_row * down + at.column * across), across,
                                       COLUMNS_AT(at));
-    const real2 b = load_pair<PACKED>(from + opaque(at.other_row * down + at.column * across),
-                                      across, COLUMNS_AT(at));
     return {a.x, b.x, a.y, b.y};
 }
 
@@ -23,11 +23,10 @@ INLINE real4 load(Place<WIDTH> at, const real *from, Down down, Across across) {
 template <bool PACKED, int WIDTH, class Down, class Across>
 INLINE real4 load_live(Place<WIDTH> at, int live_rows, const real *from, Down down, Across across) {
     from += at.down * down + at.across * across;
-    const real2 a = load_pair<PACKED>(from + opaque(at.row * down + at.column * across), across,
+    const real2 a = load_pair<PACKED>(from + (at.row * down + at.column * across), across,
                                       at.row + at.down < live_rows ? COLUMNS_AT(at) : 0);
-    const real2 b =
-        load_pair<PACKED>(from + opaque(at.other_row * down + at.column * across), across,
-                          at.other_row + at.down < live_rows ? COLUMNS_AT(at) : 0);
+    const real2 b = load_pair<PACKED>(from + (at.other_row * down + at.column * across), across,
+                                      at.other_row + at.down < live_rows ? COLUMNS_AT(at) : 0);
     return {a.x, b.x, a.y, b.y};
 }
 
@@ -44,16 +43,16 @@ template <bool PACKED> INLINE void store_pair(real *to, real first, real second,
 template <bool PACKED, int WIDTH>
 INLINE void store(Place<WIDTH> at, real *to, int stride, real4 v) {
     to += at.down * stride + at.across;
-    store_pair<PACKED>(to + opaque(at.row * stride + at.column), v.x, v.z, COLUMNS_AT(at));
-    store_pair<PACKED>(to + opaque(at.other_row * stride + at.column), v.y, v.w, COLUMNS_AT(at));
+    store_pair<PACKED>(to + (at.row * stride + at.column), v.x, v.z, COLUMNS_AT(at));
+    store_pair<PACKED>(to + (at.other_row * stride + at.column), v.y, v.w, COLUMNS_AT(at));
 }
 
 template <bool PACKED, int WIDTH>
 INLINE void store_live(Place<WIDTH> at, int live_rows, real *to, int stride, real4 v) {
     to += at.down * stride + at.across;
-    store_pair<PACKED>(to + opaque(at.row * stride + at.column), v.x, v.z,
+    store_pair<PACKED>(to + (at.row * stride + at.column), v.x, v.z,
                        at.row + at.down < live_rows ? COLUMNS_AT(at) : 0);
-    store_pair<PACKED>(to + opaque(at.other_row * stride + at.column), v.y, v.w,
+    store_pair<PACKED>(to + (at.other_row * stride + at.column), v.y, v.w,
                        at.other_row + at.down < live_rows ? COLUMNS_AT(at) : 0);
 }
 

@@ -1,9 +1,10 @@
 // Matmuls within a warp: a struct for each row of the planner's table of matrix instructions.
 
 // A 16 by 8 fragment of a result. Lane 4 g + t holds rows g and g + 8 of columns 2 t and 2 t + 1.
-// A step covers 8 of K. Which rows, columns and K these stand for is up to the two operands:
-//   left.at(step, i, g, t)   rows g and g + 8 at K = t, then the same at t + 4
-//   right.at(step, j, g, t)  column g at K = t and t + 4
+// A step covers 8 of K. Which rows, columns and K these stand for is up to the two operands, which
+// are cursors. After seek(g, t) and some advance() by two steps, `ahead` steps further is `step`:
+//   left.at(step, ahead, i)   rows g and g + 8 at K = t, then the same at t + 4
+//   right.at(step, ahead, j)  column g at K = t and t + 4
 struct Sum {
     real4 main, correction; // the latter: products that involve a low half
 };
@@ -26,30 +27,32 @@ template <class Mma> struct TensorCores {
     }
     // Two steps at a time. The left operand, which may come from far, is loaded two steps ahead.
     template <int STEPS, int UNROLL, int ACROSS, int DOWN, class Left, class Right>
-    static INLINE void accumulate(Sum (&sums)[ACROSS][DOWN], const Left &left, const Right &right,
-                                  int g, int t) {
+    static INLINE void accumulate(Sum (&sums)[ACROSS][DOWN], Left left, Right right, int g, int t) {
         // A lone fragment would wait for each of its corrections, so they make two sums.
         constexpr bool LONE = Mma::HALVES == 2 && ACROSS * DOWN == 1;
         real4 next[ACROSS][2], other = 0;
         Halves<real4> a[ACROSS][2];
+        left.seek(g, t);
+        right.seek(g, t);
         UNROLLED (i, ACROSS) {
-            next[i][0] = left.at(0, i, g, t);
+            next[i][0] = left.at(0, 0, i);
             if constexpr (STEPS > 1)
-                next[i][1] = left.at(1, i, g, t);
+                next[i][1] = left.at(1, 1, i);
         }
 #pragma unroll UNROLL
-        for (int step = 0; step < STEPS - 1; step += 2) {
+        for (int step = 0; step < STEPS - 1; step += 2, left.advance(), right.advance()) {
+            // Past the end it loads this step again, which takes no branch.
+            const int first = step + 2 < STEPS ? 2 : 0,
+                      second = STEPS % 2 && step + 3 >= STEPS ? 1 : first + 1;
             UNROLLED (i, ACROSS) {
                 a[i][0] = halve(next[i][0]);
                 a[i][1] = halve(next[i][1]);
-                if (STEPS > 2 && step + 2 < STEPS)
-                    next[i][0] = left.at(step + 2, i, g, t);
-                if (STEPS > 3 && step + 2 + STEPS % 2 < STEPS)
-                    next[i][1] = left.at(step + 3, i, g, t);
+                next[i][0] = left.at(step + first, first, i);
+                next[i][1] = left.at(step + second, second, i);
             }
             UNROLLED (j, DOWN) {
-                const Halves<real2> b[2] = {halve(right.at(step, j, g, t)),
-                                            halve(right.at(step + 1, j, g, t))};
+                const Halves<real2> b[2] = {halve(right.at(step, 0, j)),
+                                            halve(right.at(step + 1, 1, j))};
                 UNROLLED (i, ACROSS)
                     Mma::template add<2>(sums[i][j], LONE ? other : sums[i][j].correction, a[i], b);
             }
@@ -58,9 +61,10 @@ template <class Mma> struct TensorCores {
             UNROLLED (i, ACROSS)
                 a[i][0] = halve(next[i][0]);
             UNROLLED (j, DOWN) {
-                const Halves<real2> b = halve(right.at(STEPS - 1, j, g, t));
+                const Halves<real2> b = halve(right.at(STEPS - 1, 0, j));
                 UNROLLED (i, ACROSS)
-                    Mma::template add<1>(sums[i][j], LONE ? other : sums[i][j].correction, a[i], &b);
+                    Mma::template add<1>(sums[i][j], LONE ? other : sums[i][j].correction, a[i],
+                                         &b);
             }
         }
         if constexpr (LONE) {
@@ -146,17 +150,20 @@ struct Fma {
     static INLINE real4 result(const Sum &sum) { return sum.main; }
     static INLINE real4 last_result(const Sum &sum) { return sum.main; }
     template <int STEPS, int UNROLL, int ACROSS, int DOWN, class Left, class Right>
-    static INLINE void accumulate(Sum (&sums)[ACROSS][DOWN], const Left &left, const Right &right,
-                                  int g, int t) {
+    static INLINE void accumulate(Sum (&sums)[ACROSS][DOWN], Left left, Right right, int g, int t) {
         constexpr int TURNS = ACROSS * DOWN > 4 ? 1 : 4;
 #pragma unroll TURNS
         for (int k = 0; k < 4 * STEPS; k++) {
             real4 a[ACROSS];
+            Right odds = right;
+            left.seek(g, k % 4);
+            right.seek(2 * t, k % 4);
+            odds.seek(2 * t + 1, k % 4);
             UNROLLED (i, ACROSS)
-                a[i] = left.at(k / 4, i, g, k % 4);
+                a[i] = left.at(k / 4, k / 4, i);
             UNROLLED (j, DOWN) {
-                const real2 even = right.at(k / 4, j, 2 * t, k % 4);
-                const real2 odd = right.at(k / 4, j, 2 * t + 1, k % 4);
+                const real2 even = right.at(k / 4, k / 4, j);
+                const real2 odd = odds.at(k / 4, k / 4, j);
                 UNROLLED (i, ACROSS) {
                     real4 &sum = sums[i][j].main;
                     sum = {fma(a[i].z, even.y, fma(a[i].x, even.x, sum.x)),
@@ -198,13 +205,18 @@ template <int K, int WIDTH, Packing PACKING, class Index> struct Weights {
 // columns 2 g and 2 g + 1, and its K = t and t + 4 are their rows 2 t and 2 t + 1.
 template <int K, int WIDTH, Packing PACKING, class Index> struct WeightFragments {
     Weights<K, WIDTH, PACKING, Index> weights;
-    int start;
-    INLINE real4 at(int step, int i, int g, int t) const {
+    int start, row, column;
+    const real *own;
+    INLINE void seek(int g, int t) {
+        row = 2 * t, column = start + 2 * g;
+        own = weights.first + opaque(row * weights.k_stride + column * weights.column_stride);
+    }
+    INLINE void advance() { own += 16 * weights.k_stride; }
+    INLINE real4 at(int step, int ahead, int i) const {
         const Index down = weights.k_stride, across = weights.column_stride;
-        const real *const corner = weights.first + opaque(2 * t * down + (start + 2 * g) * across) +
-                                   (8 * step * down + 16 * i * across);
-        const int rows = PAIR_COUNT(K, 8, 8 * step + 2 * t);
-        const int columns = PAIR_COUNT(WIDTH, 16, start + 16 * i + 2 * g);
+        const real *const corner = own + (8 * ahead * down + 16 * i * across);
+        const int rows = PAIR_COUNT(K, 8, 8 * step + row);
+        const int columns = PAIR_COUNT(WIDTH, 16, column + 16 * i);
         if constexpr (PACKING == ALONG_K) {
             const real2 even = load_pair<true>(corner, down, columns > 0 ? rows : 0);
             const real2 odd = load_pair<true>(corner + across, down, columns > 1 ? rows : 0);
@@ -224,11 +236,20 @@ template <int WIDTH, int STRIDE, int COUNT> struct Stack { const real *members[C
 // A stack from row `top` on as the right operand, DOWN fragments of each member.
 template <int K, int STRIDE, int COUNT, int DOWN> struct RowFragments {
     Stack<K, STRIDE, COUNT> stack;
-    int top;
-    INLINE real2 at(int step, int j, int g, int t) const {
-        const real *const own =
-            stack.members[j / DOWN] + opaque((top + fragment_row(g)) * STRIDE + 2 * t);
-        return load_pair<(K > 1)>(own + (j % DOWN * 8 * STRIDE + 8 * step), 1,
-                                  PAIR_COUNT(K, 8, 8 * step + 2 * t));
+    int top, column;
+    Stack<K, STRIDE, COUNT> own;
+    INLINE void seek(int g, int t) {
+        column = 2 * t;
+        const int offset = opaque((top + fragment_row(g)) * STRIDE + column);
+        UNROLLED (i, COUNT)
+            own.members[i] = stack.members[i] + offset;
+    }
+    INLINE void advance() {
+        UNROLLED (i, COUNT)
+            own.members[i] += 16;
+    }
+    INLINE real2 at(int step, int ahead, int j) const {
+        return load_pair<(K > 1)>(own.members[j / DOWN] + (j % DOWN * 8 * STRIDE + 8 * ahead), 1,
+                                  PAIR_COUNT(K, 8, 8 * step + column));
     }
 };

@@ -84,6 +84,7 @@ static void emit_kernel(Text *text, Emitter e, int suffix) {
                          .shared_bytes = layout->shared_bytes, .work = layout->work};
     Scope scope = {0};
     e.scope = &scope;
+    e.cast = "";
     e.code = (Text){.arena = e.arena, .depth = 1};
     e.fields.declarations = e.code;
     if (span.end - span.first > 1)

@@ -3,7 +3,7 @@
 #include "runtime/cpu/process.h"
 #include "runtime/cuda/nvrtc.h"
 
-#include <dirent.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 /* A thread has 1020 bytes of registers. */
 enum { HEAVY_SPILL_BYTES = 512, NVCC_SECONDS = 300 };
 
-static const char every_block[] =
+static const char sample[] =
     "input x[N, 2]\ninput data[50, 3]\ninput m[2, 40, 40]\ndraw picked[N, 3] = batch(data)\n"
     "u = mlp([5, 16, 16, 3], tanh)\nv = u(concat([sin(x), picked]))\n"
     "slope = grad(sum(d(v, x[:, 0:1])**2), u_W1)\n"
@@ -70,32 +70,35 @@ static long compile_subject(Subject subject) {
     return spilled;
 }
 
-static void the_sample_uses_every_block(void **state) {
-    (void)state;
-    char *source = subject_dump((Subject){every_block, .rows = 5000}, JF_DUMP_CUDA);
-    DIR *folder = opendir(SOURCE_DIR "/src/codegen/blocks");
-    int blocks = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (!strstr(entry->d_name, ".cuh"))
-            continue;
-        Path path;
-        Bytes block;
-        path_format(&path, SOURCE_DIR "/src/codegen/blocks/%s", entry->d_name);
-        assert_true(read_file(path.chars, &block));
-        if (!strstr(source, block.data))
-            fail_msg("the sample does not reach %s", entry->d_name);
-        free(block.data);
-        blocks++;
-    }
-    closedir(folder);
-    jf_free(source);
-    assert_true(blocks > 0);
+/* Whether a source has any function of a file of device code. */
+static bool reaches(const char *source, const char *file) {
+    for (const char *line = file; (line = strstr(line, "INLINE ")); line++)
+        if (memmem(source, strlen(source), line, strcspn(line, "\n")))
+            return true;
+    return false;
 }
 
-static void every_block_compiles(void **state) {
+/* Those of the other types and precisions are reached by the further cases below. */
+static void the_sample_uses_every_file(void **state) {
+    (void)state;
+    char *source = subject_dump((Subject){sample, .rows = 5000}, JF_DUMP_CUDA);
+    glob_t found;
+    assert_int_equal(glob(SOURCE_DIR "/src/codegen/cuda/device/*.cuh", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        Bytes file;
+        assert_true(read_file(found.gl_pathv[i], &file));
+        if (!strstr(found.gl_pathv[i], "_functions") && !reaches(source, file.data))
+            fail_msg("the sample does not reach %s", found.gl_pathv[i]);
+        free(file.data);
+    }
+    globfree(&found);
+    jf_free(source);
+}
+
+static void device_code_compiles(void **state) {
     const char *arch = *state;
-    compile_subject((Subject){every_block, .rows = 5000, .arch = arch});
-    const char *in_f64 = strcmp(arch, "sm_90") == 0 ? every_block : inference;
+    compile_subject((Subject){sample, .rows = 5000, .arch = arch});
+    const char *in_f64 = strcmp(arch, "sm_90") == 0 ? sample : inference;
     compile_subject((Subject){in_f64, .rows = 5000, .arch = arch, .options.dtype = JF_F64});
     for (jf_precision p = JF_PRECISION_TF32; p <= JF_PRECISION_F16; p++)
         compile_subject((Subject){inference, .rows = 100000, .arch = arch, .options.precision = p});
@@ -137,17 +140,17 @@ static void dumps_compile_with_nvcc(void **state) {
     if (access(NVCC, X_OK) != 0)
         skip();
     check_nvcc((Subject){NULL, WORKLOAD("helmholtz"), 200, "sm_90"});
-    check_nvcc((Subject){every_block, .rows = 64, .arch = "sm_86"});
+    check_nvcc((Subject){sample, .rows = 64, .arch = "sm_86"});
 }
 
 #define arch_test(test, arch) \
     { #test " for " arch, test, NULL, NULL, arch }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_sample_uses_every_block),
-                                       arch_test(every_block_compiles, "sm_75"),
-                                       arch_test(every_block_compiles, "sm_86"),
-                                       arch_test(every_block_compiles, "sm_90"),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_sample_uses_every_file),
+                                       arch_test(device_code_compiles, "sm_75"),
+                                       arch_test(device_code_compiles, "sm_86"),
+                                       arch_test(device_code_compiles, "sm_90"),
                                        cmocka_unit_test(workloads_fit_a_laptops_registers),
                                        cmocka_unit_test(dumps_compile_with_nvcc)};
     return cmocka_run_group_tests(tests, NULL, NULL);

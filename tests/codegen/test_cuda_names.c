@@ -1,5 +1,5 @@
 /* No name of a user's alters a kernel, in CUDA or in C. The names tried are the keywords, the
- * compilers' usual macros, and every identifier in the building blocks and the emitters' texts. */
+ * compilers' usual macros, and every identifier in the device code and the emitters' texts. */
 #include "common/backends.h"
 #include "fuse/spy.h"
 #include "runtime/files.h"
@@ -21,7 +21,7 @@ static const char foreign_names[] =
     " linux unix NULL EOF NAN HUGE_VAL M_PI M_E FP_NAN I INT_MAX math_errhandling errno stdin "
     "assert"
     " main y0 y1 j0 gamma signgam isnan size_t dim3 warpSize gridDim blockDim cudaSuccess"
-    " t1 t2 s1 c1 i0 i1 product0 slot1 copy1 temporary1 fold_0 Arguments0 tile_0_0 map_0_0 v_int";
+    " i0 i1 Arguments0 jetfuse_tile_0 jetfuse_map_0 the_rows_tile the_rows_2 v_int";
 
 static char *names[MOST_NAMES];
 static int name_count;
@@ -64,10 +64,11 @@ static void add_files(const char *pattern, bool only_quoted) {
 static int collect_names(void **state) {
     (void)state;
     add_identifiers(foreign_names, false);
-    add_files(SOURCE_DIR "/src/codegen/blocks/*", false);
+    add_files(SOURCE_DIR "/src/codegen/*/device/*", false);
     add_files(SOURCE_DIR "/src/ir/scalar_ops.h", false);
     add_files(SOURCE_DIR "/src/ir/ops.h", true);
     add_files(SOURCE_DIR "/src/codegen/*.c", true);
+    add_files(SOURCE_DIR "/src/codegen/*/*.c", true);
     print_message("%d names\n", name_count);
     return 0;
 }
@@ -84,7 +85,7 @@ static jf_graph *named_graph(RegionKind kind, int first, int end) {
     jf_graph *g = jf_graph_create();
     const char *shape = kind == REGION_TILE ? "10, 10" : "2, 10, 10";
     jf_value x = jf_param(g, "the_rows", shape, jf_glorot(g));
-    if (kind >= REGION_PRODUCT)
+    if (kind >= REGION_MATMUL)
         x = jf_matmul(g, x, jf_param(g, "the_weights", shape, jf_glorot(g)));
     x = use_names(g, x, first, end);
     if (kind == REGION_TILE)

@@ -1,5 +1,5 @@
-/* The ways through CUDA kernels that small graphs miss, against the interpreter. The spy shrinks
- * the GPU, real or not, until the plan takes the way in question. */
+/* The ways through CUDA kernels that small graphs miss, against the interpreter. A forced
+ * schedule takes the way in question, on a GPU, real or not, that the spy has made small. */
 #include "common/backends.h"
 #include "fuse/spy.h"
 
@@ -11,10 +11,11 @@ typedef struct {
     const char *text;
     int64_t rows;
     unsigned paths; /* that the plan must take */
+    const char *schedule;
     jf_options options;
     int sm;
     bool unaligned;
-    int processors; /* default 2 */
+    int shared_kib; /* default 99 */
 } Case;
 
 /* Each graph has the input x, whose default is random, and these outputs. */
@@ -41,7 +42,7 @@ static const char many_sums[] =
 static const char inference[] = "input x[N, 20] = uniform(-1, 1)\nu = mlp([20, 40, 36, 3], sin)\n"
                                 "y0 = u(x)\ny1 = tanh(y0)\ny2 = sum(y0**2, axis=1)\n";
 
-/* The concat splits patches, and a logarithm makes the padding of a held slot infinite. */
+/* The concat splits fragments, and a logarithm makes their padding infinite. */
 static const char odd_inference[] =
     "input x[N, 2] = uniform(-1, 1)\nu = mlp([2, 13, 19], tanh)\nparam w[21, 10] = normal(0, 1)\n"
     "param v[9, 10] = normal(0, 1)\nh = concat([x, u(x)]) @ w\ny0 = laplacian(u(x), x)\n"
@@ -74,20 +75,6 @@ static const char not_finite[] =
 static jf_program *make_program(jf_device *device, const Case *c, jf_options options) {
     options.outputs = "y0,y1,y2";
     return subject_program(device, (Subject){c->text, .rows = c->rows, .options = options});
-}
-
-/* Takes the most shared memory with which the plan goes the case's ways. */
-static void shrink_gpu(jf_program *program, const Case *c) {
-    for (int kib = 99; kib >= 8; kib -= 2) {
-        char *plan;
-        spy.limits = (Target){c->sm, .processors = max_int(c->processors, 2),
-                              .shared_per_block = 1024 * kib};
-        assert_ok(jf_program_dump(program, JF_DUMP_PLAN, NULL, &plan));
-        jf_free(plan);
-        if ((spy.latest.paths & c->paths) == c->paths)
-            return;
-    }
-    fail_msg("no plan takes the paths %#x: the case needs another graph", c->paths);
 }
 
 static double *numbers_of(jf_program *program, const char *name, size_t *count) {
@@ -150,7 +137,9 @@ static void agrees_with_the_interpreter(void **state) {
     const char *const shifted[] = {"x", "y0", c->text == long_arrays ? "b" : "u_W1"};
     for (int i = 0; c->unaligned && i < COUNT_OF(rooms); i++)
         rooms[i] = bind_unaligned(device, program, reference, shifted[i]);
-    shrink_gpu(program, c);
+    spy.limits = (Target){c->sm, .processors = 2,
+                          .shared_per_block = 1024 * (c->shared_kib ? c->shared_kib : 99)};
+    spy.schedule = c->schedule;
     assert_ok(jf_program_run(program));
     assert_int_equal(spy.latest.paths & c->paths, c->paths);
 
@@ -174,6 +163,7 @@ static double error_on(int sm, const Case *c) {
     static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
     const char *name;
     spy.limits = (Target){sm};
+    spy.schedule = NULL;
     assert_ok(jf_program_run(program));
     for (int k = 0; k < COUNT_OF(roles); k++) {
         for (int i = 0; (name = jf_graph_name(jf_program_graph(program), roles[k], i)); i++) {
@@ -205,13 +195,13 @@ static void split_products_are_as_accurate_as_f32(void **state) {
     }
 }
 
-/* Without this, "spilled slots" and "restaged tiles" would not try shared functions too. */
+/* Without this, the cases of the deep network would not try loops over layers too. */
 static void equal_layers_share_their_code(void **state) {
     (void)state;
     spy.limits = (Target){0};
     Subject subject = {deep_network, .rows = 67, .options.outputs = "y0,y1,y2"};
     char *source = subject_dump(subject, JF_DUMP_CUDA);
-    assert_non_null(strstr(source, "OUTLINED void shared_"));
+    assert_non_null(strstr(source, "for (int layer = 0;"));
     jf_free(source);
 }
 
@@ -219,46 +209,58 @@ static void equal_layers_share_their_code(void **state) {
     {                                                                          \
         name, agrees_with_the_interpreter, NULL, NULL, &(Case) { __VA_ARGS__ } \
     }
-#define F64 .options.dtype = JF_F64
-#define TF32 .options.precision = JF_PRECISION_TF32
-#define F16 .options.precision = JF_PRECISION_F16
+#define SCHEDULE(text) .schedule = text
+#define IN_F64 .options.dtype = JF_F64
+#define IN_TF32 .options.precision = JF_PRECISION_TF32
+#define IN_F16 .options.precision = JF_PRECISION_F16
+#define WARPS SCHEDULE("tile: strategy=warp")
+#define BLOCKS SCHEDULE("tile: strategy=block")
 
 int main(void) {
     enum {
-        ALL_PRODUCTS = PATH_BATCHED | PATH_SPLIT_DEPTH,
-        MANY_WARP_TILES = PATH_MANY_TILES | PATH_BY_WARPS
+        ALL_MATMULS = PATH_BATCHED | PATH_SPLIT_K,
+        MANY_WARP_TILES = PATH_MANY_TILES | PATH_BY_WARP
     };
     setenv("STANDIN_OPTIMIZE", "-O0", 0); /* building these kernels takes longer than running */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_layers_share_their_code),
         cmocka_unit_test(split_products_are_as_accurate_as_f32),
         path_test("many tiles", small_network, 1031, PATH_MANY_TILES),
-        path_test("many tiles in f64", small_network, 523, PATH_MANY_TILES, F64),
+        path_test("many tiles in f64", small_network, 523, PATH_MANY_TILES, IN_F64),
         path_test("many tiles on sm_75", small_network, 523, PATH_MANY_TILES, .sm = 75),
-        path_test("spilled slots", deep_network, 67, PATH_MANY_TILES | PATH_SPILLED),
-        path_test("sums of spilled slots", many_sums, 67, PATH_MANY_TILES | PATH_SPILLED_SUM),
-        path_test("restaged tiles", deep_network, 131, PATH_MANY_TILES | PATH_RESTAGED),
-        path_test("streamed weights", wide_network, 67, PATH_MANY_TILES | PATH_STREAMED),
-        path_test("teams of four", only_gradients, 21, PATH_TEAMS, .processors = 16),
-        path_test("teams of two", only_gradients, 37, PATH_TEAMS, .processors = 16),
-        path_test("gradients in tf32", small_network, 77, TF32),
-        path_test("inference", inference, 1031, MANY_WARP_TILES),
-        path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, TF32),
-        path_test("inference in f16", inference, 1031, MANY_WARP_TILES, F16),
+        path_test("spilled tile buffers", deep_network, 67, PATH_MANY_TILES | PATH_SPILLED,
+                  SCHEDULE("tile: rows=16 rematerialise=0"), .shared_kib = 48),
+        path_test("sums of spilled tile buffers", many_sums, 67, PATH_MANY_TILES | PATH_SPILLED_SUM,
+                  SCHEDULE("tile: rows=16"), .shared_kib = 24),
+        path_test("spilled operands of matmuls", wide_network, 300, PATH_SPILLED_OPERAND,
+                  SCHEDULE("tile: rows=256")),
+        path_test("rematerialised tiles", deep_network, 131, PATH_MANY_TILES | PATH_REMATERIALISED,
+                  SCHEDULE("tile: rows=16 rematerialise=1")),
+        path_test("streamed weights", wide_network, 67, PATH_MANY_TILES | PATH_STREAMED,
+                  SCHEDULE("tile: rows=8"), .shared_kib = 48),
+        path_test("teams of four", only_gradients, 21, PATH_TEAMS, SCHEDULE("tile: team=4")),
+        path_test("teams of two", only_gradients, 37, PATH_TEAMS, SCHEDULE("tile: team=2")),
+        path_test("gradients in tf32", small_network, 77, IN_TF32),
+        path_test("inference", inference, 1031, MANY_WARP_TILES, WARPS),
+        path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, WARPS, IN_TF32),
+        path_test("inference in f16", inference, 1031, MANY_WARP_TILES, WARPS, IN_F16),
         path_test("small gradients in f16", SMALL_GRADIENT("20", "24, 24, 2"), 1031,
-                  MANY_WARP_TILES, F16),
-        path_test("the same of one input", SMALL_GRADIENT("1", "24, 1"), 1031, PATH_BY_WARPS, F16),
-        path_test("unaligned inference", inference, 1031, MANY_WARP_TILES, .unaligned = true),
-        path_test("odd widths by warps", odd_inference, 1031,
-                  PATH_UNHELD_OPERAND | PATH_HELD_STACK),
-        path_test("an unaligned tile", inference, 77, .unaligned = true),
+                  MANY_WARP_TILES, WARPS, IN_F16),
+        path_test("the same of one input", SMALL_GRADIENT("1", "24, 1"), 1031, PATH_BY_WARP, WARPS,
+                  IN_F16),
+        path_test("unaligned inference", inference, 1031, MANY_WARP_TILES, WARPS,
+                  .unaligned = true),
+        path_test("odd widths by warp", odd_inference, 1031,
+                  PATH_SHARED_OPERAND | PATH_STACK_IN_REGISTERS, WARPS),
+        path_test("an unaligned tile", inference, 77, BLOCKS, .unaligned = true),
         path_test("long arrays", long_arrays, 6001, PATH_SPLIT_REDUCTION),
         path_test("unaligned long arrays", long_arrays, 6001, .unaligned = true),
-        path_test("products", products, 1001, ALL_PRODUCTS),
-        path_test("products in f64", products, 1001, ALL_PRODUCTS, F64),
-        path_test("products in tf32", products, 1028, ALL_PRODUCTS, TF32),
-        path_test("products on sm_75", products, 1028, ALL_PRODUCTS, .sm = 75),
-        path_test("large blocks of a product", large_product, 135, PATH_BATCHED),
+        path_test("matmuls", products, 1001, ALL_MATMULS),
+        path_test("matmuls in f64", products, 1001, ALL_MATMULS, IN_F64),
+        path_test("matmuls in tf32", products, 1028, ALL_MATMULS, IN_TF32),
+        path_test("matmuls on sm_75", products, 1028, ALL_MATMULS, .sm = 75),
+        path_test("large blocks of a matmul", large_product, 135, PATH_BATCHED,
+                  SCHEDULE("matmul: rows=128")),
         path_test("infinities and NaN", not_finite, 21)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,9 @@
-# The linker sends the engine's calls of plan_create() through spy.c.
+# The linker sends the engine's calls of these functions through spy.c.
 add_library(plan_spy STATIC spy.c)
 target_link_libraries(plan_spy PUBLIC test_common)
-target_link_options(plan_spy INTERFACE LINKER:--wrap=plan_create,--undefined=__wrap_plan_create)
+foreach(name module_generate module_dump layout_create)
+  target_link_options(plan_spy INTERFACE LINKER:--wrap=${name},--undefined=__wrap_${name})
+endforeach()
 
 add_folder_tests(${CMAKE_CURRENT_SOURCE_DIR} plan_spy)
 target_link_options(test_plan_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

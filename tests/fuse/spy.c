@@ -1,110 +1,93 @@
 #include "fuse/spy.h"
 
+#include "codegen/pipeline.h"
+
 #include <stdio.h>
 
 enum { OTHER_ROWS = 256, RESERVED_BYTES = 1024 };
 
 Spy spy;
 
-/* ---- What holds of any plan ---- */
-
-static void check_slots(const Tile *tile) {
-    int64_t rows = tile->by_warps ? WARP_ROWS : tile->tile_rows;
-    int64_t on_chip = tile->by_warps ? tile->warp_elements : tile->chip_elements;
-    FOR_EACH (a, tile->slots) {
-        if (a->held)
-            continue;
-        int64_t end = a->offset + rows * a->pitch;
-        assert_true(end <= (a->spilled ? tile->spill_elements : on_chip));
-        assert_false(a->spilled && a->multiplied);
-        FOR_EACH (b, tile->slots)
-            if (a != b && !b->held && a->spilled == b->spilled && a->first_stage <= b->last_stage &&
-                b->first_stage <= a->last_stage)
-                assert_false(a->offset <= b->offset && b->offset < end);
-    }
-}
-
-static void check_gpu_launch(const Target *target, const Launch *launch) {
-    assert_in_range(launch->threads, 32, 1024);
-    assert_in_range(launch->blocks, 1, INT32_MAX);
-    assert_in_range(launch->shared_bytes, 0, target->shared_per_block);
-    assert_in_range(launch->shared_bytes * launch->blocks_per_processor, 0,
-                    target->shared_per_processor);
-    FOR_EACH (region, launch->regions)
-        check_slots(&(*region)->tile);
-}
+static Lengths lengths; /* of the request that is being planned */
 
 /* ---- Facts ---- */
 
-static unsigned warp_paths(const Tile *tile) {
-    unsigned paths = PATH_BY_WARPS;
-    FOR_EACH (task, tile->tasks)
-        for (int i = 0; i < task->products.count; i++)
-            paths |= !tile->slots.items[task->products.items[i].slot].held ? PATH_UNHELD_OPERAND
-                     : task_stack_size(task, i) > 1                        ? PATH_HELD_STACK
-                                                                           : 0;
+static unsigned stack_paths(const TileLayout *tile, const Task *task, const Stack *stack,
+                            bool by_warp) {
+    unsigned paths = 0;
+    if (!by_warp && task->phase > 0 && !find_resident(tile, stack->weights.buffer))
+        paths |= PATH_STREAMED;
+    FOR_EACH (operand, stack->operands) {
+        Memory memory = tile->buffers[*operand].memory;
+        paths |= (memory == IN_SPILL) * PATH_SPILLED_OPERAND |
+                 (memory == IN_SHARED && by_warp) * PATH_SHARED_OPERAND |
+                 (memory == IN_REGISTERS && stack->operands.count > 1) * PATH_STACK_IN_REGISTERS;
+    }
     return paths;
 }
 
-static unsigned tile_paths(const Region *region) {
-    const Tile *tile = &region->tile;
-    unsigned paths = tile->restaged * PATH_RESTAGED | (tile->spill_elements > 0) * PATH_SPILLED;
-    if (tile->rows.value > 2 * region->blocks * tile->tile_rows &&
-        tile->rows.value % tile->tile_rows)
-        paths |= PATH_MANY_TILES;
-    paths |= (tile->team > 1) * PATH_TEAMS;
-    if (tile->by_warps)
-        return paths | warp_paths(tile);
-    FOR_EACH (task, tile->tasks)
-        FOR_EACH (product, task->products)
-            if (task->stage > 0 && product->weights.place == PLACE_BUFFER)
-                paths |= PATH_STREAMED;
-    FOR_EACH (task, tile->tasks)
-        if (task->kind == TASK_SUM && tile->slots.items[task->slot].spilled)
-            paths |= PATH_SPILLED_SUM;
-    return paths;
-}
-
-static unsigned region_paths(const Region *region) {
-    bool split = region->parts.value > 1;
-    switch (region->kind) {
-    case REGION_TILE:
-        return tile_paths(region);
-    case REGION_PRODUCT:
-        return split * PATH_SPLIT_DEPTH |
-               (domain_span(&region->domain, 0, region->domain.rank - 3).value > 1) * PATH_BATCHED;
-    default:
-        return split * PATH_SPLIT_REDUCTION;
+static void note_tile(PlanFacts *facts, const Plan *plan, int region, const int64_t *values) {
+    const TileLayout *tile = plan->layout->regions[region].tile;
+    int64_t blocks = extent_value(plan->layout->regions[region].blocks, values);
+    int64_t rows = extent_value(tile->program->rows, values);
+    int64_t height = knob_of(plan, region, KNOB_ROWS);
+    bool by_warp = knob_of(plan, region, KNOB_STRATEGY) == BY_WARP;
+    facts->paths |= (rows > 2 * blocks * height && rows % height) * PATH_MANY_TILES |
+                    (tile->spill > 0) * PATH_SPILLED |
+                    tile->program->rematerialised * PATH_REMATERIALISED |
+                    (knob_of(plan, region, KNOB_TEAM) > 1) * PATH_TEAMS | by_warp * PATH_BY_WARP;
+    FOR_EACH (task, tile->program->tasks) {
+        FOR_EACH (stack, task->map.stacks)
+            facts->paths |= stack_paths(tile, task, stack, by_warp);
+        if (task->kind == TASK_REDUCE && tile->buffers[task->sum.terms].memory == IN_SPILL)
+            facts->paths |= PATH_SPILLED_SUM;
+        facts->matmuls += task->map.matmuls;
+        facts->tallest_stack = max_int(facts->tallest_stack, tallest_stack(task));
+        facts->most_outer_pairs = max_int(facts->most_outer_pairs, task->sum.pairs.count);
     }
 }
 
-static void note_region(PlanFacts *facts, const Region *region) {
-    facts->regions[region->kind]++;
-    facts->patterns |= region->patterns;
-    facts->maths |= (unsigned)(region->kind >= REGION_PRODUCT) << region->math;
-    facts->paths |= region_paths(region);
-    const int choices[] = {region->kind,           region->vector,        region->slices,
-                           region->block_rows,     region->shares_block,  region->shared_bytes,
-                           region->tile.tile_rows, region->tile.restaged, region->tile.by_warps,
-                           region->tile.team};
-    facts->tiling = hash128_chain(facts->tiling, choices, sizeof choices);
+static unsigned nest_paths(const Region *region) {
+    const Domain *domain = &region->nest->domain;
+    bool split = region->nest->splits > 1;
+    if (region->kind != REGION_MATMUL)
+        return split * PATH_SPLIT_REDUCTION;
+    return split * PATH_SPLIT_K |
+           (domain_span(domain, 0, domain->rank - 3).bound > 1) * PATH_BATCHED;
 }
 
-static PlanFacts inspect(const Plan *plan) {
-    PlanFacts facts = {.kernels = plan->launches.count,
-                       .step_downs = plan->notes.count,
-                       .workspace_bytes = plan->workspace_bytes};
-    FOR_EACH (launch, plan->launches) {
-        if (is_gpu(&plan->request->target))
-            check_gpu_launch(&plan->request->target, launch);
-        facts.shared_bytes = max_int(facts.shared_bytes, launch->shared_bytes);
-        const int choices[] = {launch->threads, launch->blocks_per_processor};
-        facts.tiling = hash128_chain(facts.tiling, choices, sizeof choices);
-        FOR_EACH (region, launch->regions)
-            note_region(&facts, *region);
+static void note_choices(PlanFacts *facts, Choices choices) {
+    choices.of[KNOB_BLOCKS] = UNSET;
+    facts->schedule = hash128_chain(facts->schedule, &choices, sizeof choices);
+    if (choices.of[KNOB_INSTRUCTION] != UNSET)
+        facts->instructions |= 1U << choices.of[KNOB_INSTRUCTION];
+}
+
+static PlanFacts inspect(Arena *arena, const Plan *plan) {
+    const Formulas *formulas = plan->source->formulas;
+    int64_t *values = ARENA_NEW(arena, int64_t, formulas->rules.count);
+    formulas_evaluate(formulas->rules.items, formulas->rules.count, plan->source->g, lengths,
+                      values);
+    PlanFacts facts = {.kernels = plan->partition->kernels.count,
+                       .fallbacks = plan->partition->rows.notes.count,
+                       .workspace_bytes = extent_value(plan->layout->workspace_bytes, values)};
+    for (int i = 0; i < facts.kernels; i++) {
+        facts.shared_bytes = max_int(facts.shared_bytes, plan->layout->kernels[i].shared_bytes);
+        note_choices(&facts, plan->schedule->kernels[i]);
+    }
+    for (int i = 0; i < plan->partition->regions.count; i++) {
+        const Region *region = region_at(plan, i);
+        facts.regions[region->kind]++;
+        note_choices(&facts, plan->schedule->regions[i]);
+        if (region->kind == REGION_TILE)
+            note_tile(&facts, plan, i, values);
+        else
+            facts.paths |= nest_paths(region);
     }
     return facts;
 }
+
+/* ---- Listening in ---- */
 
 static Target limited(Target target) {
     if (spy.limits.sm)
@@ -118,16 +101,34 @@ static Target limited(Target target) {
     return target;
 }
 
-Plan *__real_plan_create(Arena *arena, const Request *request);
-
-Plan *__wrap_plan_create(Arena *arena, const Request *request) {
+static const Request *intercept(Arena *arena, const Request *request) {
     Request *own = ARENA_NEW(arena, Request, 1);
     *own = *request;
     if (is_gpu(&own->target))
         own->target = limited(own->target);
-    Plan *plan = __real_plan_create(arena, own);
-    spy.latest = inspect(plan);
-    return plan;
+    own->schedule = spy.schedule;
+    lengths = request->lengths;
+    return own;
+}
+
+const Module *__real_module_generate(Arena *arena, const Request *request);
+void __real_module_dump(Text *text, const Request *request, jf_dump_stage stage);
+const Layout *__real_layout_create(Arena *arena, const Plan *plan, const Machine *machine);
+
+const Module *__wrap_module_generate(Arena *arena, const Request *request) {
+    spy.modules++;
+    return __real_module_generate(arena, intercept(arena, request));
+}
+
+void __wrap_module_dump(Text *text, const Request *request, jf_dump_stage stage) {
+    __real_module_dump(text, intercept(text->arena, request), stage);
+}
+
+const Layout *__wrap_layout_create(Arena *arena, const Plan *plan, const Machine *machine) {
+    Plan finished = *plan;
+    finished.layout = __real_layout_create(arena, plan, machine);
+    spy.latest = inspect(arena, &finished);
+    return finished.layout;
 }
 
 /* ---- Subjects ---- */

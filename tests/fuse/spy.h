@@ -4,37 +4,42 @@
 #define JF_TESTS_SPY_H
 
 #include "common/formula.h"
-#include "fuse/patterns.h"
-#include "fuse/plan.h"
+#include "fuse/schedule/plan.h"
 #include "support/hash.h"
 
 /* The less usual ways through generated code. */
 typedef enum {
     PATH_MANY_TILES = 1 << 0, /* a block takes several tiles, and the very last is ragged */
     PATH_SPILLED = 1 << 1,
-    PATH_RESTAGED = 1 << 2,
-    PATH_STREAMED = 1 << 3, /* weights of a tile that are not copied on chip */
-    PATH_SPLIT_DEPTH = 1 << 4,
-    PATH_BATCHED = 1 << 5,
-    PATH_SPLIT_REDUCTION = 1 << 6,
-    PATH_SPILLED_SUM = 1 << 7, /* a spilled slot is folded over its rows */
-    PATH_BY_WARPS = 1 << 8,
-    PATH_UNHELD_OPERAND = 1 << 9, /* by warps, a product's operand passes through shared memory */
-    PATH_HELD_STACK = 1 << 10,
-    PATH_TEAMS = 1 << 11
+    PATH_SPILLED_SUM = 1 << 2,     /* a tile buffer that is reduced over its rows */
+    PATH_SPILLED_OPERAND = 1 << 3, /* of a matmul */
+    PATH_REMATERIALISED = 1 << 4,
+    PATH_STREAMED = 1 << 5, /* weights of a tile that are not copied to shared memory */
+    PATH_TEAMS = 1 << 6,
+    PATH_SPLIT_K = 1 << 7,
+    PATH_BATCHED = 1 << 8,
+    PATH_SPLIT_REDUCTION = 1 << 9,
+    PATH_BY_WARP = 1 << 10,
+    PATH_SHARED_OPERAND = 1 << 11, /* by warp, a matmul's operand passes through shared memory */
+    PATH_STACK_IN_REGISTERS = 1 << 12
 } PlanPath;
 
 typedef struct {
-    int kernels, regions[REGION_TILE + 1];
-    int step_downs;
-    unsigned patterns, maths, paths; /* a bit for each Pattern, Math and PlanPath */
-    int shared_bytes;                /* the most of any kernel */
+    int kernels, regions[REGION_KINDS];
+    int fallbacks;                /* row-local parts that got no tile region */
+    unsigned instructions, paths; /* a bit for each Instruction and PlanPath */
+    int shared_bytes;             /* the most of any kernel */
     int64_t workspace_bytes;
-    Hash128 tiling; /* of every choice of geometry but the numbers of blocks */
+    Hash128 schedule; /* of every knob but the numbers of blocks */
+
+    /* Of the tile programs that run. */
+    int matmuls, tallest_stack, most_outer_pairs;
 } PlanFacts;
 
 typedef struct {
     Target limits; /* of a GPU: any of sm, processors and shared_per_block that is not 0 */
+    const char *schedule;
+    int modules; /* that have been generated to run */
     PlanFacts latest;
 } Spy;
 

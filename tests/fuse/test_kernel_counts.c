@@ -23,7 +23,7 @@ static void check_everywhere(Subject subject, int most_kernels) {
             subject.arch = targets[t];
             subject.options.dtype = dtype;
             PlanFacts plan = subject_plan(subject);
-            if ((plan.kernels <= most_kernels && !plan.step_downs) || is_excused(subject))
+            if ((plan.kernels <= most_kernels && !plan.fallbacks) || is_excused(subject))
                 continue;
             print_error("%s with %lld rows takes %d kernels on %s in %s\n",
                         subject.file ? subject.file : subject.text, (long long)subject.rows,

@@ -12,8 +12,8 @@ static void each_kind_takes_its_neighbours_in(void **state) {
     static const char *const texts[] = {
         [REGION_MAP] = "input x[N, 9]\ninput b[4]\ny = exp(x[:, 1::2] * b).T + 1\noutput y",
         [REGION_REDUCE] = "input x[N, 3, 9]\ny = max(exp(x) - x, axis=1)\noutput y",
-        [REGION_PRODUCT] = "input a[3, N, 40]\ninput b[3, 40, 50]\n"
-                           "y = tanh((2 * a) @ b + 1)\noutput y",
+        [REGION_MATMUL] = "input a[3, N, 40]\ninput b[3, 40, 50]\n"
+                          "y = tanh((2 * a) @ b + 1)\noutput y",
         [REGION_TILE] = "input x[N, 2]\nu = mlp([2, 32, 32, 5], tanh)\nv = laplacian(u(x), x)\n"
                         "y = v / sum(v**2, axis=1, keepdims=True)\noutput y"};
     for (int kind = 0; kind < COUNT_OF(texts); kind++) {
@@ -45,7 +45,7 @@ static void mixing_rows_ends_a_tile(void **state) {
     Subject subject = {"input x[N, 16]\nparam W[16, 16] = 1\nh = tanh(x @ W)\n"
                        "centre = sum(h, axis=0)\ny = tanh((h - centre) @ W)\noutput y",
                        .rows = 5000};
-    check_plan_says(subject, "ends at centre_parts: it sums over the rows of all blocks");
+    check_plan_says(subject, "ends at centre_partials: it sums over the rows of all blocks");
     assert_in_range(spy.latest.kernels, 2, 3);
 }
 
@@ -59,27 +59,27 @@ static void what_meets_its_extreme_is_computed_once(void **state) {
                    "minimize mean(max(mixed, axis=1)**2)";
     char *source = subject_dump(subject, JF_DUMP_CUDA);
     int computed = 0, loaded = 0;
-    for (const char *at = source; (at = strstr(at, "vec mixed = ")); at++)
-        ++*(strncmp(strchr(at, '='), "= at.load", 9) ? &computed : &loaded);
+    for (const char *at = source; (at = strstr(at, "real4 mixed = ")); at++)
+        ++*(strncmp(strchr(at, '='), "= load", 6) ? &computed : &loaded);
     jf_free(source);
     assert_int_equal(computed, 1);
     assert_true(loaded > 0);
 }
 
-static void huge_layers_step_down_to_products(void **state) {
+static void huge_layers_fall_back_to_matmuls(void **state) {
     (void)state;
     Subject subject = {"input x[N, 3]\nu = mlp([3, 1000, 1000, 1000, 1], tanh)\n"
                        "minimize mean(laplacian(u(x), x)**2)",
                        .rows = 4096, .arch = "sm_86"};
     check_plan_says(subject, "no tile region for the rows of ");
     assert_int_equal(spy.latest.regions[REGION_TILE], 0);
-    assert_true(spy.latest.regions[REGION_PRODUCT] > 0);
+    assert_true(spy.latest.regions[REGION_MATMUL] > 0);
     int fused = spy.latest.kernels;
     subject.options.unfused = true;
     assert_true(4 * fused < subject_plan(subject).kernels);
 
     PlanFacts product = subject_plan((Subject){.file = "bench/networks/product.jf", .rows = 4096});
-    assert_int_equal(product.regions[REGION_PRODUCT], 1);
+    assert_int_equal(product.regions[REGION_MATMUL], 1);
     assert_int_equal(product.kernels, 1);
 }
 
@@ -129,24 +129,24 @@ static void the_workspace_does_not_grow_with_the_batch(void **state) {
     }
 }
 
-static void only_the_chosen_precision_reaches_the_products(void **state) {
+static void only_the_chosen_precision_reaches_the_matmuls(void **state) {
     (void)state;
     static const struct {
         const char *arch;
         jf_options options;
         unsigned allowed;
-    } cases[] = {{"sm_90", {0}, 1 << MATH_FMA | 1 << MATH_SPLIT},
-                 {"sm_86", {0}, 1 << MATH_FMA | 1 << MATH_SPLIT},
-                 {"sm_90", {.precision = JF_PRECISION_TF32}, 1 << MATH_TF32},
-                 {"sm_90", {.precision = JF_PRECISION_F16}, 1 << MATH_F16},
-                 {"sm_75", {.precision = JF_PRECISION_TF32}, 1 << MATH_FMA},
-                 {"sm_90", {.dtype = JF_F64, .precision = JF_PRECISION_F16}, 1 << MATH_F64},
-                 {"sm_86", {.dtype = JF_F64}, 1 << MATH_FMA}};
+    } cases[] = {{"sm_90", {0}, 1 << FMA | 1 << TF32X3},
+                 {"sm_86", {0}, 1 << FMA | 1 << TF32X3},
+                 {"sm_90", {.precision = JF_PRECISION_TF32}, 1 << TF32},
+                 {"sm_90", {.precision = JF_PRECISION_F16}, 1 << F16},
+                 {"sm_75", {.precision = JF_PRECISION_TF32}, 1 << FMA},
+                 {"sm_90", {.dtype = JF_F64, .precision = JF_PRECISION_F16}, 1 << F64},
+                 {"sm_86", {.dtype = JF_F64}, 1 << FMA}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Subject subject = {NULL, "bench/workloads/forward.jf", 100000, cases[i].arch,
                            .options = cases[i].options};
-        unsigned maths = subject_plan(subject).maths;
-        assert_true(maths && !(maths & ~cases[i].allowed));
+        unsigned used = subject_plan(subject).instructions;
+        assert_true(used && !(used & ~cases[i].allowed));
     }
 }
 
@@ -156,10 +156,10 @@ int main(void) {
         cmocka_unit_test(point_sets_share_a_launch),
         cmocka_unit_test(mixing_rows_ends_a_tile),
         cmocka_unit_test(what_meets_its_extreme_is_computed_once),
-        cmocka_unit_test(huge_layers_step_down_to_products),
+        cmocka_unit_test(huge_layers_fall_back_to_matmuls),
         cmocka_unit_test(every_named_gpu_plans_the_largest_workloads),
         cmocka_unit_test(the_workspace_does_not_grow_with_the_batch),
-        cmocka_unit_test(only_the_chosen_precision_reaches_the_products),
+        cmocka_unit_test(only_the_chosen_precision_reaches_the_matmuls),
         cmocka_unit_test(tiles_shrink_with_shared_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

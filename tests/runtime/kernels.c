@@ -36,10 +36,10 @@ static void write_axpy(char *source, size_t size, bool gpu, Axpy axpy, int facto
 jf_status axpy_create(Instance **instance, jf_device *device, Axpy axpy) {
     static const double half = 0.5;
     bool gpu = is_gpu(&device->target);
-    Argument arguments[] = {{ARGUMENT_VARIABLE, 0},
-                            {ARGUMENT_VARIABLE, 1},
-                            {ARGUMENT_WORKSPACE, CONSTANT_OFFSET},
-                            {ARGUMENT_INTEGER, axpy.count}};
+    Argument arguments[] = {{ARGUMENT_VARIABLE, fixed(0)},
+                            {ARGUMENT_VARIABLE, fixed(1)},
+                            {ARGUMENT_WORKSPACE, fixed(CONSTANT_OFFSET)},
+                            {ARGUMENT_INTEGER, fixed(axpy.count)}};
     char sources[MAX_KERNELS][1024];
     Kernel kernels[MAX_KERNELS];
     int count = max_int(axpy.kernel_count, 1);
@@ -47,15 +47,15 @@ jf_status axpy_create(Instance **instance, jf_device *device, Axpy axpy) {
         write_axpy(sources[i], sizeof sources[i], gpu, axpy, axpy.factor + i);
         kernels[i] = (Kernel){.name = "axpy",
                               .source = sources[i],
-                              .blocks = ceil_div(axpy.count, THREADS),
+                              .blocks = fixed(ceil_div(axpy.count, THREADS)),
                               .threads = gpu ? THREADS : 1,
-                              .work = 1000 * axpy.count,
+                              .work = fixed(1000 * axpy.count),
                               .arguments = {arguments, COUNT_OF(arguments)},
                               .indirect = axpy.indirect,
                               .starts_early = axpy.starts_early};
     }
     WorkspaceConstant constant = {CONSTANT_OFFSET, {&half, 1}};
-    Module module = {{kernels, count}, {&constant, 1}, CONSTANT_OFFSET + sizeof(float)};
+    Module module = {{kernels, count}, {&constant, 1}, fixed(CONSTANT_OFFSET + sizeof(float))};
     return instance_create(instance, device, &module, JF_F32);
 }
 
@@ -90,7 +90,7 @@ jf_status axpy_check(jf_device *device, Axpy axpy) {
 
 jf_status single_kernel_create(Instance **instance, jf_device *device, Kernel kernel) {
     kernel.name = "kernel";
-    kernel.arguments.items = &(Argument){ARGUMENT_VARIABLE, 0};
+    kernel.arguments.items = &(Argument){ARGUMENT_VARIABLE, fixed(0)};
     kernel.arguments.count = 1;
     return instance_create(instance, device, &(Module){.kernels = {&kernel, 1}}, JF_F32);
 }

@@ -249,7 +249,8 @@ static void ten_thousand_kernels_leave_everything_bounded(void **state) {
         char source[16];
         snprintf(source, sizeof source, "%d", i);
         Instance *instance;
-        assert_ok(single_kernel_create(&instance, device, (Kernel){.source = source, .blocks = 1}));
+        assert_ok(single_kernel_create(&instance, device,
+                                       (Kernel){.source = source, .blocks = fixed(1)}));
         instance_destroy(instance);
         DiskUsage usage;
         if (i % 97 == 0) {

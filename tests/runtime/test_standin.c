@@ -19,7 +19,7 @@ static jf_status run_block(jf_device *device, const char *body, double expected)
         "float *s = (float *)shim_shared_memory();\nconst int t = threadIdx.x;\n%s\n}\n",
         body);
     Kernel kernel = {
-        .source = source, .blocks = 1, .threads = THREADS, .shared_bytes = 4 * THREADS};
+        .source = source, .blocks = fixed(1), .threads = THREADS, .shared_bytes = 4 * THREADS};
     Instance *instance;
     jf_buffer *y = filled_buffer(device, THREADS, 1);
     assert_ok(single_kernel_create(&instance, device, kernel));

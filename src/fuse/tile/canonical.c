@@ -18,6 +18,9 @@ static uint64_t mix(uint64_t a, uint64_t b) {
 /* Which operand of its user a step is, as far as that matters. */
 static uint64_t role(const Step *user, int i) { return commutes(user) && i == 1 ? 0 : (uint64_t)i; }
 
+/* The bound of a formula differs between classes of row counts, which should share their source. */
+static double in_any_class(Extent extent) { return varies(extent) ? -1 : (double)extent.bound; }
+
 /* A key for each step that tells how it is made and how it is used, but not which buffers it meets.
  */
 static uint64_t *structural_keys(Arena *arena, const Body *body) {
@@ -31,8 +34,8 @@ static uint64_t *structural_keys(Arena *arena, const Body *body) {
                             step->op,
                             step->number,
                             access->space,
-                            (double)access->offset.bound,
-                            (double)access->strides[1].bound};
+                            in_any_class(access->offset),
+                            in_any_class(access->strides[1])};
             keys[at] = mix(hash128(own, sizeof own).low, uses[at]);
             for (int i = 0; i < step_arity(step); i++)
                 keys[at] += mix(keys[step->operands[i]], role(step, i));

@@ -77,10 +77,6 @@ Location keep_until(Cutter *c, int value, int time) {
     return location;
 }
 
-static bool is_costly(const TileValue *value) {
-    return value->kind == VALUE_OP ? op_is_costly(value->op) : value->kind > VALUE_OP;
-}
-
 void keep_costly_values(Cutter *c) {
     for (int v = 0; v < c->source->values.count; v++) {
         const TileValue *value = &c->values[v];
@@ -88,14 +84,14 @@ void keep_costly_values(Cutter *c) {
             continue;
         for (const int *operand = value->operands; operand < value->operands + value_arity(value);
              operand++)
-            if (c->states[*operand].ready < c->states[v].ready && is_costly(&c->values[*operand]) &&
+            if (c->states[*operand].ready < c->states[v].ready && c->states[*operand].costly &&
                 c->values[*operand].kind != VALUE_PICK)
                 keep_until(c, *operand, c->states[v].ready);
     }
     for (int time = 0; time < c->times; time++) {
         for (int i = 0; i < c->moments[time].sinks.count; i++) {
             int value = c->moments[time].sinks.items[i].value;
-            if (c->states[value].ready < time && is_costly(&c->values[value]))
+            if (c->states[value].ready < time && c->states[value].costly)
                 keep_until(c, value, time);
         }
     }
@@ -109,7 +105,7 @@ static bool is_recoverable(const Cutter *c, int v, int time, int *budget) {
         return true;
     if (value->kind == VALUE_PICK)
         return value->width == 1 || is_kept_at(c, c->states[value->operands[0]].own_buffer, time);
-    if (is_costly(value) || --*budget < 0)
+    if (c->states[v].costly || --*budget < 0)
         return false;
     for (int i = 0; i < value_arity(value); i++)
         if (!is_recoverable(c, value->operands[i], time, budget))
@@ -127,7 +123,7 @@ static bool is_lost(const Cutter *c, int value, int time) {
 static bool lacks_one_operand(const Cutter *c, int v, int time) {
     const TileValue *value = &c->values[v];
     int lacking = ABSENT;
-    for (int i = 0; !is_costly(value) && i < value_arity(value); i++) {
+    for (int i = 0; !c->states[v].costly && i < value_arity(value); i++) {
         if (value->operands[i] == lacking || !is_lost(c, value->operands[i], time))
             continue;
         if (lacking != ABSENT)
@@ -135,8 +131,8 @@ static bool lacks_one_operand(const Cutter *c, int v, int time) {
         lacking = value->operands[i];
     }
     const TileValue *operand = lacking == ABSENT ? NULL : &c->values[lacking];
-    for (int i = 0; operand && !is_costly(operand) && i < value_arity(operand); i++)
-        if (is_costly(&c->values[operand->operands[i]]))
+    for (int i = 0; operand && !c->states[lacking].costly && i < value_arity(operand); i++)
+        if (c->states[operand->operands[i]].costly)
             return operand->width == value->width;
     return false;
 }

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     bool live;
     bool from_outside; /* it is cheap, and needs nothing that the tile computes */
+    bool costly;       /* or compared for equality, which a second rounding could upset */
     int cost;
     int ready;       /* when a body of its width can compute it */
     Location staged; /* in an operand of a matmul, a pick or a sum */

@@ -18,10 +18,20 @@ static void mark_live(Cutter *c) {
     }
 }
 
+static void mark_costly(Cutter *c) {
+    for (int v = 0; v < c->source->values.count; v++) {
+        const TileValue *value = &c->values[v];
+        bool is_op = value->kind == VALUE_OP;
+        c->states[v].costly = is_op ? op_is_costly(value->op) : value->kind > VALUE_OP;
+        for (int i = 0; is_op && value->op == OP_EQUAL && i < 2; i++)
+            c->states[value->operands[i]].costly |= c->values[value->operands[i]].kind == VALUE_OP;
+    }
+}
+
 static void time_operation(Cutter *c, int v) {
     const TileValue *value = &c->values[v];
     ValueState *own = &c->states[v];
-    own->from_outside = !op_is_costly(value->op);
+    own->from_outside = !own->costly;
     own->cost = 1;
     for (int i = 0; i < value_arity(value); i++) {
         const ValueState *operand = &c->states[value->operands[i]];
@@ -175,6 +185,7 @@ const TileProgram *cut_into_phases(const TileValues *values, bool rematerialised
     c.program = ARENA_NEW(c.arena, TileProgram, 1);
     *c.program = (TileProgram){values->region->tile->rows, .rematerialised = rematerialised};
     mark_live(&c);
+    mark_costly(&c);
     assign_times(&c);
     c.moments = ARENA_NEW(c.arena, Moment, c.times);
     stage_operands(&c);

@@ -1,7 +1,7 @@
 /* Programs: a graph on a device, with its data and parameters.
  *
- * A program compiles kernels when it first meets a set of sizes, and reuses them after. A warm run
- * allocates nothing, compiles nothing and does not wait.
+ * A program compiles kernels when it first meets a class of sizes, and reuses them after. A warm
+ * run allocates nothing, compiles nothing and does not wait.
  *
  * A program serves one thread at a time, together with all else on its device. */
 #ifndef JETFUSE_PROGRAM_H
@@ -19,6 +19,10 @@ typedef struct jf_options {
     const char *outputs; /* names parted by commas; default: the graph's outputs */
     uint64_t seed;       /* for parameters and draws */
     bool unfused;        /* one kernel for each operation, for comparison */
+
+    /* Choices to force on every run and dump: all or part of what JF_DUMP_SCHEDULE prints. The text
+     * is copied. If it does not fit, they give JF_ERROR_ARGUMENT. */
+    const char *schedule;
 } jf_options;
 
 #define JF_OPTIONS_INIT JF_INIT(jf_options)

@@ -56,6 +56,10 @@ typedef struct jf_trainer_options {
     jf_progress_function callback; /* called at each look, and when jf_train() ends a stage */
     void *user;
     bool no_history; /* keep only the latest row */
+
+    /* As jf_options.schedule, for jf_trainer_dump() and for the steps of the first stage. It holds
+     * in later stages for as long as they go on with the same kernels. */
+    const char *schedule;
 } jf_trainer_options;
 
 #define JF_TRAINER_OPTIONS_INIT JF_INIT(jf_trainer_options)

@@ -3,13 +3,17 @@
 #include "cli/job.h"
 #include "cli/recipe.h"
 
+static jf_dump_stage stage_of(const Options *options) {
+    return options->stage == DUMP_GRAPH ? JF_DUMP_IR : (jf_dump_stage)options->stage;
+}
+
 static jf_status dump_step(Job *job, const Recipe *recipe, char **text) {
     TRY(job_compile(job, recipe->dtype));
     jf_trainer *trainer;
-    TRY(jf_trainer_create(&trainer, job->program, NULL));
-    jf_status status =
-        jf_trainer_dump(trainer, recipe->count ? recipe->stages : NULL,
-                        (jf_dump_stage)job->options->stage, job->options->arch, text);
+    TRY(jf_trainer_create(&trainer, job->program,
+                          &(jf_trainer_options){.schedule = job->schedule}));
+    jf_status status = jf_trainer_dump(trainer, recipe->count ? recipe->stages : NULL,
+                                       stage_of(job->options), job->options->arch, text);
     jf_trainer_destroy(trainer);
     return status;
 }
@@ -21,14 +25,15 @@ static jf_status dump(Job *job, const Recipe *recipe, char **text) {
     if (options->train)
         return dump_step(job, recipe, text);
     TRY(job_compile(job, (jf_dtype)options->dtype));
-    return jf_program_dump(job->program, (jf_dump_stage)options->stage, options->arch, text);
+    return jf_program_dump(job->program, stage_of(options), options->arch, text);
 }
 
 int command_dump(const Options *options) {
     if (options->stage == NOT_GIVEN)
-        return usage_error(options->command,
-                           "dump needs --stage: ir, plan, dot, cuda, ptx, c, partition, tile, "
-                           "schedule, layout, module or jf");
+        return usage_error(
+            options->command,
+            "dump needs --stage: graph, ir, plan, dot, cuda, ptx, c, partition, tile, "
+            "schedule, layout, module or jf");
     if (!options->train && overrides_recipe(options))
         return usage_error(options->command, "the options of training need --train");
     Job job;

@@ -1,11 +1,42 @@
 #include "cli/job.h"
 
+#include "support/unicode.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LONGEST_SCHEDULE = 16 << 20 };
 
 jf_device_options device_options(const Options *options) {
     return (jf_device_options){sizeof(jf_device_options), .threads = (int)options->threads,
                                .log = print_warning, .kernels = options->kernels};
+}
+
+static jf_status decode_schedule(const char *path, const char *bytes, size_t size, char **text) {
+    size_t length = 0, mark = strlen(BYTE_ORDER_MARK);
+    if (size > LONGEST_SCHEDULE)
+        return jf_set_error(JF_ERROR_LIMIT, "%s: a schedule may have at most %d MiB", path,
+                            LONGEST_SCHEDULE >> 20);
+    TRY(to_utf8(bytes, size, text, &length));
+    if (!*text || strlen(*text) != length)
+        return jf_set_error(JF_ERROR_SYNTAX, "%s is no text, so it is no schedule", path);
+    if (strncmp(*text, BYTE_ORDER_MARK, mark) == 0)
+        memset(*text, ' ', mark);
+    return JF_OK;
+}
+
+static jf_status read_schedule(const char *path, char **text) {
+    char *bytes = malloc(LONGEST_SCHEDULE + 1);
+    FILE *file = bytes ? fopen(path, "rbe") : NULL;
+    size_t size = file ? fread(bytes, 1, LONGEST_SCHEDULE + 1, file) : 0;
+    jf_status status = file && !ferror(file)
+                           ? decode_schedule(path, bytes, size, text)
+                           : jf_set_error(JF_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
+    free(bytes);
+    return status;
 }
 
 int job_open(Job *job, const Options *options) {
@@ -18,6 +49,8 @@ int job_open(Job *job, const Options *options) {
                            options->outputs);
     job->path = options->operands[0];
     jf_status status = jf_graph_read(&job->graph, job->path);
+    if (status == JF_OK && options->schedule_path)
+        status = read_schedule(options->schedule_path, &job->schedule);
     if (status != JF_OK)
         return report(job, status);
 
@@ -32,17 +65,20 @@ void job_close(Job *job) {
     jf_program_destroy(job->program);
     jf_device_close(job->device);
     jf_graph_destroy(job->graph);
+    free(job->schedule);
 }
 
 jf_status job_compile(Job *job, jf_dtype dtype) {
     const Options *options = job->options;
     TRY(check_destinations(job));
+    bool trains = options->command->kind == TRAIN || options->train;
     jf_options settings = {sizeof settings,
                            .dtype = dtype,
                            .precision = (jf_precision)options->precision,
                            .outputs = options->outputs,
                            .seed = (uint64_t)options->seed,
-                           .unfused = options->unfused};
+                           .unfused = options->unfused,
+                           .schedule = trains ? NULL : job->schedule};
     TRY(jf_compile(&job->program, job->device, job->graph, &settings));
     return bind_data(job);
 }

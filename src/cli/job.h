@@ -17,6 +17,7 @@
 typedef struct {
     const Options *options;
     const char *path; /* of the .jf file */
+    char *schedule;   /* the text of --schedule, or NULL */
     jf_graph *graph;
     jf_device *device;
     jf_program *program;

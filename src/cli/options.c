@@ -13,9 +13,9 @@
 const char *const OPTIMIZER_NAMES[] = {"adam", "sgd", "lbfgs", "lm", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
-static const char *const STAGES[] = {"ir",     "plan",      "dot",  "cuda",     "ptx",
-                                     "c",      "partition", "tile", "schedule", "layout",
-                                     "module", "jf",        NULL};
+static const char *const STAGES[] = {"ir",     "plan",      "dot",   "cuda",     "ptx",
+                                     "c",      "partition", "tile",  "schedule", "layout",
+                                     "module", "jf",        "graph", NULL};
 
 typedef enum { FLAG, TEXT, WORD, COUNT, POSITIVE } ValueType;
 
@@ -43,7 +43,7 @@ static const Option OPTIONS[] = {
      "draw the outputs and, after training, the loss"},
 
     {"--stage", "STAGE", DUMP, WORD, FIELD(stage),
-     "ir: the operations, after differentiation\nplan: what was fused, and why each region ends\n"
+     "graph or ir: the operations, after differentiation\nplan: what was fused, and why each region ends\n"
      "dot: both of those, for Graphviz\ncuda, ptx, c: the kernels\n"
      "partition, tile, schedule, layout, module: the steps between\n"
      "jf: the graph, with its functions expanded", STAGES},
@@ -81,6 +81,8 @@ static const Option OPTIONS[] = {
     {"--threads", "N", GRAPH | INFO, COUNT, FIELD(threads),
      "on the CPU (default: one for each usable processor)", .least = 1, .most = MOST_THREADS},
     {"--unfused", NULL, GRAPH, FLAG, FIELD(unfused), "one kernel for each operation, for comparison"},
+    {"--schedule", "FILE", GRAPH, TEXT, FIELD(schedule_path),
+     "force these choices: all or part of what --stage schedule\nprints; in training, for the first stage"},
     {"--kernels", "PATH", RUN | TRAIN, TEXT, FIELD(kernels),
      "run these kernels, a dump that you have edited or a folder\nof them, in place of those that they came from"},
     {"--profile", NULL, RUN | TRAIN, FLAG, FIELD(profile),
@@ -133,7 +135,7 @@ const char *parse_count(const char *text, int64_t *count) {
 }
 
 static int store_word(const Command *command, const Option *option, const char *text, int *field) {
-    char choices[80] = "";
+    char choices[128] = "";
     for (int i = 0; option->words[i]; i++) {
         if (!*option->words[i])
             continue;

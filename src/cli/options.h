@@ -11,8 +11,8 @@ enum { EXIT_USAGE = 2, NOT_GIVEN = -1 };
 /* Bits, so that an option can name the commands that take it. */
 typedef enum { RUN = 1, TRAIN = 2, DUMP = 4, INFO = 8, CACHE = 16 } CommandKind;
 
-/* One more than the library's stages of a dump: the graph as a .jf file. */
-enum { DUMP_JF = JF_DUMP_MODULE + 1 };
+/* Beyond the library's stages of a dump: the graph as a .jf file, and a second name for ir. */
+enum { DUMP_JF = JF_DUMP_MODULE + 1, DUMP_GRAPH };
 
 typedef struct Command Command;
 
@@ -23,7 +23,7 @@ typedef struct {
     int operand_count;
     bool help;
 
-    const char *device, *outputs, *kernels;
+    const char *device, *outputs, *kernels, *schedule_path;
     int dtype, precision;
     int64_t seed, threads;
     bool unfused, profile, quiet;

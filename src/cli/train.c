@@ -64,8 +64,11 @@ static jf_status resume(const Training *t, bool wants_history) {
 static jf_status prepare(Training *t) {
     const Options *options = t->job.options;
     TRY(job_compile(&t->job, t->recipe.dtype));
-    jf_trainer_options settings = {sizeof settings, .sync_interval = options->sync_interval,
-                                   .callback = observe, .user = t,
+    jf_trainer_options settings = {sizeof settings,
+                                   .sync_interval = options->sync_interval,
+                                   .callback = observe,
+                                   .user = t,
+                                   .schedule = t->job.schedule,
                                    .no_history = !options->history_path && !options->plot_path};
     TRY(jf_trainer_create(&t->trainer, t->job.program, &settings));
     if (options->resume_path)

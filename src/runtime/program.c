@@ -10,7 +10,7 @@
 
 typedef struct {
     jf_program *program;
-    const char *names;
+    const jf_options *options;
 } Listing;
 
 static void add_output(jf_program *program, const char *name, Ref value) {
@@ -29,12 +29,14 @@ static size_t next_name(const char **names, const char **name) {
     return (size_t)(*names - *name);
 }
 
-static jf_status list_outputs(void *context) {
+/* Keeps the schedule, and lists the outputs. */
+static jf_status take_texts(void *context) {
     const Listing *listing = context;
     Graph *g = listing->program->store.graph;
-    for (int i = 0; !listing->names && i < g->outputs.count; i++)
+    const char *names = listing->options->outputs, *schedule = listing->options->schedule, *at;
+    listing->program->schedule = schedule ? arena_printf(&g->arena, "%s", schedule) : NULL;
+    for (int i = 0; !names && i < g->outputs.count; i++)
         add_output(listing->program, g->outputs.items[i].name, g->outputs.items[i].value);
-    const char *names = listing->names, *at;
     for (size_t length; names && (length = next_name(&names, &at));) {
         const char *name = arena_printf(&g->arena, "%.*s", (int)length, at);
         Ref value = g->loss != NO_REF && strcmp(name, "loss") == 0 ? g->loss : graph_find(g, name);
@@ -78,7 +80,7 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     made->store = (Store){.device = device_retain(device), .dtype = mode.dtype, .seed = own.seed};
     jf_status status = graph_copy(&made->store.graph, g);
     if (status == JF_OK)
-        status = graph_try(made->store.graph, list_outputs, &(Listing){made, own.outputs});
+        status = graph_try(made->store.graph, take_texts, &(Listing){made, &own});
     if (status == JF_OK)
         status = program_check_constants(made);
     if (status != JF_OK)
@@ -164,6 +166,7 @@ static jf_status select_executable(void *context) {
             &found->executable, &program->store,
             function_create(g, assignments.items, assignments.count, draw_in_place),
             program->mode));
+    executable_force(found->executable, program->schedule);
     program->current = found->executable;
     return JF_OK;
 }

@@ -24,7 +24,8 @@ struct jf_program {
     int references;
     Store store;
     Mode mode;
-    bool outputs_named; /* by the options, so that none may be left out */
+    const char *schedule; /* that is forced, or NULL */
+    bool outputs_named;   /* by the options, so that none may be left out */
     LIST(Output) outputs;
     LIST(Selection) selections;
     Executable *current;

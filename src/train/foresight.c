@@ -5,7 +5,7 @@
 #include "train/descent.h"
 #include "train/stage.h"
 
-static bool share_kernels(const jf_stage *a, const jf_stage *b) {
+bool share_kernels(const jf_stage *a, const jf_stage *b) {
     return a->optimizer == b->optimizer && a->dtype == b->dtype && a->precision == b->precision &&
            stage_choices_equal(a, b) &&
            (a->optimizer == JF_LBFGS || a->optimizer == JF_LM || descent_step_fits(a, b));
@@ -20,10 +20,17 @@ const Foreseen *foreseen_like(const jf_trainer *trainer, const jf_stage *stage) 
     return NULL;
 }
 
+Executables scheduled_executables(const Method *method, Session *session) {
+    Executables all = method->executables(session);
+    if (all.step)
+        executable_force(all.step, session->schedule);
+    return all;
+}
+
 void foresee_session(const Method *method, Session *session) {
     if (share_sizes(&session->store, &session->program->store, session->problem, false) != JF_OK)
         return;
-    Executables all = method->executables(session);
+    Executables all = scheduled_executables(method, session);
     Executable *redraw = session_redraw(session);
     if (!session->only_plans && !redraw && !all.others[0])
         return; /* there is nothing to compile beside the step */

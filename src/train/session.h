@@ -23,6 +23,7 @@ typedef struct {
     Store store;
     Mode mode;
     bool only_plans; /* it will take no step, so it loads no library and has no device memory */
+    const char *schedule; /* that is forced on its step, or NULL */
     Memo *memos;
     void *optimizer; /* the method's own */
 

@@ -21,6 +21,9 @@ static const Method *method_of(const jf_stage *stage) {
 static jf_status find_problem(void *context) {
     jf_trainer *trainer = context;
     trainer->problem = problem_find(trainer->program->store.graph, &(jf_stage){0});
+    if (trainer->options.schedule)
+        trainer->options.schedule =
+            arena_printf(&trainer->program->store.graph->arena, "%s", trainer->options.schedule);
     history_create(trainer);
     note_graph(trainer);
     return JF_OK;
@@ -112,6 +115,7 @@ static jf_status new_session(jf_trainer *trainer, const Position *position, uint
         return FAIL_MEMORY();
     jf_status status = open_session(trainer, &position->stage, seed, *session);
     (*session)->only_plans = only_plans;
+    (*session)->schedule = position->stage_index == 0 ? trainer->options.schedule : NULL;
     if (status == JF_OK)
         status = method_of(&position->stage)->begin(trainer, *session, position, NULL);
     if (status == JF_OK)
@@ -166,6 +170,8 @@ static jf_status move_to(jf_trainer *trainer, Position next) {
     if (keeps_optimizer(trainer, &next.stage)) {
         session->mode.precision = next.stage.precision;
         session->params_stamp = 0;
+        if (!share_kernels(&trainer->position.stage, &next.stage))
+            session->schedule = NULL;
         TRY(trainer->method->begin(trainer, session, &next, &trainer->position.stage));
     } else {
         next.optimizer_start = next.step;
@@ -321,7 +327,10 @@ static jf_status take_data(jf_trainer *trainer) {
         TRY(check_sizes(trainer));
     if (!session->layout && !foreseen_like(trainer, &trainer->position.stage))
         foresee_session(trainer->method, session);
-    return session_take(session, trainer->position.step + trainer->queued);
+    TRY(session_take(session, trainer->position.step + trainer->queued));
+    if (session->schedule)
+        scheduled_executables(trainer->method, session);
+    return JF_OK;
 }
 
 static jf_status run_steps(jf_trainer *trainer, int64_t steps) {
@@ -418,7 +427,9 @@ static jf_status foresee(jf_trainer *trainer, const jf_stage *stage) {
     if (store->device->interprets || (earlier && earlier->layout == store->layout))
         return JF_OK;
     Session *session;
-    TRY(new_session(trainer, &(Position){.stage = *stage}, trainer->seed, true, &session));
+    Position ahead = {.stage_index = trainer->position.stage_index + 1 + trainer->foreseen_count,
+                      .stage = *stage};
+    TRY(new_session(trainer, &ahead, trainer->seed, true, &session));
     foresee_session(method_of(stage), session);
     trainer_discard_session(session, stage);
     device_foresee_conversion(store->device, stage->dtype, store->dtype);
@@ -486,7 +497,7 @@ jf_status jf_trainer_dump(jf_trainer *trainer, const jf_stage *stage, jf_dump_st
     jf_status status =
         share_sizes(&session->store, &trainer->program->store, session->problem, false);
     if (status == JF_OK) {
-        Executable *step = method_of(&resolved)->executables(session).step;
+        Executable *step = scheduled_executables(method_of(&resolved), session).step;
         status = step ? executable_dump(step, what, arch, text) : JF_ERROR_LIMIT;
     }
     trainer_discard_session(session, &resolved);

@@ -104,6 +104,11 @@ jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller);
 
 /* ---- foresight.c ---- */
 
+bool share_kernels(const jf_stage *a, const jf_stage *b);
+
+/* A method's executables, with the session's schedule forced on the step. */
+Executables scheduled_executables(const Method *method, Session *session);
+
 /* The latest foreseen stage that has the same kernels, or NULL. */
 const Foreseen *foreseen_like(const jf_trainer *trainer, const jf_stage *stage);
 

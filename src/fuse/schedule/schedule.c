@@ -85,7 +85,7 @@ static const char *word_list(Arena *arena, const char *const *words, int count) 
 }
 
 static Choices parse_choices(Arena *arena, char *text, int line) {
-    static const char *const between = " \t\r=,";
+    static const char *const between = " \t=,";
     Choices choices = no_choices();
     char *rest = NULL;
     for (char *name = strtok_r(text, between, &rest); name; name = strtok_r(NULL, between, &rest)) {
@@ -107,14 +107,14 @@ static Choices parse_choices(Arena *arena, char *text, int line) {
 static void parse_line(Arena *arena, const Partition *partition, Schedule *schedule, char *text,
                        int line) {
     char *head = strsep(&text, ":"), *rest = NULL;
-    const char *word = strtok_r(head, " \t\r", &rest), *digits = strtok_r(NULL, " \t\r", &rest);
+    const char *word = strtok_r(head, " \t", &rest), *digits = strtok_r(NULL, " \t", &rest);
     if (!word && !text)
         return;
     int kind = !word                             ? UNSET
                : strcasecmp(word, "kernel") == 0 ? KERNEL
                                                  : find_word(word, region_kind_names, REGION_KINDS);
     int number = digits ? parse_number(digits) : EVERY;
-    if (!text || kind == UNSET || (digits && number == UNSET) || strtok_r(NULL, " \t\r", &rest))
+    if (!text || kind == UNSET || (digits && number == UNSET) || strtok_r(NULL, " \t", &rest))
         refuse_schedule(arena, "line %d: write it as \"tile 0: rows=16\", starting with kernel, %s",
                         line, word_list(arena, region_kind_names, REGION_KINDS));
     Choices choices = parse_choices(arena, text, line);
@@ -143,7 +143,10 @@ Schedule schedule_parse(Arena *arena, const Partition *partition, const char *te
                          open_choices(arena, partition->regions.count)};
     char *rest = text ? arena_printf(arena, "%s", text) : NULL;
     for (int line = 1; rest; line++) {
-        char *statements = strsep(&rest, "\n");
+        size_t length = strcspn(rest, "\r\n");
+        bool crlf = rest[length] == '\r' && rest[length + 1] == '\n';
+        char *statements = strsep(&rest, "\r\n");
+        rest = crlf ? rest + 1 : rest;
         statements[strcspn(statements, "#")] = '\0';
         while (statements)
             parse_line(arena, partition, &schedule, strsep(&statements, ";"), line);

@@ -11,7 +11,6 @@ typedef struct {
     const char *text;
     int64_t rows;
     unsigned paths; /* that the plan must take */
-    const char *schedule;
     jf_options options;
     int sm;
     bool unaligned;
@@ -139,7 +138,6 @@ static void agrees_with_the_interpreter(void **state) {
         rooms[i] = bind_unaligned(device, program, reference, shifted[i]);
     spy.limits = (Target){c->sm, .processors = 2,
                           .shared_per_block = 1024 * (c->shared_kib ? c->shared_kib : 99)};
-    spy.schedule = c->schedule;
     assert_ok(jf_program_run(program));
     assert_int_equal(spy.latest.paths & c->paths, c->paths);
 
@@ -163,7 +161,6 @@ static double error_on(int sm, const Case *c) {
     static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
     const char *name;
     spy.limits = (Target){sm};
-    spy.schedule = NULL;
     assert_ok(jf_program_run(program));
     for (int k = 0; k < COUNT_OF(roles); k++) {
         for (int i = 0; (name = jf_graph_name(jf_program_graph(program), roles[k], i)); i++) {
@@ -209,7 +206,7 @@ static void equal_layers_share_their_code(void **state) {
     {                                                                          \
         name, agrees_with_the_interpreter, NULL, NULL, &(Case) { __VA_ARGS__ } \
     }
-#define SCHEDULE(text) .schedule = text
+#define SCHEDULE(text) .options.schedule = text
 #define IN_F64 .options.dtype = JF_F64
 #define IN_TF32 .options.precision = JF_PRECISION_TF32
 #define IN_F16 .options.precision = JF_PRECISION_F16

@@ -1,10 +1,11 @@
+/* It needs no cmocka, so that the random graphs can use it anywhere. */
 #include "fuse/spy.h"
 
+#include "codegen/kernels.h"
 #include "codegen/pipeline.h"
+#include "support/error.h"
 
-#include <stdio.h>
-
-enum { OTHER_ROWS = 256, RESERVED_BYTES = 1024 };
+enum { RESERVED_BYTES = 1024 };
 
 Spy spy;
 
@@ -63,11 +64,7 @@ static void note_choices(PlanFacts *facts, Choices choices) {
         facts->instructions |= 1U << choices.of[KNOB_INSTRUCTION];
 }
 
-static PlanFacts inspect(Arena *arena, const Plan *plan) {
-    const Formulas *formulas = plan->source->formulas;
-    int64_t *values = ARENA_NEW(arena, int64_t, formulas->rules.count);
-    formulas_evaluate(formulas->rules.items, formulas->rules.count, plan->source->g, lengths,
-                      values);
+static PlanFacts inspect(const Plan *plan, const int64_t *values) {
     PlanFacts facts = {.kernels = plan->partition->kernels.count,
                        .fallbacks = plan->partition->rows.notes.count,
                        .workspace_bytes = extent_value(plan->layout->workspace_bytes, values)};
@@ -106,14 +103,28 @@ static const Request *intercept(Arena *arena, const Request *request) {
     *own = *request;
     if (is_gpu(&own->target))
         own->target = limited(own->target);
-    own->schedule = spy.schedule;
     lengths = request->lengths;
     return own;
 }
 
-const Module *__real_module_generate(Arena *arena, const Request *request);
-void __real_module_dump(Text *text, const Request *request, jf_dump_stage stage);
-const Layout *__real_layout_create(Arena *arena, const Plan *plan, const Machine *machine);
+static Compiled evaluated(Arena *arena, const Plan *plan, const Module *module) {
+    const Formulas *formulas = plan->source->formulas;
+    int64_t *values = ARENA_NEW(arena, int64_t, formulas->rules.count);
+    formulas_evaluate(formulas->rules.items, formulas->rules.count, plan->source->g, lengths,
+                      values);
+    return (Compiled){arena, plan, module, values};
+}
+
+static void insist(jf_status (*verify)(const Compiled *), const Compiled *compiled) {
+    jf_status status = verify(compiled);
+    if (status != JF_OK)
+        arena_escape(compiled->arena, FAIL(status, "a verifier objects: %s", jf_last_error()));
+}
+
+__typeof__(module_generate) __real_module_generate;
+__typeof__(module_dump) __real_module_dump;
+__typeof__(layout_create) __real_layout_create;
+__typeof__(emit_module) __real_emit_module;
 
 const Module *__wrap_module_generate(Arena *arena, const Request *request) {
     spy.modules++;
@@ -127,54 +138,19 @@ void __wrap_module_dump(Text *text, const Request *request, jf_dump_stage stage)
 const Layout *__wrap_layout_create(Arena *arena, const Plan *plan, const Machine *machine) {
     Plan finished = *plan;
     finished.layout = __real_layout_create(arena, plan, machine);
-    spy.latest = inspect(arena, &finished);
+    Compiled compiled = evaluated(arena, &finished, NULL);
+    insist(partition_verify, &compiled);
+    insist(tiles_verify, &compiled);
+    insist(schedule_verify, &compiled);
+    insist(layout_verify, &compiled);
+    spy.latest = inspect(&finished, compiled.values);
     return finished.layout;
 }
 
-/* ---- Subjects ---- */
-
-static jf_graph *subject_graph(Subject subject) {
-    if (subject.text)
-        return formula_graph(subject.text);
-    char path[1024];
-    jf_graph *g;
-    snprintf(path, sizeof path, "%s/%s", SOURCE_DIR, subject.file);
-    assert_ok(jf_graph_read(&g, path));
-    return g;
-}
-
-jf_program *subject_program(jf_device *device, Subject subject) {
-    jf_graph *g = subject_graph(subject);
-    jf_program *program;
-    assert_ok(jf_compile(&program, device, g, &subject.options));
-    jf_graph_destroy(g);
-    if (subject.rows)
-        assert_ok(jf_program_set_size(program, "N", subject.rows));
-    /* Few graphs have these sizes, and a size that is missed fails later. */
-    (void)jf_program_set_size(program, "M", OTHER_ROWS);
-    (void)jf_program_set_size(program, "K", OTHER_ROWS);
-    return program;
-}
-
-char *subject_dump(Subject subject, jf_dump_stage stage) {
-    const char *arch = subject.arch ? subject.arch : "sm_90";
-    jf_device *device;
-    jf_trainer *trainer = NULL;
-    char *text;
-    assert_ok(jf_device_open(&device, "interpreter", NULL));
-    jf_program *program = subject_program(device, subject);
-    if (jf_trainer_create(&trainer, program, NULL) == JF_OK)
-        assert_ok(jf_trainer_dump(trainer, subject.stage ? subject.stage : &(jf_stage){0}, stage,
-                                  arch, &text));
-    else
-        assert_ok(jf_program_dump(program, stage, arch, &text));
-    jf_trainer_destroy(trainer);
-    jf_program_destroy(program);
-    jf_device_close(device);
-    return text;
-}
-
-PlanFacts subject_plan(Subject subject) {
-    jf_free(subject_dump(subject, JF_DUMP_PLAN));
-    return spy.latest;
+const Module *__wrap_emit_module(Arena *arena, const Plan *plan, const Language *language) {
+    Compiled compiled = evaluated(arena, plan, __real_emit_module(arena, plan, language));
+    insist(module_verify, &compiled);
+    if (spy.examine)
+        insist(spy.examine, &compiled);
+    return compiled.module;
 }

@@ -1,10 +1,10 @@
-/* Watches the plans that the engine makes behind its public API, checks what must hold of any
- * plan, and can make the target a smaller GPU than it is. */
+/* Watches the plans that the engine makes behind its public API, puts each through the
+ * verifiers, and can make the target a smaller GPU than it is. */
 #ifndef JF_TESTS_SPY_H
 #define JF_TESTS_SPY_H
 
 #include "common/formula.h"
-#include "fuse/schedule/plan.h"
+#include "common/verify_plan.h"
 #include "support/hash.h"
 
 /* The less usual ways through generated code. */
@@ -38,12 +38,14 @@ typedef struct {
 
 typedef struct {
     Target limits; /* of a GPU: any of sm, processors and shared_per_block that is not 0 */
-    const char *schedule;
-    int modules; /* that have been generated to run */
+    jf_status (*examine)(const Compiled *compiled); /* each module, after the verifiers */
+    int modules;                                    /* that have been generated to run */
     PlanFacts latest;
 } Spy;
 
 extern Spy spy;
+
+/* ---- subject.c ---- */
 
 /* A graph, and what to plan of it. */
 typedef struct {

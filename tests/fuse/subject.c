@@ -1,0 +1,52 @@
+#include "fuse/spy.h"
+
+#include <stdio.h>
+
+enum { OTHER_ROWS = 256 };
+
+static jf_graph *subject_graph(Subject subject) {
+    if (subject.text)
+        return formula_graph(subject.text);
+    char path[1024];
+    jf_graph *g;
+    snprintf(path, sizeof path, "%s/%s", SOURCE_DIR, subject.file);
+    assert_ok(jf_graph_read(&g, path));
+    return g;
+}
+
+jf_program *subject_program(jf_device *device, Subject subject) {
+    jf_graph *g = subject_graph(subject);
+    jf_program *program;
+    assert_ok(jf_compile(&program, device, g, &subject.options));
+    jf_graph_destroy(g);
+    if (subject.rows)
+        assert_ok(jf_program_set_size(program, "N", subject.rows));
+    /* Few graphs have these sizes, and a size that is missed fails later. */
+    (void)jf_program_set_size(program, "M", OTHER_ROWS);
+    (void)jf_program_set_size(program, "K", OTHER_ROWS);
+    return program;
+}
+
+char *subject_dump(Subject subject, jf_dump_stage stage) {
+    const char *arch = subject.arch ? subject.arch : "sm_90";
+    jf_device *device;
+    jf_trainer *trainer = NULL;
+    char *text;
+    assert_ok(jf_device_open(&device, "interpreter", NULL));
+    jf_program *program = subject_program(device, subject);
+    jf_trainer_options settings = {.schedule = subject.options.schedule};
+    if (jf_trainer_create(&trainer, program, &settings) == JF_OK)
+        assert_ok(jf_trainer_dump(trainer, subject.stage ? subject.stage : &(jf_stage){0}, stage,
+                                  arch, &text));
+    else
+        assert_ok(jf_program_dump(program, stage, arch, &text));
+    jf_trainer_destroy(trainer);
+    jf_program_destroy(program);
+    jf_device_close(device);
+    return text;
+}
+
+PlanFacts subject_plan(Subject subject) {
+    jf_free(subject_dump(subject, JF_DUMP_PLAN));
+    return spy.latest;
+}

@@ -145,6 +145,7 @@ Verdict judge_by_interpreter(const Sketch *sketch, Variant variant) {
     Comparison c = {sketch, variant, variant.dtype == JF_F64 ? DBL_EPSILON : FLT_EPSILON};
     if (variant.dtype == JF_F32 && variant.precision > JF_PRECISION_EXACT)
         c.epsilon = 0x1p-12;
+    c.variant.schedule = random_schedule(sketch, variant, NULL);
     Verdict result = compare(&c);
     arrays_free(&c.data);
     arrays_free(&c.expected);
@@ -159,8 +160,12 @@ Verdict judge_by_generating(const Sketch *sketch, Variant variant) {
     if (sketch_data(sketch, &data) != JF_OK)
         return verdict(INVALID, "%s", jf_last_error());
     arrays_free(&data);
-    for (int i = 0; i < COUNT_OF(targets); i++)
-        if (sketch_generate(sketch, variant, targets[i]) != JF_OK)
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        char *text;
+        variant.schedule = random_schedule(sketch, variant, targets[i]);
+        if (sketch_dump(sketch, variant, JF_DUMP_MODULE, targets[i], &text) != JF_OK)
             return verdict(WRONG, "%s: %s", targets[i], jf_last_error());
+        jf_free(text);
+    }
     return verdict(RIGHT, "all were generated");
 }

@@ -1,5 +1,6 @@
 #include "random/evaluate.h"
 
+#include "fuse/size_classes.h"
 #include "support/error.h"
 
 #include <jetfuse/lang.h>
@@ -59,6 +60,13 @@ static jf_status read_role(jf_program *program, jf_role role, Arrays *arrays) {
     return JF_OK;
 }
 
+static jf_status set_sizes(jf_program *program, const Sketch *sketch) {
+    const char *name;
+    for (int i = 0; (name = jf_graph_name(jf_program_graph(program), JF_SIZES, i)); i++)
+        TRY(jf_program_set_size(program, name, sketch->sizes[!strcmp(name, size_names[1])]));
+    return JF_OK;
+}
+
 static jf_status open_program(jf_program **program, const Sketch *sketch, Variant variant) {
     jf_graph *g = NULL;
     jf_device *interpreter = NULL;
@@ -70,10 +78,10 @@ static jf_status open_program(jf_program **program, const Sketch *sketch, Varian
         status = jf_compile(program, variant.device ? variant.device : interpreter, g,
                             &(jf_options){.dtype = variant.dtype,
                                           .precision = variant.precision,
-                                          .unfused = variant.unfused});
-    const char *name;
-    for (int i = 0; status == JF_OK && (name = jf_graph_name(g, JF_SIZES, i)); i++)
-        status = jf_program_set_size(*program, name, sketch->sizes[!strcmp(name, size_names[1])]);
+                                          .unfused = variant.unfused,
+                                          .schedule = variant.trains ? NULL : variant.schedule});
+    if (status == JF_OK)
+        status = set_sizes(*program, sketch);
     jf_device_close(interpreter);
     jf_graph_destroy(g);
     return status;
@@ -81,24 +89,43 @@ static jf_status open_program(jf_program **program, const Sketch *sketch, Varian
 
 static const jf_stage two_steps = {.optimizer = JF_SGD, .steps = 2, .lr = 0.125};
 
-static jf_status train(jf_program *program, int gentleness) {
-    jf_stage stage = two_steps;
-    stage.lr = ldexp(stage.lr, -gentleness);
-    jf_trainer *trainer;
-    TRY(jf_trainer_create(&trainer, program, NULL));
-    jf_status status = jf_train(trainer, &stage);
-    jf_trainer_destroy(trainer);
-    return status;
+static jf_status open_trainer(jf_trainer **trainer, jf_program *program, Variant variant) {
+    jf_trainer_options options = {.schedule = variant.schedule};
+    return variant.trains ? jf_trainer_create(trainer, program, &options) : JF_OK;
 }
 
-static jf_status run(jf_program *program, Variant variant, const Arrays *data, Arrays *results) {
+static jf_status run(jf_program *program, jf_trainer *trainer, int gentleness, const Arrays *data) {
     for (int i = 0; data && i < data->count; i++) {
         const Array *array = &data->items[i];
         TRY(jf_program_set_shaped(program, array->name, JF_F64, array->numbers, array->rank,
                                   array->shape));
     }
-    TRY(variant.trains ? train(program, variant.gentleness) : jf_program_run(program));
-    return read_role(program, variant.trains ? JF_PARAMS : JF_OUTPUTS, results);
+    jf_stage stage = two_steps;
+    stage.lr = ldexp(stage.lr, -gentleness);
+    return trainer ? jf_train(trainer, &stage) : jf_program_run(program);
+}
+
+static int64_t other_in_class(int64_t rows, Random *random) {
+    int64_t other = rows;
+    for (int try = 0; try < 20 && (other == rows || class_bound(other) != class_bound(rows)); try++)
+        other = random_below(random, 2 * (int)rows + 8);
+    return class_bound(other) == class_bound(rows) ? other : rows;
+}
+
+/* The run that counts then inherits a plan, kernels and buffers that were made for other rows. Not
+ * every sketch makes sense at those, so this one may fail. */
+static jf_status run_resized(jf_program *program, jf_trainer *trainer, const Sketch *sketch,
+                             Variant variant) {
+    Sketch other = *sketch;
+    Arrays data;
+    for (int i = 0; i < SIZE_NAMES; i++)
+        other.sizes[i] = i && sketch->sizes[i] == sketch->sizes[0]
+                             ? other.sizes[0]
+                             : other_in_class(sketch->sizes[i], &variant.resizing);
+    if (sketch_data(&other, &data) == JF_OK && set_sizes(program, &other) == JF_OK)
+        (void)run(program, trainer, variant.gentleness, &data);
+    arrays_free(&data);
+    return set_sizes(program, sketch);
 }
 
 static jf_status finish(jf_program *program, Arrays *arrays, jf_status status) {
@@ -112,8 +139,16 @@ jf_status evaluate(const Sketch *sketch, Variant variant, const Arrays *data, Ar
     jf_program *program = NULL;
     results->count = 0;
     jf_status status = open_program(&program, sketch, variant);
+    jf_trainer *trainer = NULL;
     if (status == JF_OK)
-        status = run(program, variant, data, results);
+        status = open_trainer(&trainer, program, variant);
+    if (status == JF_OK && variant.resizing)
+        status = run_resized(program, trainer, sketch, variant);
+    if (status == JF_OK)
+        status = run(program, trainer, variant.gentleness, data);
+    jf_trainer_destroy(trainer);
+    if (status == JF_OK)
+        status = read_role(program, variant.trains ? JF_PARAMS : JF_OUTPUTS, results);
     return finish(program, results, status);
 }
 
@@ -130,18 +165,17 @@ jf_status sketch_data(const Sketch *sketch, Arrays *data) {
     return finish(program, data, status);
 }
 
-jf_status sketch_generate(const Sketch *sketch, Variant variant, const char *arch) {
-    jf_dump_stage stage = strcmp(arch, "cpu") == 0 ? JF_DUMP_C : JF_DUMP_CUDA;
+jf_status sketch_dump(const Sketch *sketch, Variant variant, jf_dump_stage stage, const char *arch,
+                      char **text) {
     jf_program *program = NULL;
     jf_trainer *trainer = NULL;
-    char *text = NULL;
+    *text = NULL;
     jf_status status = open_program(&program, sketch, variant);
     if (status == JF_OK)
-        status = variant.trains ? jf_trainer_create(&trainer, program, NULL)
-                                : jf_program_dump(program, stage, arch, &text);
-    if (trainer)
-        status = jf_trainer_dump(trainer, &two_steps, stage, arch, &text);
-    jf_free(text);
+        status = open_trainer(&trainer, program, variant);
+    if (status == JF_OK)
+        status = trainer ? jf_trainer_dump(trainer, &two_steps, stage, arch, text)
+                         : jf_program_dump(program, stage, arch, text);
     jf_trainer_destroy(trainer);
     jf_program_destroy(program);
     return status;
@@ -166,7 +200,9 @@ jf_status sketch_probe(const Sketch *sketch, int line, Form *form, double *large
     Arrays results = {.count = 0};
     jf_status status = open_program(&program, &focused, (Variant){.dtype = JF_F32});
     if (status == JF_OK)
-        status = run(program, (Variant){0}, NULL, &results);
+        status = jf_program_run(program);
+    if (status == JF_OK)
+        status = read_role(program, JF_OUTPUTS, &results);
     if (status == JF_OK) {
         const Array *array = &results.items[0];
         describe(sketch, jf_program_graph(program), array, form);

@@ -29,6 +29,9 @@ typedef struct {
     bool trains; /* the results are the parameters after two steps of SGD, not the outputs */
     jf_precision precision;
     int gentleness; /* how often the rate of SGD is halved */
+    const char *schedule;
+    Random forcing;  /* if not 0, a judge draws the schedule from this seed */
+    Random resizing; /* if not 0, the program first runs at other row counts of the same classes */
 } Variant;
 
 /* The inputs and parameters as they are declared to start, in numbers that f32 holds. */
@@ -37,8 +40,12 @@ jf_status sketch_data(const Sketch *sketch, Arrays *data);
 /* With no `data`, inputs and parameters start as declared. Results are empty on failure. */
 jf_status evaluate(const Sketch *sketch, Variant variant, const Arrays *data, Arrays *results);
 
-/* Plans the sketch and generates its kernels for that target, without compiling them. */
-jf_status sketch_generate(const Sketch *sketch, Variant variant, const char *arch);
+/* As jf_program_dump(), or jf_trainer_dump(). Nothing is compiled. */
+jf_status sketch_dump(const Sketch *sketch, Variant variant, jf_dump_stage stage, const char *arch,
+                      char **text);
+
+/* From the variant's `forcing`: a schedule that fits, or NULL. Valid until the next call. */
+const char *random_schedule(const Sketch *sketch, Variant variant, const char *arch);
 
 /* A value's lengths, and which of them go by a name (an index into size_names, else -1). */
 typedef struct {

@@ -14,7 +14,8 @@
 
 static const char usage[] =
     "Usage: random_graphs [OPTION...]\n"
-    "Checks random graphs against the interpreter, and prints each failure as a small .jf file.\n\n"
+    "Checks random graphs against the interpreter, and prints each failure as a small .jf file.\n"
+    "Each program has first run at other row counts of the same classes.\n\n"
     "  --seeds FIRST:END  default 0:100; odd seeds give networks, even ones any operations\n"
     "  --step N           take every Nth seed\n"
     "  --device NAME      cpu (the default), cuda, standin (CUDA source on the host), or\n"
@@ -22,6 +23,7 @@ static const char usage[] =
     "  --jobs N           worker processes, default 1\n"
     "  --all              run each graph in f32 and f64, fused and unfused, and train it;\n"
     "                     otherwise the seed picks one way, and unfused only for even seeds\n"
+    "  --force            force a random schedule on each graph\n"
     "  --tf32, --f16      allow that precision in f32\n"
     "  --seconds N        start no more graphs after that time\n"
     "  --shrink N         attempts to simplify each failure, default 100\n"
@@ -34,7 +36,7 @@ typedef struct {
     long first, end, step, jobs, shrink;
     const char *device;
     time_t deadline; /* or 0 */
-    int all, print, generate, precision;
+    int all, print, generate, force, precision;
 } Options;
 
 /* Shared by all processes. */
@@ -61,6 +63,8 @@ static bool check(const Options *options, long seed, Sketch sketch, Judge judge,
     printf("# Seed %ld on %s, %s, %s%s: %s\n", seed, options->device,
            variant.dtype == JF_F64 ? "f64" : "f32", variant.unfused ? "unfused" : "fused",
            variant.trains ? ", trained" : "", result.reason);
+    if (variant.forcing && !options->generate)
+        printf("# Schedule: %s\n", random_schedule(&sketch, variant, NULL));
     print_sketch(&sketch);
     return false;
 }
@@ -84,8 +88,13 @@ static bool check_seed(const Options *options, jf_device *device, long seed) {
     chosen |= (trainable && one_in(&random, 2)) << 2;
     Judge judge = options->generate ? judge_by_generating : judge_by_interpreter;
     for (int way = 0; way < (trainable ? 8 : 4); way++) {
-        Variant variant = {device, way & 1 ? JF_F64 : JF_F32, way & 2, way & 4,
-                           (jf_precision)options->precision};
+        Variant variant = {device,
+                           way & 1 ? JF_F64 : JF_F32,
+                           way & 2,
+                           way & 4,
+                           (jf_precision)options->precision,
+                           .forcing = options->force ? seed + 1 : 0,
+                           .resizing = seed + 1};
         if ((options->all || way == chosen) && !check(options, seed, sketch, judge, variant))
             return false;
     }
@@ -155,6 +164,7 @@ static void supervise(const Options *options, Progress *progress) {
 static bool read_options(int argc, char **argv, Options *options) {
     const struct option names[] = {{"all", no_argument, &options->all, true},
                                    {"generate", no_argument, &options->generate, true},
+                                   {"force", no_argument, &options->force, true},
                                    {"print", no_argument, &options->print, true},
                                    {"tf32", no_argument, &options->precision, JF_PRECISION_TF32},
                                    {"f16", no_argument, &options->precision, JF_PRECISION_F16},

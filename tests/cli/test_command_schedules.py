@@ -47,18 +47,18 @@ def test_a_printed_schedule_gives_the_same_kernels(jetfuse, options, arch, stage
 def test_the_forced_kernels_run(jetfuse, monkeypatch, call, device):
     for name in ["JETFUSE_CUDA_DRIVER", "JETFUSE_NVRTC"]:
         monkeypatch.setenv(name, str(BUILD / "tests/standin/libstandin.so"))
-    Path("s.txt").write_text("tile 0: blocks=5" + (" rows=8" if device == "cuda" else ""))
+    Path("s.txt").write_text("tile: blocks=5" + (" rows=8" if device == "cuda" else ""))
     done = jetfuse(*call.split(), "m.jf", "--device", device, "--profile", "--schedule", "s.txt")
     tiles = [line.split() for line in done.stderr.splitlines() if line.startswith("jetfuse_tile")]
-    assert [int(tile[4]) in (5, 6) for tile in tiles].count(True) == 1  # a map may ride along
+    assert [5 <= int(tile[4]) <= 7 for tile in tiles].count(True) == 1  # maps may ride along
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        b"\xef\xbb\xbfTile 0 : Rows = 24, strategy=BLOCK\r\n\r\n",
+        b"\xef\xbb\xbfTile 1 : Rows = 24, strategy=BLOCK\r\n\r\n",
         "# caf\u00e9\ntile:\trows=24".encode("utf-16"),
-        b"# caf\xe9\rtile: rows=8\rkernel: warps=8; tile 0: rows=24 # wins\r",
+        b"# caf\xe9\rtile: rows=8\rkernel: warps=8; tile 1: rows=24 # wins\r",
     ],
 )
 def test_a_schedule_as_people_save_it(jetfuse, text):
@@ -69,14 +69,15 @@ def test_a_schedule_as_people_save_it(jetfuse, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("\r\n\r\ntile 0: height=8", 'line 3: "height" is none of warps,'),
+        ("\r\n\r\ntile 0: height=8", 'line 3: a tile has no "height", only strategy, rows,'),
         ("tile 0: rows=many", "line 1: rows takes a whole number"),
         ("tile 0: strategy=1", "strategy takes one of block, warp"),
         ("rows=8", 'write it as "tile 0: rows=16"'),
         ("tile 7: rows=8", "this graph has no tile 7"),
         ("tile: rows=12", "rows are a multiple of 8"),
         ("tile: instruction=tf32", "must keep the precision"),
-        ("tile: vector=2", "vector"),
+        ("tile: vector=2", 'a tile has no "vector"'),
+        ("tile 0: rows=8", "region 0 is a map, not a tile"),
         ("kernel: warps=3", "warps"),
         ("tile 0:\0 rows=8", "s.txt is no text"),
     ],

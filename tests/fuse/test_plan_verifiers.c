@@ -85,7 +85,7 @@ static Argument *argument(const Compiled *c, ArgumentKind kind) {
 /* X(verifier, name, damage, what the error says) */
 #define DAMAGES(X)                                                                                  \
     X(partition, a_region_left_out, partition(c)->kernels.count--, "is in no kernel")               \
-    X(partition, two_levels_in_a_kernel, partition(c)->kernels.items[0].end++, "another level")     \
+    X(partition, two_levels_in_a_kernel, partition(c)->regions.items[1].level++, "another level")   \
     X(partition, a_read_too_soon,                                                                   \
       region(c, REGION_TILE)->reads.items[0] = region(c, REGION_TILE)->writes.items[0],             \
       "read before it is computed")                                                                 \
@@ -126,7 +126,7 @@ static Argument *argument(const Compiled *c, ArgumentKind kind) {
       "cannot sum")                                                                                 \
     X(schedule, uneven_slices, knobs(c, REGION_REDUCE)[KNOB_SLICES] = 3, "split a block")           \
     X(schedule, too_many_warps, c->plan->schedule->kernels->of[KNOB_WARPS] = 33, "1056 threads")    \
-    X(layout, live_buffers_that_overlap, written(c, 0)->offset_bytes = written(c, 1)->offset_bytes, \
+    X(layout, live_buffers_that_overlap, written(c, 1)->offset_bytes = written(c, 0)->offset_bytes, \
       "while both are live")                                                                        \
     X(layout, a_workspace_too_small, layout(c)->workspace_bytes = fixed(256), "out of bounds")      \
     X(layout, too_few_partial_sums, written(c, 0)->partials = fixed(1), "no partial sum for each")  \

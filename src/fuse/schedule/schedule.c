@@ -7,10 +7,18 @@
 #include <string.h>
 #include <strings.h>
 
+enum { MAP = REGION_MAP, REDUCE = REGION_REDUCE, MATMUL = REGION_MATMUL, TILE = REGION_TILE };
 enum { KERNEL = REGION_KINDS, EVERY = -1, LARGEST_VALUE = 1 << 24 };
 
 static const char *const knob_names[] = {
-#define X(knob, name) #name,
+#define X(knob, name, owners) #name,
+    KNOBS(X)};
+#undef X
+
+#define OF(kind) (1 << (kind))
+#define OF_NESTS (OF(MAP) | OF(REDUCE) | OF(MATMUL))
+static const int knob_owners[] = {
+#define X(knob, name, owners) owners,
     KNOBS(X)};
 
 /* For the knobs whose values are words; each list ends in NULL. */
@@ -84,15 +92,24 @@ static const char *word_list(Arena *arena, const char *const *words, int count) 
     return text_chars(&text);
 }
 
-static Choices parse_choices(Arena *arena, char *text, int line) {
+static const char *knobs_of(Arena *arena, int kind) {
+    const char *names[KNOB_COUNT];
+    int count = 0;
+    for (int knob = 0; knob < KNOB_COUNT; knob++)
+        if (knob_owners[knob] & OF(kind))
+            names[count++] = knob_names[knob];
+    return word_list(arena, names, count);
+}
+
+static Choices parse_choices(Arena *arena, int kind, char *text, int line) {
     static const char *const between = " \t=,";
     Choices choices = no_choices();
     char *rest = NULL;
     for (char *name = strtok_r(text, between, &rest); name; name = strtok_r(NULL, between, &rest)) {
         int knob = find_word(name, knob_names, KNOB_COUNT);
-        if (knob == UNSET)
-            refuse_schedule(arena, "line %d: \"%.40s\" is none of %s", line, name,
-                            word_list(arena, knob_names, KNOB_COUNT));
+        if (knob == UNSET || !(knob_owners[knob] & OF(kind)))
+            refuse_schedule(arena, "line %d: a %s has no \"%.40s\", only %s", line,
+                            subject_word(kind), name, knobs_of(arena, kind));
         const char *value = strtok_r(NULL, between, &rest);
         const char *const *words = knob_words[knob];
         if (value)
@@ -117,11 +134,13 @@ static void parse_line(Arena *arena, const Partition *partition, Schedule *sched
     if (!text || kind == UNSET || (digits && number == UNSET) || strtok_r(NULL, " \t", &rest))
         refuse_schedule(arena, "line %d: write it as \"tile 0: rows=16\", starting with kernel, %s",
                         line, word_list(arena, region_kind_names, REGION_KINDS));
-    Choices choices = parse_choices(arena, text, line);
+    Choices choices = parse_choices(arena, kind, text, line);
     int count = kind == KERNEL ? partition->kernels.count : partition->regions.count;
-    if (digits &&
-        (number >= count || (kind != KERNEL && (int)partition->regions.items[number].kind != kind)))
+    if (number >= count)
         refuse_schedule(arena, "line %d: this graph has no %s %d", line, word, number);
+    if (digits && kind != KERNEL && (int)partition->regions.items[number].kind != kind)
+        refuse_schedule(arena, "line %d: region %d is a %s, not a %s", line, number,
+                        region_kind_names[partition->regions.items[number].kind], word);
     for (int i = digits ? number : 0; i < (digits ? number + 1 : count); i++) {
         Choices *own = kind == KERNEL                                  ? &schedule->kernels[i]
                        : (int)partition->regions.items[i].kind == kind ? &schedule->regions[i]

@@ -13,25 +13,26 @@
 #include "fuse/partition/partition.h"
 
 // clang-format off
-#define KNOBS(X)                                                                                    \
-    X(WARPS, warps)                 /* kernel: in a block */                                        \
-    X(OCCUPANCY, occupancy)         /* kernel: blocks that a multiprocessor must have room for */   \
-    X(STRATEGY, strategy)           /* tile: a Strategy */                                          \
-    X(ROWS, rows)                   /* tile and matmul: that a block takes at once */               \
-    X(COLUMNS, columns)             /* matmul: likewise */                                          \
-    X(K, k)                         /* matmul: likewise */                                          \
-    X(INSTRUCTION, instruction)     /* tile and matmul: an Instruction */                           \
-    X(TEAM, team)                   /* tile: blocks that compute one tile and share its sums */     \
-    X(REMATERIALISE, rematerialise) /* tile: which of its two programs */                           \
-    X(UNIFORM, uniform)             /* tile: all layers lie alike, so that they can share a loop */ \
-    X(UNROLL, unroll)               /* tile: fragments in one turn of a loop along K */             \
-    X(VECTOR, vector)               /* map: elements that a thread takes at once */                 \
-    X(AXIS, axis)                   /* on the CPU: along which vectors run */                       \
-    X(SLICES, slices)               /* map and reduce: threads that share one result */             \
-    X(BLOCKS, blocks)               /* at most; fewer rows may take fewer */
+/* X(knob, its name, what has it) */
+#define KNOBS(X)                                                                                   \
+    X(WARPS, warps, OF(KERNEL))                /* in a block */                                    \
+    X(OCCUPANCY, occupancy, OF(KERNEL))        /* blocks that a multiprocessor has room for */     \
+    X(STRATEGY, strategy, OF(TILE))            /* a Strategy */                                    \
+    X(ROWS, rows, OF(TILE) | OF(MATMUL))       /* that a block takes at once */                    \
+    X(COLUMNS, columns, OF(MATMUL))            /* likewise */                                      \
+    X(K, k, OF(MATMUL))                        /* likewise */                                      \
+    X(INSTRUCTION, instruction, OF(TILE) | OF(MATMUL)) /* an Instruction */                        \
+    X(TEAM, team, OF(TILE))                    /* blocks that compute one tile and share its sums */\
+    X(REMATERIALISE, rematerialise, OF(TILE))  /* which of its two programs */                     \
+    X(UNIFORM, uniform, OF(TILE))              /* all layers lie alike, so they can share a loop */\
+    X(UNROLL, unroll, OF(TILE))                /* fragments in one turn of a loop along K */       \
+    X(VECTOR, vector, OF(MAP))                 /* elements that a thread takes at once */          \
+    X(AXIS, axis, OF_NESTS)                    /* on the CPU: along which vectors run */           \
+    X(SLICES, slices, OF(MAP) | OF(REDUCE))    /* threads that share one result */                 \
+    X(BLOCKS, blocks, OF_NESTS | OF(TILE))     /* at most; fewer rows may take fewer */
 
 typedef enum {
-#define X(knob, name) KNOB_##knob,
+#define X(knob, name, owners) KNOB_##knob,
     KNOBS(X)
 #undef X
     KNOB_COUNT

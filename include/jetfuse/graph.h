@@ -5,8 +5,8 @@
  * Operations have NumPy's meaning. A graph has no floating type: that is chosen at compile time.
  *
  * A shape is a text of sizes parted by commas, such as "N, 3"; "" or NULL is a scalar. A size is a
- * number, or a name that the data binds later. Names are letters, digits and underscores, and do
- * not start with a digit. */
+ * number, a name that the data binds later, or those joined by + - * and //, as in "2 * N + 1".
+ * Names are letters, digits and underscores, and do not start with a digit. */
 #ifndef JETFUSE_GRAPH_H
 #define JETFUSE_GRAPH_H
 
@@ -40,6 +40,9 @@ JF_API void jf_default_size(jf_graph *g, const char *name, int64_t size);
 JF_API jf_value jf_const(jf_graph *g, double number);
 JF_API jf_value jf_const_array(jf_graph *g, int rank, const int64_t *shape, const double *numbers);
 
+/* The length that a size such as "N" has when the program runs. */
+JF_API jf_value jf_size_value(jf_graph *g, const char *size);
+
 /* An array from the caller. A new value never causes a compile. */
 JF_API jf_value jf_input(jf_graph *g, const char *name, const char *shape);
 
@@ -66,6 +69,9 @@ JF_API jf_value jf_add(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_sub(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_mul(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_div(jf_graph *g, jf_value a, jf_value b);
+JF_API jf_value jf_floor_divide(jf_graph *g, jf_value a, jf_value b); /* a // b */
+JF_API jf_value jf_mod(jf_graph *g, jf_value a, jf_value b);  /* a % b, with the sign of b */
+JF_API jf_value jf_fmod(jf_graph *g, jf_value a, jf_value b); /* with the sign of a */
 JF_API jf_value jf_pow(jf_graph *g, jf_value base, jf_value exponent);
 JF_API jf_value jf_arctan2(jf_graph *g, jf_value y, jf_value x);
 JF_API jf_value jf_minimum(jf_graph *g, jf_value a, jf_value b); /* NaN if either is */
@@ -79,9 +85,15 @@ JF_API jf_value jf_greater_equal(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_equal(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_not_equal(jf_graph *g, jf_value a, jf_value b);
 
+/* a & b, a | b and ~x. Any number but 0 is true, and they give 0 or 1. */
+JF_API jf_value jf_bitwise_and(jf_graph *g, jf_value a, jf_value b);
+JF_API jf_value jf_bitwise_or(jf_graph *g, jf_value a, jf_value b);
+JF_API jf_value jf_invert(jf_graph *g, jf_value x);
+
 /* `a` where the condition is not 0, else `b`. The other branch adds nothing to a derivative. */
 JF_API jf_value jf_where(jf_graph *g, jf_value condition, jf_value a, jf_value b);
 
+JF_API jf_value jf_float(jf_graph *g, jf_value x); /* an integer, such as a size, as a real */
 JF_API jf_value jf_scale(jf_graph *g, double factor, jf_value x);
 JF_API jf_value jf_square(jf_graph *g, jf_value x);
 JF_API jf_value jf_neg(jf_graph *g, jf_value x);
@@ -89,18 +101,26 @@ JF_API jf_value jf_abs(jf_graph *g, jf_value x);
 JF_API jf_value jf_sign(jf_graph *g, jf_value x);
 JF_API jf_value jf_floor(jf_graph *g, jf_value x);
 JF_API jf_value jf_ceil(jf_graph *g, jf_value x);
+JF_API jf_value jf_round(jf_graph *g, jf_value x); /* a half to the even neighbour */
 JF_API jf_value jf_sqrt(jf_graph *g, jf_value x);
 JF_API jf_value jf_exp(jf_graph *g, jf_value x);
 JF_API jf_value jf_expm1(jf_graph *g, jf_value x);
 JF_API jf_value jf_log(jf_graph *g, jf_value x);
+JF_API jf_value jf_log2(jf_graph *g, jf_value x);
+JF_API jf_value jf_log10(jf_graph *g, jf_value x);
 JF_API jf_value jf_log1p(jf_graph *g, jf_value x);
 JF_API jf_value jf_sin(jf_graph *g, jf_value x);
 JF_API jf_value jf_cos(jf_graph *g, jf_value x);
 JF_API jf_value jf_tan(jf_graph *g, jf_value x);
+JF_API jf_value jf_arcsin(jf_graph *g, jf_value x);
+JF_API jf_value jf_arccos(jf_graph *g, jf_value x);
 JF_API jf_value jf_arctan(jf_graph *g, jf_value x);
 JF_API jf_value jf_sinh(jf_graph *g, jf_value x);
 JF_API jf_value jf_cosh(jf_graph *g, jf_value x);
 JF_API jf_value jf_tanh(jf_graph *g, jf_value x);
+JF_API jf_value jf_arcsinh(jf_graph *g, jf_value x);
+JF_API jf_value jf_arccosh(jf_graph *g, jf_value x);
+JF_API jf_value jf_arctanh(jf_graph *g, jf_value x);
 JF_API jf_value jf_erf(jf_graph *g, jf_value x);
 JF_API jf_value jf_erfc(jf_graph *g, jf_value x);
 JF_API jf_value jf_sigmoid(jf_graph *g, jf_value x);
@@ -145,6 +165,9 @@ JF_API jf_value jf_broadcast(jf_graph *g, jf_value x, const char *shape);
 JF_API jf_value jf_transpose(jf_graph *g, jf_value x, int count, const int *order);
 JF_API jf_value jf_concat(jf_graph *g, int count, const jf_value *parts, int axis);
 
+/* Each element along an axis `times` times in a row, where that is a size such as "2". */
+JF_API jf_value jf_repeat(jf_graph *g, jf_value x, const char *times, int axis);
+
 /* Python's start:stop:step along one axis; JF_OPEN is a bound that is left out. */
 #define JF_OPEN INT64_MIN
 JF_API jf_value jf_slice(jf_graph *g, jf_value x, int axis, int64_t start, int64_t stop,
@@ -170,6 +193,10 @@ JF_API jf_value jf_stop_gradient(jf_graph *g, jf_value x);
 
 /* Labels a value in dumps, and lets jf_compile() ask for it as an output. Returns `value`. */
 JF_API jf_value jf_name(jf_graph *g, const char *name, jf_value value);
+
+/* Like jf_name(), but takes the name from the value that has it, unless that is an input, a
+ * parameter, a draw, an output or a term. */
+JF_API jf_value jf_rename(jf_graph *g, const char *name, jf_value value);
 
 /* Names a value and makes it one of the outputs that programs compute by default. */
 JF_API void jf_output(jf_graph *g, const char *name, jf_value value);

@@ -14,8 +14,9 @@
 #define JF_MAX_TEXT_BYTES (1 << 26)
 #define JF_MAX_NESTING 200          /* brackets, signs and powers within one another */
 #define JF_MAX_EXPANDED_NESTING 600 /* operations within one another, with functions expanded */
-#define JF_MAX_EXPANSION 2000000    /* operands and operations that come from functions */
-#define JF_MAX_PARAMETERS 255       /* of one function */
+#define JF_MAX_EXPANSION 2000000    /* operands and operations from functions and loops */
+#define JF_MAX_PARAMETERS 255       /* of one function, and names in one unpacking */
+#define JF_MAX_LOOP_NESTING 16
 
 /* Makes a graph from a file. It can be extended like any other; on failure `*g` is NULL. */
 JF_API jf_status jf_graph_read(jf_graph **g, const char *path);

@@ -35,4 +35,10 @@ Ref value_ref(const Graph *g, jf_value value);
 /* Makes the graph fail, from outside a builder. */
 jf_value builder_refuse(Graph *g, jf_status status, const char *format, ...) JF_PRINTF(3);
 
+/* ---- shape_text.c ---- */
+
+/* Reads "N, 3". With a `source`, one size may be -1: what remains of its elements. */
+Shape shape_parse(Graph *g, const char *what, const char *text, const Shape *source);
+Dim size_parse(Graph *g, const char *what, const char *text);
+
 #endif

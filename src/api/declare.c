@@ -193,6 +193,30 @@ jf_value jf_name(jf_graph *g, const char *name, jf_value value) {
     return builder_leave(g, name_value(g, "name", name, value));
 }
 
+static bool keeps_its_name(const Graph *g, const char *name) {
+    bool keeps = graph_find_variable(g, name) != TABLE_MISSING;
+    FOR_EACH (output, g->outputs)
+        keeps |= strcmp(output->name, name) == 0;
+    FOR_EACH (term, g->terms)
+        keeps |= term->name && strcmp(term->name, name) == 0;
+    return keeps;
+}
+
+jf_value jf_rename(jf_graph *g, const char *name, jf_value value) {
+    ENTER_BUILDER(g, NO_VALUE);
+    graph_check_name(g, "name", name);
+    Ref ref = builder_operand(g, "name", value);
+    int index = table_get(&g->name_index, name, strlen(name));
+    if (index == TABLE_MISSING) {
+        name_value(g, "name", name, value);
+    } else if (!keeps_its_name(g, name)) {
+        g->names.items[index].value = ref;
+        if (!g->notes.items[ref].name && op_of(g, ref) != OP_CONST)
+            g->notes.items[ref].name = g->names.items[index].name;
+    }
+    return builder_leave(g, ref);
+}
+
 static void set_output(Graph *g, const char *name, Ref value) {
     FOR_EACH (output, g->outputs) {
         if (strcmp(output->name, name) == 0) {

@@ -104,6 +104,18 @@ jf_value jf_concat(jf_graph *g, int count, const jf_value *parts, int axis) {
     return builder_leave(g, result);
 }
 
+jf_value jf_repeat(jf_graph *g, jf_value x, const char *times, int axis) {
+    ENTER_BUILDER(g, NO_VALUE);
+    Ref source = builder_operand(g, "repeat", x);
+    Shape shape = shape_of(g, source);
+    int along = shape_axis(g, "repeat", shape, axis);
+    Dim count = size_parse(g, "repeat", times);
+    source = reshape(g, source, shape_with(g, shape, along + 1, DIM_ONE));
+    source = broadcast(g, source, shape_with(g, shape, along + 1, count));
+    shape.dims[along] = dim_product(g, shape.dims[along], count);
+    return builder_leave(g, reshape(g, source, shape));
+}
+
 /* No axis is this long, so a bound beyond it means the same, and arithmetic on it is safe. */
 static int64_t tame(int64_t bound) {
     return max64(-2 * JF_MAX_ELEMENTS, min64(bound, 2 * JF_MAX_ELEMENTS));

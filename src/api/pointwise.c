@@ -52,6 +52,48 @@ jf_value jf_gelu(jf_graph *g, jf_value x) {
     return jf_mul(g, jf_scale(g, 0.5, x), twice_probability);
 }
 
+jf_value jf_float(jf_graph *g, jf_value x) {
+    ENTER_BUILDER(g, NO_VALUE);
+    return builder_leave(g, as_type(g, builder_operand(g, "float", x), TYPE_REAL));
+}
+
+/* 1 where a remainder lies on the other side of 0 from its divisor. */
+static jf_value is_opposed(Graph *g, jf_value remainder, jf_value divisor) {
+    jf_value sides = jf_mul(g, jf_sign(g, divisor), remainder);
+    return jf_less(g, sides, jf_const(g, 0));
+}
+
+/* From fmod, which is exact, as a - b * floor(a / b) is not. */
+jf_value jf_mod(jf_graph *g, jf_value a, jf_value b) {
+    jf_value remainder = jf_fmod(g, a, b), opposed = is_opposed(g, remainder, b);
+    return jf_where(g, opposed, jf_add(g, remainder, b), remainder);
+}
+
+jf_value jf_floor_divide(jf_graph *g, jf_value a, jf_value b) {
+    jf_value remainder = jf_fmod(g, a, b);
+    jf_value multiple = jf_where(g, b, jf_sub(g, a, remainder), a);
+    jf_value truncated = jf_round(g, jf_div(g, multiple, b));
+    return jf_sub(g, truncated, is_opposed(g, remainder, b));
+}
+
+static jf_value truth(Graph *g, jf_value x) {
+    Ref ref = value_ref(g, x);
+    return ref != NO_REF && type_of(g, ref) == TYPE_BOOLEAN ? x
+                                                            : jf_not_equal(g, x, jf_const(g, 0));
+}
+
+jf_value jf_bitwise_and(jf_graph *g, jf_value a, jf_value b) {
+    a = truth(g, a);
+    return jf_where(g, a, truth(g, b), a);
+}
+
+jf_value jf_bitwise_or(jf_graph *g, jf_value a, jf_value b) {
+    a = truth(g, a);
+    return jf_where(g, a, a, truth(g, b));
+}
+
+jf_value jf_invert(jf_graph *g, jf_value x) { return jf_equal(g, x, jf_const(g, 0)); }
+
 /* ---- By name ---- */
 
 typedef struct {
@@ -67,6 +109,8 @@ typedef struct {
 
 static const Entry entries[] = {
     OPERATOR_OPS(OPERATOR) OPERATOR(, greater, 2, ) OPERATOR(, greater_equal, 2, )
+    OPERATOR(, mod, 2, ) OPERATOR(, floor_divide, 2, )
+    OPERATOR(, bitwise_and, 2, ) OPERATOR(, bitwise_or, 2, ) OPERATOR(, invert, 1, )
     FUNCTION_OPS(FUNCTION) FUNCTION(, square, 1, ) FUNCTION(, silu, 1, ) FUNCTION(, gelu, 1, )
 };
 // clang-format on

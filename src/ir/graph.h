@@ -29,7 +29,15 @@ typedef struct {
 
 typedef enum { SLICE_BOUNDED, SLICE_HEAD, SLICE_TAIL } SliceEnd;
 
-typedef enum { DIM_LITERAL, DIM_NAMED, DIM_SUM, DIM_PRODUCT, DIM_QUOTIENT, DIM_SLICE } DimKind;
+typedef enum {
+    DIM_LITERAL,
+    DIM_NAMED,
+    DIM_SUM,
+    DIM_DIFFERENCE,
+    DIM_PRODUCT,
+    DIM_QUOTIENT,
+    DIM_SLICE
+} DimKind;
 
 typedef struct {
     int64_t kind;

@@ -44,18 +44,26 @@ typedef enum {
     X(SIGN, sign, 1, ON_REALS, 3, a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)                     \
     X(FLOOR, floor, 1, ON_REALS, 1, floor(a))                                                  \
     X(CEIL, ceil, 1, ON_REALS, 1, ceil(a))                                                     \
+    X(ROUND, round, 1, ON_REALS, 1, rint(a))                                                   \
     X(SQRT, sqrt, 1, ON_REALS, 10, sqrt(a))                                                    \
     X(EXP, exp, 1, ON_REALS, 10, exp(a))                                                       \
     X(EXPM1, expm1, 1, ON_REALS, 20, expm1(a))                                                 \
     X(LOG, log, 1, ON_REALS, 20, log(a))                                                       \
+    X(LOG2, log2, 1, ON_REALS, 20, log2(a))                                                    \
+    X(LOG10, log10, 1, ON_REALS, 20, log10(a))                                                 \
     X(LOG1P, log1p, 1, ON_REALS, 20, log1p(a))                                                 \
     X(SIN, sin, 1, ON_REALS, 20, sin(a))                                                       \
     X(COS, cos, 1, ON_REALS, 20, cos(a))                                                       \
     X(TAN, tan, 1, ON_REALS, 30, tan(a))                                                       \
+    X(ARCSIN, arcsin, 1, ON_REALS, 30, asin(a))                                                \
+    X(ARCCOS, arccos, 1, ON_REALS, 30, acos(a))                                                \
     X(ARCTAN, arctan, 1, ON_REALS, 20, atan(a))                                                \
     X(SINH, sinh, 1, ON_REALS, 20, sinh(a))                                                    \
     X(COSH, cosh, 1, ON_REALS, 20, cosh(a))                                                    \
     X(TANH, tanh, 1, ON_REALS, 16, tanh(a))                                                    \
+    X(ARCSINH, arcsinh, 1, ON_REALS, 40, asinh(a))                                             \
+    X(ARCCOSH, arccosh, 1, ON_REALS, 40, acosh(a))                                             \
+    X(ARCTANH, arctanh, 1, ON_REALS, 30, atanh(a))                                             \
     X(ERF, erf, 1, ON_REALS, 20, erf(a))                                                       \
     X(ERFC, erfc, 1, ON_REALS, 30, erfc(a))                                                    \
     X(SIGMOID, sigmoid, 1, ON_REALS, 20, (a < 0 ? exp(-fabs(a)) : 1) / (1 + exp(-fabs(a))))    \
@@ -63,6 +71,7 @@ typedef enum {
     X(RELU, relu, 1, ON_REALS, 2, a <= 0 ? 0 : a)                                              \
     X(STOP_GRADIENT, stop_gradient, 1, ON_REALS, 0, a)                                         \
     X(ARCTAN2, arctan2, 2, ON_REALS, 40, atan2(a, b))                                          \
+    X(FMOD, fmod, 2, ON_REALS, 40, fmod(a, b))                                                 \
     X(MINIMUM, minimum, 2, ON_NUMBERS, 2, a < b || a != a ? a : b)                             \
     X(MAXIMUM, maximum, 2, ON_NUMBERS, 2, a > b || a != a ? a : b)                             \
     X(WHERE, where, 3, SELECTS, 2, a != 0 ? b : c)

@@ -27,6 +27,12 @@ Dim dim_sum(Graph *g, Dim a, Dim b) {
     return dim_make(g, DIM_SUM, 0, min_int(a, b), max_int(a, b));
 }
 
+Dim dim_difference(Graph *g, Dim a, Dim b) {
+    if (dim_length(g, a) >= 0 && dim_length(g, b) >= 0)
+        return dim_literal(g, max64(0, dim_length(g, a) - dim_length(g, b)));
+    return dim_make(g, DIM_DIFFERENCE, 0, a, b);
+}
+
 Dim dim_lone(Graph *g) { return dim_make(g, DIM_SUM, 0, DIM_ONE, dim_literal(g, 0)); }
 
 Dim dim_sliced(Graph *g, Dim length, int slice) {
@@ -119,6 +125,13 @@ static Dim cancel(Graph *g, Dim *dividend, Dim divisor) {
     return monomial_dim(g, &rest);
 }
 
+Dim dim_quotient(Graph *g, Dim a, Dim b) {
+    if (dim_length(g, a) >= 0 && dim_length(g, b) > 0)
+        return dim_literal(g, dim_length(g, a) / dim_length(g, b));
+    b = cancel(g, &a, b);
+    return b == DIM_ONE ? a : dim_make(g, DIM_QUOTIENT, 0, a, b);
+}
+
 bool dim_has_factor(Graph *g, Dim multiple, Dim factor) {
     return multiple == factor || cancel(g, &multiple, factor) == DIM_ONE;
 }
@@ -179,7 +192,7 @@ Shape shape_broadcast_strictly(Graph *g, const char *what, Shape a, Shape b) {
     return result;
 }
 
-static Dim dim_named(Graph *g, const char *what, const char *start, size_t length) {
+Dim dim_named(Graph *g, const char *what, const char *start, size_t length) {
     int index = table_get(&g->size_index, start, length);
     if (index == TABLE_MISSING) {
         const char *name = arena_printf(&g->arena, "%.*s", (int)length, start);
@@ -195,56 +208,6 @@ const char *dim_spelling(Graph *g, Dim dim) {
     return rule.kind == DIM_NAMED     ? g->size_names.items[rule.value]
            : rule.kind == DIM_LITERAL ? arena_printf(&g->arena, "%" PRId64, rule.value)
                                       : arena_printf(&g->arena, "@%d", dim);
-}
-
-/* Reads one size and moves past it; -1 if none starts there. */
-static Dim parse_dim(Graph *g, const char *what, const char **text) {
-    const char *start = *text;
-    if (name_length(start)) {
-        *text += name_length(start);
-        return dim_named(g, what, start, name_length(start));
-    }
-    bool derived = *start == '@';
-    int64_t length = 0;
-    for (*text += derived; **text >= '0' && **text <= '9'; ++*text)
-        if ((length = 10 * length + (**text - '0')) > JF_MAX_ELEMENTS)
-            graph_fail(g, JF_ERROR_LIMIT, "%s: a size is above %" PRId64, what, JF_MAX_ELEMENTS);
-    if (*text == start + derived || (derived && length >= g->dims.count))
-        return -1;
-    return derived ? (Dim)length : dim_literal(g, length);
-}
-
-static Dim remaining_dim(Graph *g, const char *text, Shape source, Shape others) {
-    Dim dim = shape_span(g, source, 0, source.rank);
-    Dim divisor = cancel(g, &dim, shape_span(g, others, 0, others.rank));
-    if (divisor == DIM_ONE)
-        return dim;
-    if (dim_length(g, divisor) == 0 || (dim_length(g, dim) >= 0 && dim_length(g, divisor) >= 0))
-        graph_fail(g, JF_ERROR_SHAPE, "reshape: %s does not fit [%s]",
-                   shape_text(g, source, NULL).chars, text);
-    return dim_make(g, DIM_QUOTIENT, 0, dim, divisor);
-}
-
-Shape shape_parse(Graph *g, const char *what, const char *text, const Shape *source) {
-    Shape shape = {0};
-    int open_axis = -1;
-    for (const char *at = text ? text : ""; *(at += strspn(at, " "));) {
-        Dim dim = DIM_ONE;
-        if (source && open_axis < 0 && strncmp(at, "-1", 2) == 0) {
-            open_axis = shape.rank;
-            at += 2;
-        } else {
-            dim = parse_dim(g, what, &at);
-        }
-        at += strspn(at, " ");
-        if (dim < 0 || (*at && *at++ != ','))
-            graph_fail(g, JF_ERROR_SHAPE, "%s: \"%s\" is not a shape such as \"N, 3\"%s", what,
-                       text, source ? ", with -1 at most once" : "");
-        shape = shape_with(g, shape, shape.rank, dim);
-    }
-    if (open_axis >= 0)
-        shape.dims[open_axis] = remaining_dim(g, text, *source, shape);
-    return shape;
 }
 
 int shape_axis(Graph *g, const char *what, Shape shape, int axis) {
@@ -286,6 +249,14 @@ Range slice_range(Slice slice, int64_t length) {
     return (Range){count ? first : 0, slice.step, slice.single && count != 1 ? -1 : count};
 }
 
+const char *dim_operator(DimRule rule) {
+    static const char *const marks[] = {[DIM_SUM] = " + ",
+                                        [DIM_DIFFERENCE] = " - ",
+                                        [DIM_PRODUCT] = " * ",
+                                        [DIM_QUOTIENT] = " // "};
+    return marks[rule.kind];
+}
+
 static void append(ShapeText *text, const char *chars) {
     size_t used = strlen(text->chars);
     snprintf(text->chars + used, sizeof text->chars - used, "%s", chars);
@@ -319,7 +290,7 @@ static void append_dim(ShapeText *text, const Graph *g, Dim dim, int depth) {
     } else {
         append(text, depth ? "(" : "");
         append_dim(text, g, rule.left, depth + 1);
-        append(text, rule.kind == DIM_SUM ? " + " : rule.kind == DIM_PRODUCT ? " * " : " / ");
+        append(text, dim_operator(rule));
         append_dim(text, g, rule.right, depth + 1);
         append(text, depth ? ")" : "");
     }

@@ -8,7 +8,10 @@
 #include "ir/graph.h"
 
 Dim dim_literal(Graph *g, int64_t length);
+Dim dim_named(Graph *g, const char *what, const char *start, size_t length);
 Dim dim_sum(Graph *g, Dim a, Dim b);
+Dim dim_difference(Graph *g, Dim a, Dim b); /* or 0, as for a slice */
+Dim dim_quotient(Graph *g, Dim a, Dim b);   /* rounded down */
 Dim dim_product(Graph *g, Dim a, Dim b);
 Dim dim_sliced(Graph *g, Dim length, int slice);
 
@@ -40,11 +43,11 @@ Shape shape_with(Graph *g, Shape shape, int axis, Dim dim);
 Shape shape_broadcast(Graph *g, const char *what, Shape a, Shape b);
 Shape shape_broadcast_strictly(Graph *g, const char *what, Shape a, Shape b);
 
-/* Reads "N, 3". With a `source`, one size may be -1: what remains of its elements. */
-Shape shape_parse(Graph *g, const char *what, const char *text, const Shape *source);
-
-/* What shape_parse() reads as this size: a number, a name, or '@' and a derived size's index. */
+/* This size in the text of a shape: a number, a name, or '@' and a derived size's index. */
 const char *dim_spelling(Graph *g, Dim dim);
+
+/* Of a sum, a difference, a product or a quotient: " + ", and so on. */
+const char *dim_operator(DimRule rule);
 
 /* A possibly negative axis as an index. */
 int shape_axis(Graph *g, const char *what, Shape shape, int axis);

@@ -13,9 +13,10 @@ void sizes_evaluate(const Graph *g, const int64_t *named, int64_t *lengths) {
             continue;
         }
         int64_t left = lengths[rule.left], right = lengths[rule.right];
-        int64_t length = left < 0 || right < 0      ? -1
-                         : rule.kind == DIM_SUM     ? left + right
-                         : rule.kind == DIM_PRODUCT ? saturating_mul(left, right)
+        int64_t length = left < 0 || right < 0         ? -1
+                         : rule.kind == DIM_SUM        ? left + right
+                         : rule.kind == DIM_DIFFERENCE ? max64(0, left - right)
+                         : rule.kind == DIM_PRODUCT    ? saturating_mul(left, right)
                          : rule.kind == DIM_SLICE
                              ? slice_range(g->slices.items[rule.value], left).count
                              : left / max64(right, 1);

@@ -7,10 +7,7 @@
 #include <string.h>
 
 static const Callable *const PARTS[] = {
-    OPERATORS,
-    ARRAY_BUILTINS,
-    CALCULUS_BUILTINS,
-    MODEL_BUILTINS,
+    OPERATORS, LIST_BUILTINS, ARRAY_BUILTINS, CALCULUS_BUILTINS, MODEL_BUILTINS,
 };
 
 static Item apply_pointwise(Reader *r, const Call *call) {

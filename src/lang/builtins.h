@@ -6,7 +6,8 @@
 #include "lang/item.h"
 
 /* The parts of the table, which builtins.c lists. Each ends with a row that has no name. */
-extern const Callable OPERATORS[], ARRAY_BUILTINS[], CALCULUS_BUILTINS[], MODEL_BUILTINS[];
+extern const Callable OPERATORS[], LIST_BUILTINS[], ARRAY_BUILTINS[], CALCULUS_BUILTINS[],
+    MODEL_BUILTINS[];
 
 /* ---- builtins.c ---- */
 
@@ -36,7 +37,15 @@ Item apply_builder(Reader *r, const Call *call);
 
 /* ---- operators.c ---- */
 
-typedef enum { PREFIX = -1, POWER, COMPARISON, SUM, PRODUCT } Precedence;
+typedef enum { PREFIX = -1, POWER, COMPARISON, OR, AND, SUM, PRODUCT } Precedence;
+
+/* ---- lists.c ---- */
+
+/* A list itself, or the list of an array's rows. */
+Item item_elements(Reader *r, Item item, const char *role);
+
+/* Those elements, which must be so many. */
+const Item *item_unpack(Reader *r, Item item, int count);
 
 /* ---- networks.c: each declares parameters under the name being defined, and is a function ---- */
 

@@ -92,7 +92,6 @@ static Item call_builtin(Reader *r, const Request *request) {
                                   import_item(r, &request->arguments[i], 0)};
     Call call = bind_arguments(r, callable, arguments, request->count, NOWHERE);
     r->defining = request->network_name;
-    r->depth = 1; /* as under the node of a call */
     return callable_apply(r, callable, call.arguments, call.count, NOWHERE);
 }
 

@@ -18,25 +18,31 @@ typedef struct {
 
 void read_size(Reader *r) {
     Token name = token_expect_name(r, "the size's name");
-    const Symbol *symbol = symbol_define_size(r, name);
-    if (!token_accept(r, "="))
+    if (!token_accept(r, "=")) {
+        symbol_define_size(r, name);
         return;
+    }
     Item length = read_expression(r);
-    jf_default_size(r->g, symbol->name, item_integer(r, length, "a size"));
+    if (length.kind == ITEM_SIZE)
+        symbol_define(r, name, length);
+    else
+        jf_default_size(r->g, symbol_define_size(r, name)->name, item_integer(r, length, "a size"));
     reader_check(r, length.at);
 }
 
 /* A bare name is a size that data will bind, unless the file has made it a number. */
 static Item read_declared_size(Reader *r) {
     Token token = r->cursor.token;
-    if (token.kind == TOKEN_NAME &&
+    if (token.kind == TOKEN_NAME && !binding_find(r, token) &&
         (token_is(token_peek(r), ",") || token_is(token_peek(r), "]"))) {
         const Symbol *symbol = symbol_find(r, token);
         if (!symbol || (symbol->item.kind != ITEM_NUMBER && symbol->item.kind != ITEM_SIZE))
             symbol_define_size(r, token);
     }
+    r->in_shape = true;
     Item size = read_expression(r);
-    if (!size.size && item_integer(r, size, "a size") < 0)
+    r->in_shape = false;
+    if (*item_size(r, size) == '-')
         reader_fail(r, JF_ERROR_SHAPE, size.at,
                     "a size cannot be negative\ngive one that the data decides a name, such as N");
     return size;
@@ -44,7 +50,8 @@ static Item read_declared_size(Reader *r) {
 
 static Declaration read_declaration(Reader *r) {
     Declaration d = {token_expect_name(r, "a name")};
-    d.name = symbol_check_free(r, d.token);
+    symbol_check_free(r, d.token);
+    d.name = name_in_pass(r, d.token);
     if (token_is(r->cursor.token, "("))
         reader_fail(r, JF_ERROR_SYNTAX, r->cursor.token.at,
                     "a shape takes square brackets\nwrite %s[N, 1]", d.name);

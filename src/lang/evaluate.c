@@ -1,6 +1,9 @@
 /* Builds the values that a tree stands for, expanding functions where they are called. */
 #include "lang/builtins.h"
+#include "lang/names.h"
 #include "lang/syntax.h"
+
+#include <string.h>
 
 // NOLINTBEGIN(misc-no-recursion): at most JF_MAX_EXPANDED_NESTING deep
 
@@ -8,7 +11,7 @@ static void descend(Reader *r, Position at) {
     if (++r->depth > JF_MAX_EXPANDED_NESTING)
         reader_fail(r, JF_ERROR_LIMIT, at, "functions and operations nest more than %d deep",
                     JF_MAX_EXPANDED_NESTING);
-    if (r->call)
+    if (r->call || r->repeating)
         charge_expansion(r, at);
 }
 
@@ -31,26 +34,87 @@ Item expand_body(Reader *r, const Call *call) {
     return syntax_evaluate(r, call->callable->body);
 }
 
+/* What a child of a list or a call stands for: the elements that it spreads, or itself alone. */
+static Item evaluate_child(Reader *r, const Syntax *child, Item *single) {
+    if (child->kind == SYNTAX_SPREAD) {
+        Item list = item_elements(r, syntax_evaluate(r, child->first), "what * spreads");
+        charge_expansions(r, child->at, list.count);
+        return list;
+    }
+    *single = syntax_evaluate(r, child->kind == SYNTAX_KEYWORD ? child->first : child);
+    return (Item){ITEM_LIST, child->at, .elements = single, .count = 1};
+}
+
+typedef struct {
+    Item *items;
+    int count, capacity;
+} Items;
+
+static Items new_items(Reader *r, int capacity) {
+    return (Items){reader_alloc(r, (size_t)capacity, sizeof(Item)), 0, capacity};
+}
+
+static void append_all(Reader *r, Items *to, Item list) {
+    if (to->count + list.count > to->capacity) {
+        Items larger = new_items(r, 2 * (to->count + list.count));
+        memcpy(larger.items, to->items, (size_t)to->count * sizeof(Item));
+        *to = (Items){larger.items, to->count, larger.capacity};
+    }
+    for (int i = 0; i < list.count; i++)
+        to->items[to->count++] = list.elements[i];
+}
+
+/* Evaluates `first` and its siblings. */
+static Items evaluate_children(Reader *r, const Syntax *first, int count) {
+    Items all = new_items(r, count);
+    Item single;
+    for (const Syntax *child = first; child; child = child->next)
+        append_all(r, &all, evaluate_child(r, child, &single));
+    return all;
+}
+
 static Item evaluate_call(Reader *r, const Syntax *call) {
     Item callee = syntax_evaluate(r, call->first);
     if (callee.kind != ITEM_CALLABLE)
         item_refuse(r, callee, "what is called", "a function");
-    Argument *arguments = reader_alloc(r, (size_t)call->count - 1, sizeof *arguments);
-    int count = 0;
-    for (const Syntax *argument = call->first->next; argument; argument = argument->next)
-        arguments[count++] =
-            argument->kind == SYNTAX_KEYWORD
-                ? (Argument){argument->keyword, syntax_evaluate(r, argument->first)}
-                : (Argument){.item = syntax_evaluate(r, argument)};
-    Call bound = bind_arguments(r, callee.callable, arguments, count, call->at);
+    Items given = evaluate_children(r, call->first->next, call->count - 1);
+    Argument *arguments = reader_alloc(r, (size_t)given.count, sizeof *arguments);
+    for (int i = 0; i < given.count; i++)
+        arguments[i].item = given.items[i];
+    int place = given.count - call->count; /* names come last, after all that is spread */
+    for (const Syntax *argument = call->first; argument; argument = argument->next, place++)
+        if (argument->kind == SYNTAX_KEYWORD)
+            arguments[place].keyword = argument->keyword;
+    Call bound = bind_arguments(r, callee.callable, arguments, given.count, call->at);
     return callable_apply(r, callee.callable, bound.arguments, bound.count, call->at);
 }
 
 static Item evaluate_list(Reader *r, const Syntax *list) {
-    Item *elements = reader_alloc(r, (size_t)list->count, sizeof *elements), *next = elements;
-    for (const Syntax *element = list->first; element; element = element->next)
-        *next++ = syntax_evaluate(r, element);
-    return (Item){ITEM_LIST, list->at, .elements = elements, .count = list->count};
+    Items all = evaluate_children(r, list->first, list->count);
+    return (Item){ITEM_LIST, list->at, .elements = all.items, .count = all.count};
+}
+
+/* If it is all of a definition, the networks that it makes are named after their places. */
+static Item evaluate_comprehension(Reader *r, const Syntax *loop) {
+    Item list = item_elements(r, syntax_evaluate(r, loop->first), "what a loop runs over");
+    size_t bytes = (size_t)loop->variable_count * sizeof(Binding);
+    void *saved = memcpy(reader_alloc(r, 1, bytes), loop->variables, bytes); /* it may be running */
+    const char *defining = r->defining;
+    bool names = defining && r->depth == r->defining_depth;
+    r->defining_depth += names ? 1 + (loop->last->kind == SYNTAX_LIST) : 0;
+    r->repeating++;
+    Items all = new_items(r, list.count);
+    for (int i = 0; i < list.count; i++) {
+        r->defining = names ? reader_printf(r, "%s_%d", defining, i) : defining;
+        assign_targets(r, loop->variables, loop->variable_count, list.elements[i]);
+        append_all(r, &all, syntax_evaluate(r, loop->last));
+    }
+    r->repeating--;
+    r->defining = defining;
+    r->defining_depth = names ? r->depth : r->defining_depth;
+    memcpy(loop->variables, saved, bytes);
+    return (Item){ITEM_LIST, loop->at, .elements = all.items, .count = all.count,
+                  .generated = loop->generates};
 }
 
 static Index *evaluate_indices(Reader *r, const Syntax *link) {
@@ -94,7 +158,7 @@ static Item follow_link(Reader *r, const Syntax *link, Item left, Item *right) {
 static Item evaluate_chain(Reader *r, const Syntax *chain) {
     Item result = syntax_evaluate(r, chain->first), right = {ITEM_NONE};
     for (const Syntax *link = chain->first->next; link; link = link->next) {
-        if (r->call)
+        if (r->call || r->repeating)
             charge_expansion(r, link->at);
         result = follow_link(r, link, result, &right);
         result.at = chain->at;
@@ -108,6 +172,12 @@ Item syntax_evaluate(Reader *r, const Syntax *syntax) {
     switch (syntax->kind) {
     case SYNTAX_PARAMETER:
         result = r->call->arguments[syntax->parameter];
+        break;
+    case SYNTAX_VARIABLE:
+        result = syntax->variable->item;
+        break;
+    case SYNTAX_COMPREHENSION:
+        result = evaluate_comprehension(r, syntax);
         break;
     case SYNTAX_LIST:
         result = evaluate_list(r, syntax);

@@ -9,6 +9,15 @@ typedef struct {
 
 static const Hint OTHER_SPELLINGS[] = {
     {"ln", "did you mean log?"},
+    {"asin", "did you mean arcsin?"},
+    {"acos", "did you mean arccos?"},
+    {"asinh", "did you mean arcsinh?"},
+    {"acosh", "did you mean arccosh?"},
+    {"atanh", "did you mean arctanh?"},
+    {"rint around", "did you mean round?"},
+    {"mod remainder", "write a remainder with %"},
+    {"floor_divide", "write a // b"},
+    {"logical_and logical_or logical_not not", "write a & b, a | b and ~a"},
     {"atan", "did you mean arctan?"},
     {"atan2", "did you mean arctan2?"},
     {"fabs absolute", "did you mean abs?"},
@@ -32,11 +41,6 @@ static const Hint OTHER_SPELLINGS[] = {
 
 /* Each hint is a definition that the file can have. */
 static const Hint DEFINABLE[] = {
-    {"arcsin asin", "(x) = arctan2(x, sqrt(1 - x**2))"},
-    {"arccos acos", "(x) = arctan2(sqrt(1 - x**2), x)"},
-    {"arcsinh asinh", "(x) = log(x + sqrt(x**2 + 1))"},
-    {"arccosh acosh", "(x) = log(x + sqrt(x**2 - 1))"},
-    {"arctanh atanh", "(x) = (log1p(x) - log1p(-x)) / 2"},
     {"sec", "(x) = 1 / cos(x)"},
     {"csc", "(x) = 1 / sin(x)"},
     {"cot", "(x) = 1 / tan(x)"},
@@ -44,14 +48,11 @@ static const Hint DEFINABLE[] = {
     {"csch", "(x) = 1 / sinh(x)"},
     {"coth", "(x) = 1 / tanh(x)"},
     {"sinc", "(x) = where(x == 0, 1, sin(pi * x) / (pi * x))"},
-    {"log2", "(x) = log(x) / log(2)"},
-    {"log10", "(x) = log(x) / log(10)"},
     {"exp2", "(x) = 2**x"},
     {"cbrt", "(x) = sign(x) * abs(x)**(1 / 3)"},
     {"rsqrt", "(x) = 1 / sqrt(x)"},
     {"hypot", "(a, b) = sqrt(a**2 + b**2)"},
     {"trunc fix", "(x) = sign(x) * floor(abs(x))"},
-    {"mod remainder", "(a, b) = a - b * floor(a / b)"},
     {"clip clamp", "(x, low, high) = minimum(maximum(x, low), high)"},
     {"isnan", "(x) = x != x"},
     {"norm", "(x) = sqrt(sum(x**2))"},
@@ -74,9 +75,9 @@ static const Hint ABSENT[] = {
     {"rand randn random", "random numbers come from a statement: draw x[N, 1] = uniform(0, 1)"},
     {"linspace logspace arange meshgrid eye", "write the numbers as a list, or declare an input"},
     {"squeeze expand_dims ravel flatten", "use reshape, or an index such as x[:, None]"},
-    {"round rint fmod prod cumsum cumprod argmin argmax argsort sort median nansum nanmean nanmin "
+    {"prod cumsum cumprod argmin argmax argsort sort median nansum nanmean nanmin "
      "nanmax all any isinf isfinite signbit copysign heaviside cross outer inner vecdot einsum "
-     "trace diag det inv solve expm logm sqrtm interp tile repeat roll flip pad split take fft "
+     "trace diag det inv solve expm logm sqrtm interp tile roll flip pad split take fft "
      "erfinv erfcx gamma logit logaddexp selu prelu glu softmin",
      "it is not built in, so define it before this line"},
     {NULL},
@@ -93,7 +94,8 @@ static const Hint STATEMENTS[] = {
     {"import from", "nothing is imported; functions such as sin are built in"},
     {"def function lambda", "a function is one line: f(x) = x**2"},
     {"print return", "name the value, and then write: output NAME"},
-    {"for while", "there are no loops; an operation takes a whole array"},
+    {"while", "a loop has a fixed number of passes: for i in range(4):"},
+    {"end endfor", "a loop ends with its indented lines"},
     {"if elif else", "choose with where(condition, a, b)"},
     {NULL},
 };

@@ -18,25 +18,27 @@ void item_refuse(Reader *r, Item item, const char *role, const char *wanted) {
     bool scalar = item.kind == ITEM_VALUE && jf_rank(r->g, item.value) == 0;
     const char *hint =
         item.kind == ITEM_CALLABLE ? reader_printf(r, "call it: %s(...)", item.callable->name)
-        : item.kind == ITEM_SIZE   ? "a size stands only in a shape"
-        : item.kind == ITEM_BATCH  ? "declare it first: draw NAME[ROWS, ...] = batch(...)"
+        : item.kind == ITEM_SIZE ? "the data decides a named size; N = 100 would make it a constant"
+        : item.kind == ITEM_BATCH ? "declare it first: draw NAME[ROWS, ...] = batch(...)"
         : item.kind == ITEM_VALUE && item.from_lists ? LIST_ARITHMETIC_HINT
                                                      : "";
     reader_fail(r, JF_ERROR_GRAPH, item.at, "%s must be %s, not %s\n%s", role, wanted,
                 scalar ? "a value that is known only at run time" : kinds[item.kind], hint);
 }
 
-void check_expansion(Reader *r, Position at, int more) {
+void check_expansion(Reader *r, Position at, int64_t more) {
     if (r->expansion + more > JF_MAX_EXPANSION)
         reader_fail(r, JF_ERROR_LIMIT, at,
-                    "functions and lists expand to more than %d operands and operations",
+                    "functions, loops and lists expand to more than %d operands and operations",
                     JF_MAX_EXPANSION);
 }
 
-void charge_expansion(Reader *r, Position at) {
-    check_expansion(r, at, 1);
-    r->expansion++;
+void charge_expansions(Reader *r, Position at, int64_t count) {
+    check_expansion(r, at, count);
+    r->expansion += (int)count;
 }
+
+void charge_expansion(Reader *r, Position at) { charge_expansions(r, at, 1); }
 
 Item item_sizes(Reader *r, Position at, jf_value x) {
     int rank = jf_rank(r->g, x);
@@ -117,6 +119,8 @@ jf_value item_constant_array(Reader *r, Item list) {
 
 // NOLINTNEXTLINE(misc-no-recursion): at most JF_MAX_RANK deep
 static jf_value value_at_depth(Reader *r, Item item, int depth) {
+    if (item.kind == ITEM_SIZE)
+        return item.value.node ? item.value : jf_size_value(r->g, item.size);
     if (item.kind != ITEM_VALUE && item.kind != ITEM_NUMBER && item.kind != ITEM_LIST)
         item_refuse(r, item, "this", "a number or an array");
     if (item.value.node)
@@ -168,6 +172,10 @@ Item item_as_list(const Item *item) {
 }
 
 const char *item_size(Reader *r, Item item) {
+    if (!item.size && item.kind == ITEM_VALUE && jf_rank(r->g, item.value) == 0)
+        reader_fail(r, JF_ERROR_GRAPH, item.at,
+                    "a size must be a constant number, not a value that is known only at run time\n"
+                    "sizes and whole numbers make a size with + - * and //");
     return item.size ? item.size : reader_printf(r, "%" PRId64, item_integer(r, item, "a size"));
 }
 

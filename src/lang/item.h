@@ -20,7 +20,7 @@ typedef struct Item {
     ItemKind kind;
     Position at;
     const char *size; /* what it means in a shape; a size may share its name with anything else */
-    jf_value value;   /* of a list too, once it is known as an array of numbers */
+    jf_value value;   /* of a list or a size too, once it is known as numbers */
     union {
         double number;
         bool
@@ -30,6 +30,7 @@ typedef struct Item {
         struct {
             const struct Item *elements;
             int count;
+            bool generated; /* by (... for ...), which sum() and its like take term by term */
         };
     };
 } Item;
@@ -69,8 +70,9 @@ struct Call {
     const Call *outer;
 };
 
-#define LIST_ARITHMETIC_HINT \
-    "+ and * work on each element of a list, and neither join nor repeat it; write the list out"
+#define LIST_ARITHMETIC_HINT                                                             \
+    "+ and * work on each element of a list, and neither join nor repeat it; write [2, " \
+    "*repeat(20, 4), 1]"
 
 /* The item of what a builder returned; fails at that position if the builder did. */
 Item item_built(Reader *r, Position at, jf_value value);
@@ -101,8 +103,9 @@ jf_value insert_unit_axis(Reader *r, Position at, jf_value x, int axis);
 
 /* Counts work that the length of the text does not bound. */
 void charge_expansion(Reader *r, Position at);
+void charge_expansions(Reader *r, Position at, int64_t count);
 
 /* Fails if that much more would pass the limit. */
-void check_expansion(Reader *r, Position at, int more);
+void check_expansion(Reader *r, Position at, int64_t more);
 
 #endif

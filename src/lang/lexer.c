@@ -4,8 +4,9 @@
 #include <string.h>
 
 /* Longer marks come before their prefixes. */
-static const char *const MARKS[] = {"(", ")", "[", "]",  ",", "**", "*", "+",   "-", "/", "==",
-                                    "=", "@", ":", "<=", "<", ">=", ">", "...", ".", "!="};
+static const char *const MARKS[] = {"(",  ")",  "[", "]",  ",", "**",  "*",  "+", "-",
+                                    "//", "/",  "%", "&",  "|", "~",   "==", "=", "@",
+                                    ":",  "<=", "<", ">=", ">", "...", ".",  "!="};
 
 /* Characters that people type or paste by mistake, and what to tell them. */
 static const struct {
@@ -20,11 +21,10 @@ static const struct {
     {"\u221e", "write inf"},
     {"\u2264\u2265\u2260", "compare with <=, >= and !="},
     {"\u2026", "write three full stops"},
-    {"%", "a comment starts with #, and the remainder of a by b is a - b * floor(a / b)"},
     {";", "put each statement on a line of its own, and part elements with commas"},
     {"\\", "a line goes on while a bracket is open, so put the expression in ( )"},
     {"{}", "lists take [ ], and groups take ( )"},
-    {"&|~!", "comparisons give 0 or 1: use a * b for and, maximum(a, b) for or, 1 - a for not"},
+    {"!", "write ~a for not"},
     {"'\"\u2018\u2019\u201c\u201d", "there are no strings; write a name bare, and d(u, x) for u'"},
 };
 
@@ -219,9 +219,12 @@ void token_unexpected(Reader *r, const char *what) {
                     "expected %s, but the line ends\na line goes on only while a bracket is open",
                     what);
     reader_fail(r, JF_ERROR_SYNTAX, token.at, "expected %s, not '%.*s'\n%s", what, SPELLING(token),
-                token_is(token, "(")    ? "a product needs its *, as in 2 * (x + 1)"
-                : token_is(token, "=")  ? "a comparison is written =="
-                : token_is(token, "/")  ? "a comment starts with #, and a // b is floor(a / b)"
+                token_is(token, "(")   ? "a product needs its *, as in 2 * (x + 1)"
+                : token_is(token, "=") ? "a comparison is written =="
+                : token_is(token, "//") || token_is(token, "%") ? "a comment starts with #"
+                : token_is(token, "&") || token_is(token, "|") || token_is(token, "and") ||
+                        token_is(token, "or")
+                    ? "write (a < b) & (c < d) for and, and | for or"
                 : token_is(token, ",")  ? "a list is written [1, 2], and a fraction 1.5"
                 : token_is(token, "if") ? "choose with where(condition, a, b)"
                                         : "");

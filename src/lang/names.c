@@ -15,6 +15,15 @@ Symbol *symbol_find(Reader *r, Token name) {
     return found ? *found : NULL;
 }
 
+Binding *binding_find(Reader *r, Token name) {
+    Binding *binding = r->bindings;
+    for (; binding; binding = binding->outer)
+        if (binding->name.length == name.length &&
+            memcmp(binding->name.text, name.text, (size_t)name.length) == 0)
+            break;
+    return binding;
+}
+
 static Symbol *find_or_add(Reader *r, Token name) {
     Symbol *symbol = symbol_find(r, name);
     if (symbol)
@@ -29,12 +38,22 @@ static Symbol *find_or_add(Reader *r, Token name) {
 }
 
 const char *symbol_check_free(Reader *r, Token name) {
+    if (binding_find(r, name))
+        reader_fail(r, JF_ERROR_GRAPH, name.at,
+                    "%.*s is the variable of a loop\nchoose another name", SPELLING(name));
     const Symbol *symbol = symbol_find(r, name);
-    if (symbol && symbol->line)
+    if (symbol && symbol->line && !r->loop_depth)
         reader_fail(r, JF_ERROR_GRAPH, name.at,
                     "%s is already defined, on line %d\na name is defined once; choose another",
                     symbol->name, symbol->line);
     return reader_printf(r, "%.*s", SPELLING(name));
+}
+
+const char *name_in_pass(Reader *r, Token name) {
+    const char *text = reader_printf(r, "%.*s", SPELLING(name));
+    for (int i = 0; i < r->loop_depth; i++)
+        text = reader_printf(r, "%s_%d", text, r->passes[i]);
+    return text;
 }
 
 void symbol_define(Reader *r, Token name, Item item) {

@@ -23,7 +23,7 @@ struct Network {
 static Network *new_network(Reader *r, const Call *call, const Item *widths, int count,
                             Item (*apply)(Reader *r, const Call *call)) {
     static const char *const parameters[] = {"x", NULL};
-    if (!r->defining || r->depth != 2) /* the call's node, and the call */
+    if (!r->defining || r->depth != r->defining_depth + 1)
         reader_fail(r, JF_ERROR_GRAPH, call->at,
                     "a network needs a name of its own\nwrite net = %s(...), and then net(x)",
                     call->callable->name);

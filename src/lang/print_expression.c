@@ -76,20 +76,18 @@ static const char *range_phrase(Printer *p, Slice slice) {
                   slice.step == 1 ? "" : FORMAT(":%" PRId64, slice.step));
 }
 
-/* A size that follows from others is spelt as the length of an array that follows likewise. */
 static const char *spell_size(Printer *p, Dim dim) {
     DimRule rule = p->g->dims.items[dim];
-    if (rule.kind == DIM_LITERAL || rule.kind == DIM_NAMED)
-        return dim_spelling(p->g, dim);
     const char *left = p->sizes[rule.left], *right = p->sizes[rule.right];
-    const char *array =
-        rule.kind == DIM_SLICE ? FORMAT("broadcast(0, [%s])[%s]", left,
-                                        range_phrase(p, p->g->slices.items[rule.value]))
-        : rule.kind == DIM_SUM
-            ? FORMAT("concat([broadcast(0, [%s]), broadcast(0, [%s])])", left, right)
-        : rule.kind == DIM_PRODUCT ? FORMAT("reshape(broadcast(0, [%s, %s]), [-1])", left, right)
-                                   : FORMAT("reshape(broadcast(0, [%s]), [-1, %s])", left, right);
-    return print_temporary(p, FORMAT("%s.shape[0]", array));
+    if (rule.kind == DIM_SLICE)
+        return print_temporary(p, FORMAT("len(broadcast(0, [%s])[%s])", left,
+                                         range_phrase(p, p->g->slices.items[rule.value])));
+    if (rule.kind != DIM_LITERAL && rule.kind != DIM_NAMED)
+        return print_temporary(
+            p, FORMAT("len(broadcast(0, [%s%s%s]))", left, dim_operator(rule), right));
+    const char *name = dim_spelling(p->g, dim);
+    bool is_value_too = rule.kind == DIM_NAMED && graph_find(p->g, name) != NO_REF;
+    return is_value_too ? print_temporary(p, FORMAT("len(broadcast(0, [%s]))", name)) : name;
 }
 
 static const char *size_phrase(Printer *p, Dim dim) {
@@ -180,6 +178,10 @@ static const char *atom_phrase(Printer *p, Ref ref) {
     Shape shape = shape_of(p->g, ref);
     const char *name = op_info[node.op].name, *all = arguments(p, ref);
     switch (node.op) {
+    case OP_SIZE:
+        return size_phrase(p, (Dim)node.index);
+    case OP_TO_REAL:
+        return FORMAT("float(%s)", all);
     case OP_ARRAY:
         return array_phrase(p, ref);
     case OP_BROADCAST:

@@ -40,6 +40,7 @@ typedef struct {
 
 typedef struct Allocation Allocation;
 typedef struct Symbol Symbol;
+typedef struct Binding Binding;
 typedef struct Call Call;
 typedef struct Callable Callable;
 
@@ -58,11 +59,18 @@ typedef struct {
     Cursor cursor;
     Position brackets[JF_MAX_NESTING];
     void *symbol_tree;
-    Symbol *symbols;      /* newest first */
-    Callable *inside;     /* the function whose body is being parsed */
-    const char *defining; /* the name that a network made now would get */
-    const Call *call;     /* the innermost in progress */
+    Symbol *symbols;             /* newest first */
+    Callable *inside;            /* the function whose body is being parsed */
+    const char *defining;        /* the name that a network made now would get */
+    int defining_depth;          /* of the node of the call that may make it */
+    Binding *bindings;           /* innermost first */
+    int plain_from, plain_until; /* offsets, between which no bracket holds a comprehension */
+    bool in_shape;               /* of a declaration, where an unknown name is a new size */
+    int passes[JF_MAX_LOOP_NESTING], loop_depth; /* of the loops in progress, outermost first */
+    Position statement_at;
+    const Call *call; /* the innermost in progress */
     int depth, expansion;
+    int repeating; /* comprehensions in progress */
     int statement_count;
     int loss_used_on; /* a line, or 0 */
 } Reader;

@@ -65,13 +65,21 @@ static Item resolve_builtin(Reader *r, Token name, bool called) {
         r->loss_used_on = name.at.line;
         return item_built(r, name.at, jf_loss(r->g));
     }
-    if (called && symbol_find(r, name))
+    if (r->in_shape && !called)
+        return (Item){ITEM_SIZE, name.at, symbol_define_size(r, name)->name};
+    if (called && (symbol_find(r, name) || binding_find(r, name)))
         return (Item){ITEM_NONE, name.at}; /* which the caller refuses as no function */
     reader_fail(r, JF_ERROR_GRAPH, name.at, "%.*s is not defined\n%s", SPELLING(name),
                 unknown_name_hint(r, name, called));
 }
 
 Item symbol_resolve(Reader *r, Token name, bool called) {
+    const Binding *binding = binding_find(r, name);
+    if (binding && (!called || binding->item.kind == ITEM_CALLABLE)) {
+        Item item = binding->item;
+        item.at = name.at;
+        return item;
+    }
     const Symbol *symbol = symbol_find(r, name);
     if (!symbol || (called && symbol->item.kind != ITEM_CALLABLE))
         return resolve_builtin(r, name, called);

@@ -20,56 +20,6 @@ static void read_version(Reader *r) {
                     jf_version(), JF_LANG_VERSION, number < 1 ? "" : "it needs a newer jetfuse");
 }
 
-static void read_definition(Reader *r) {
-    Token name = token_take(r);
-    const char *spelling = symbol_check_free(r, name);
-    token_take(r);
-    const Syntax *syntax = syntax_parse(r);
-    r->defining = spelling;
-    Item item = syntax_evaluate(r, syntax);
-    r->defining = NULL;
-    if (item.kind == ITEM_LIST && !item.value.node)
-        item.value = item_constant_array(r, item);
-    if (item.kind == ITEM_NUMBER || (item.value.node && item.kind != ITEM_BATCH))
-        jf_name(r->g, spelling, item_value(r, item));
-    reader_check(r, name.at);
-    symbol_define(r, name, item);
-}
-
-/* Returns how many there are. */
-static int read_parameters(Reader *r, const char **names) {
-    int count = 0;
-    for (token_take(r); token_more(r, count, ")"); count++) {
-        Token name = token_expect_name(r, "a parameter's name");
-        if (count == JF_MAX_PARAMETERS)
-            reader_fail(r, JF_ERROR_LIMIT, name.at, "a function has more than %d parameters",
-                        JF_MAX_PARAMETERS);
-        for (int i = 0; i < count; i++)
-            if (token_is(name, names[i]))
-                reader_fail(r, JF_ERROR_GRAPH, name.at, "two parameters are named %s", names[i]);
-        names[count] = reader_printf(r, "%.*s", SPELLING(name));
-    }
-    return count;
-}
-
-static void read_function(Reader *r) {
-    Token name = token_take(r);
-    const char *spelling = symbol_check_free(r, name), *names[JF_MAX_PARAMETERS];
-    int count = read_parameters(r, names);
-    const char **parameters = (const char **)reader_alloc(r, (size_t)count + 1, sizeof *parameters);
-    for (int i = 0; i < count; i++)
-        parameters[i] = names[i];
-    token_take(r);
-
-    Callable *function = reader_alloc(r, 1, sizeof *function);
-    *function = (Callable){spelling, parameters, expand_body};
-    function->least_calls = reader_alloc(r, (size_t)count + 1, sizeof(int));
-    r->inside = function;
-    function->body = syntax_parse(r);
-    r->inside = NULL;
-    symbol_define(r, name, (Item){ITEM_CALLABLE, name.at, .callable = function});
-}
-
 /* A value made from part of the loss would pass for one made from all of it. */
 static void check_loss_open(Reader *r, Position at) {
     if (r->loss_used_on)
@@ -99,7 +49,7 @@ static void read_term(Reader *r) {
         weight = read_expression(r);
     check_loss_open(r, name.at);
     jf_value value = item_value(r, scalar);
-    jf_term(r->g, reader_printf(r, "%.*s", SPELLING(name)), value, item_value(r, weight));
+    jf_term(r->g, name_in_pass(r, name), value, item_value(r, weight));
     reader_check(r, name.at);
     if (defines)
         symbol_define(r, name, scalar);
@@ -114,7 +64,14 @@ static void read_outputs(Reader *r) {
         if (token_is(name, "loss") && jf_loss(r->g).node)
             continue; /* it is an output already, and more may be added to it */
         jf_value value = item_value(r, symbol_resolve(r, name, false));
-        jf_output(r->g, reader_printf(r, "%.*s", SPELLING(name)), value);
+        const char *spelling = name_in_pass(r, name);
+        jf_value named = jf_find(r->g, spelling);
+        if (named.node && named.node != value.node)
+            reader_fail(
+                r, JF_ERROR_GRAPH, name.at,
+                "the name %s is already taken\ngive the result of the loop a name of its own",
+                spelling);
+        jf_output(r->g, spelling, value);
         reader_check(r, name.at);
     } while (token_accept(r, ","));
 }
@@ -142,6 +99,10 @@ static void read_resample(Reader *r) {
     reader_check(r, draw.at);
 }
 
+static void read_statement(Reader *r);
+
+static void read_for(Reader *r) { read_loop(r, read_statement); }
+
 static const struct {
     const char *word;
     void (*read)(Reader *r);
@@ -149,7 +110,7 @@ static const struct {
     {"input", read_input},    {"param", read_param},       {"draw", read_draw},
     {"size", read_size},      {"minimize", read_minimize}, {"term", read_term},
     {"output", read_outputs}, {"freeze", read_freeze},     {"resample", read_resample},
-    {"train", read_stage},    {"version", read_version},
+    {"train", read_stage},    {"version", read_version},   {"for", read_for},
 };
 
 /* Whether NAME(...) = comes next, rather than minimize (a + b). */
@@ -193,23 +154,24 @@ static void read_statement(Reader *r) {
                     SPELLING(first));
     if (first.kind != TOKEN_NAME)
         token_unexpected(r, "a statement");
+    r->statement_at = first.at;
     if (token_is(token_peek(r), "="))
         read_definition(r);
+    else if (token_is(token_peek(r), ","))
+        read_unpacking(r);
     else if (starts_function(r))
         read_function(r);
     else
         read_keyword_statement(r);
     if (r->cursor.token.kind != TOKEN_NEWLINE && r->cursor.token.kind != TOKEN_END)
         token_unexpected(r, "an operator or the end of the line");
+    reader_release(r);
+    r->statement_count++;
 }
 
 void read_statements(Reader *r) {
     r->cursor.next = (Position){0, 1, 1};
-    for (token_take(r); r->cursor.token.kind != TOKEN_END; token_take(r)) {
-        if (r->cursor.token.kind == TOKEN_NEWLINE)
-            continue;
-        read_statement(r);
-        reader_release(r);
-        r->statement_count++;
-    }
+    for (token_take(r); r->cursor.token.kind != TOKEN_END; token_take(r))
+        if (r->cursor.token.kind != TOKEN_NEWLINE)
+            read_statement(r);
 }

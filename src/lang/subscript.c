@@ -56,9 +56,32 @@ static Item index_list(Reader *r, Item list, Item index) {
     return list.elements[place < 0 ? place + list.count : place];
 }
 
+/* A list too, for the same reason. Python's rules for the bounds are those of an array. */
+static Item slice_list(Reader *r, Item list, const Index *range) {
+    int64_t step = bound_of(r, range->items[2]), start = bound_of(r, range->items[0]);
+    jf_value places = jf_broadcast(r->g, jf_const(r->g, 0), reader_printf(r, "%d", list.count));
+    int count = (int)jf_length(r->g, take_range(r, places, 0, range), 0);
+    reader_check(r, range->syntax->at);
+    step = step == JF_OPEN ? 1 : step;
+    start = start == JF_OPEN ? (step > 0 ? 0 : list.count) : start < 0 ? start + list.count : start;
+    start = start < 0 ? 0 : start < list.count ? start : list.count - 1;
+    charge_expansions(r, list.at, count);
+    Item *elements = reader_alloc(r, (size_t)count, sizeof *elements);
+    for (int i = 0; i < count; i++)
+        elements[i] = list.elements[start + i * step];
+    return (Item){ITEM_LIST, list.at, .elements = elements, .count = count};
+}
+
 Item apply_subscript(Reader *r, Item subject, const Syntax *link, const Index *indices) {
     if (subject.kind == ITEM_LIST && link->count == 1 && link->first->kind != SYNTAX_RANGE &&
         takes_axis(indices))
         return index_list(r, subject, indices->items[0]);
+    if (subject.kind == ITEM_LIST && link->count == 1 && link->first->kind == SYNTAX_RANGE) {
+        Item part = slice_list(r, subject, indices);
+        bool of_arrays = subject.count && (subject.elements->kind == ITEM_LIST ||
+                                           subject.elements->kind == ITEM_VALUE);
+        if (part.count || !of_arrays) /* an empty array keeps its other axes */
+            return part;
+    }
     return index_array(r, subject, indices, link);
 }

@@ -49,18 +49,87 @@ static Syntax *new_operation(Reader *r, SyntaxKind kind, const Callable *op) {
     return node;
 }
 
+static Syntax *parse_element(Reader *r) {
+    Position at = r->cursor.token.at;
+    return token_accept(r, "*") ? adopt(new_node(r, SYNTAX_SPREAD, at), syntax_parse(r))
+                                : syntax_parse(r);
+}
+
 static Syntax *parse_elements(Reader *r, Syntax *list, const char *closing) {
     while (token_more(r, list->count, closing))
-        adopt(list, syntax_parse(r));
+        adopt(list, parse_element(r));
     return list;
+}
+
+/* From an opening bracket, moves to the `for` of its comprehension, if it holds one. */
+static bool find_comprehension(Reader *r) {
+    Cursor opening = r->cursor;
+    if (opening.token.at.offset >= r->plain_from && opening.token.at.offset < r->plain_until)
+        return false;
+    bool holds_inner = false;
+    int tokens = 0;
+    for (; r->cursor.open >= opening.open && r->cursor.token.kind != TOKEN_END; tokens++) {
+        token_take(r);
+        if (!token_is(r->cursor.token, "for") || token_peek(r).kind != TOKEN_NAME)
+            continue;
+        if (r->cursor.open == opening.open)
+            break;
+        holds_inner = true;
+    }
+    bool found = token_is(r->cursor.token, "for");
+    if (found || holds_inner) { /* then the brackets within are searched again */
+        charge_expansions(r, opening.token.at, tokens);
+    } else {
+        r->plain_from = opening.token.at.offset;
+        r->plain_until = r->cursor.token.at.offset;
+    }
+    r->cursor = found ? r->cursor : opening;
+    return found;
+}
+
+/* At an opening bracket: the comprehension in it, or NULL. Its variables are read first, so that
+ * the element can name them. */
+static Syntax *parse_comprehension(Reader *r, const char *closing) {
+    Cursor opening = r->cursor;
+    if (!find_comprehension(r))
+        return NULL;
+    Binding *outer = r->bindings;
+    int element_end = r->cursor.token.at.offset, depth = r->depth;
+    Syntax whole = {0}, *innermost = &whole;
+    while (token_accept(r, "for")) {
+        Syntax *loop = new_node(r, SYNTAX_COMPREHENSION, opening.token.at);
+        Targets targets = parse_targets(r);
+        token_expect(r, "in", "'in' and what to loop over, such as range(4)");
+        adopt(loop, syntax_parse(r));
+        loop->variables = bind_targets(r, targets);
+        loop->variable_count = targets.count;
+        loop->generates = *closing == ')';
+        for (int i = 0; i < targets.count; i++)
+            loop->variables[i].of_comprehension = true;
+        innermost = adopt(innermost, loop)->last;
+        r->depth++;
+    }
+    if (!token_is(r->cursor.token, closing))
+        token_unexpected(r, "'for' or the closing bracket");
+    Cursor end = r->cursor;
+    r->cursor = opening;
+    token_take(r);
+    adopt(innermost, adopt(new_node(r, SYNTAX_LIST, opening.token.at), syntax_parse(r)));
+    if (r->cursor.token.at.offset != element_end)
+        token_unexpected(r, "'for'");
+    r->bindings = outer;
+    r->depth = depth;
+    r->cursor = end;
+    token_take(r);
+    return whole.first;
 }
 
 /* After the opening bracket: a group, or a tuple, which is a list. */
 static Syntax *parse_group(Reader *r, Position at) {
     Syntax *list = new_node(r, SYNTAX_LIST, at);
     if (!token_is(r->cursor.token, ")")) {
-        adopt(list, syntax_parse(r));
-        if (token_accept(r, ")"))
+        adopt(list, parse_element(r));
+        if (list->first->kind != SYNTAX_SPREAD && token_accept(r, ")"))
             return list->first;
     }
     return parse_elements(r, list, ")");
@@ -68,7 +137,7 @@ static Syntax *parse_group(Reader *r, Position at) {
 
 static Syntax *parse_argument(Reader *r) {
     if (r->cursor.token.kind != TOKEN_NAME || !token_is(token_peek(r), "="))
-        return syntax_parse(r);
+        return parse_element(r);
     Syntax *keyword = new_node(r, SYNTAX_KEYWORD, r->cursor.token.at);
     keyword->keyword = token_take(r);
     token_take(r);
@@ -76,6 +145,12 @@ static Syntax *parse_argument(Reader *r) {
 }
 
 static Syntax *resolve_name(Reader *r, Token name, bool called) {
+    const Binding *binding = binding_find(r, name);
+    if (binding && binding->of_comprehension) {
+        Syntax *node = new_node(r, SYNTAX_VARIABLE, name.at);
+        node->variable = binding;
+        return node;
+    }
     for (int i = 0; r->inside && r->inside->parameters[i]; i++) {
         if (token_is(name, r->inside->parameters[i])) {
             Syntax *node = new_node(r, SYNTAX_PARAMETER, name.at);
@@ -114,6 +189,23 @@ static void count_expansion(Callable *function, const Syntax *call) {
     }
 }
 
+/* At the opening bracket. */
+static Syntax *parse_call(Reader *r, Syntax *callee) {
+    Syntax *call = adopt(new_node(r, SYNTAX_CALL, callee->at), callee);
+    Syntax *generator = parse_comprehension(r, ")");
+    if (generator)
+        return adopt(call, generator);
+    for (token_take(r); token_more(r, call->count - 1, ")");) {
+        bool follows_name = call->last->kind == SYNTAX_KEYWORD;
+        if (adopt(call, parse_argument(r))->last->kind != SYNTAX_KEYWORD && follows_name)
+            reader_fail(r, JF_ERROR_SYNTAX, call->last->at,
+                        "an argument without a name follows one with a name");
+    }
+    if (r->inside)
+        count_expansion(r->inside, call);
+    return call;
+}
+
 static Syntax *parse_name(Reader *r) {
     Token name = token_take(r);
     bool called = token_is(r->cursor.token, "(");
@@ -126,13 +218,7 @@ static Syntax *parse_name(Reader *r) {
         reader_fail(r, JF_ERROR_GRAPH, name.at,
                     "%.*s is not a function\na product needs its *, and an index takes [ ]",
                     SPELLING(name));
-    token_take(r);
-    Syntax *call = adopt(new_node(r, SYNTAX_CALL, name.at), node);
-    while (token_more(r, call->count - 1, ")"))
-        adopt(call, parse_argument(r));
-    if (r->inside)
-        count_expansion(r->inside, call);
-    return call;
+    return parse_call(r, node);
 }
 
 static Syntax *parse_atom(Reader *r) {
@@ -141,6 +227,12 @@ static Syntax *parse_atom(Reader *r) {
         return new_item(r, (Item){ITEM_NUMBER, at, .number = token_number(r, token_take(r))});
     if (r->cursor.token.kind == TOKEN_NAME)
         return parse_name(r);
+    bool square = token_is(r->cursor.token, "[");
+    Syntax *comprehension = square || token_is(r->cursor.token, "(")
+                                ? parse_comprehension(r, square ? "]" : ")")
+                                : NULL;
+    if (comprehension)
+        return comprehension;
     if (token_accept(r, "["))
         return parse_elements(r, new_node(r, SYNTAX_LIST, at), "]");
     token_expect(r, "(", "a value");
@@ -188,10 +280,17 @@ static Syntax *parse_suffix(Reader *r) {
 
 static Syntax *parse_signed(Reader *r);
 
-static Syntax *parse_power(Reader *r) {
-    Syntax *node = parse_atom(r);
+static Syntax *parse_suffixes(Reader *r, Syntax *node) {
     for (Syntax *link = parse_suffix(r); link; link = parse_suffix(r))
         node = add_link(r, node, link);
+    return node;
+}
+
+static Syntax *parse_power(Reader *r) {
+    Syntax *node = parse_suffixes(r, parse_atom(r));
+    if (node->kind == SYNTAX_CHAIN && node->last->kind == LINK_SUBSCRIPT &&
+        token_is(r->cursor.token, "("))
+        node = parse_suffixes(r, parse_call(r, node)); /* as in nets[0](x) */
     const Callable *op = find_operator(r->cursor.token, POWER, POWER);
     if (!op)
         return node;
@@ -220,12 +319,26 @@ static Syntax *parse_operations(Reader *r, int weakest) {
     for (const Callable *op; (op = find_operator(r->cursor.token, weakest, PRODUCT));) {
         Syntax *link = new_operation(r, compared ? LINK_COMPARISON : LINK_OPERATOR, op);
         compared = op->precedence == COMPARISON;
-        node = add_link(r, node, adopt(link, parse_operations(r, op->precedence + 1)));
+        adopt(link, parse_operations(r, compared ? SUM : op->precedence + 1));
+        if (compared && find_operator(r->cursor.token, OR, AND))
+            reader_fail(r, JF_ERROR_SYNTAX, r->cursor.token.at,
+                        "'%.*s' binds more tightly than the comparison before it\n"
+                        "put each comparison in brackets: (a < b) & (c < d)",
+                        SPELLING(r->cursor.token));
+        node = add_link(r, node, link);
     }
     return node;
 }
 
 Syntax *syntax_parse(Reader *r) { return parse_operations(r, COMPARISON); }
+
+Syntax *syntax_parse_tuple(Reader *r) {
+    Syntax *list = new_node(r, SYNTAX_LIST, r->cursor.token.at);
+    do
+        adopt(list, parse_element(r));
+    while (token_accept(r, ","));
+    return list->count == 1 && list->first->kind != SYNTAX_SPREAD ? list->first : list;
+}
 
 Item read_expression(Reader *r) { return syntax_evaluate(r, syntax_parse(r)); }
 

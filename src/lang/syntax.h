@@ -9,13 +9,16 @@
 
 /* The comment gives a node's children. */
 typedef enum {
-    SYNTAX_ITEM,      /* none: a literal, or a name of the file */
-    SYNTAX_PARAMETER, /* none */
-    SYNTAX_LIST,      /* the elements */
-    SYNTAX_PREFIX,    /* the operand */
-    SYNTAX_CALL,      /* the function, then the arguments */
-    SYNTAX_CHAIN,     /* the first operand, then links */
+    SYNTAX_ITEM,          /* none: a literal, or a name of the file */
+    SYNTAX_PARAMETER,     /* none */
+    SYNTAX_VARIABLE,      /* none: that of a comprehension */
+    SYNTAX_COMPREHENSION, /* what it runs over, then the element or the next `for` */
+    SYNTAX_LIST,          /* the elements */
+    SYNTAX_PREFIX,        /* the operand */
+    SYNTAX_CALL,          /* the function, then the arguments */
+    SYNTAX_CHAIN,         /* the first operand, then links */
 
+    SYNTAX_SPREAD,   /* in a call or a list: what follows the * */
     SYNTAX_KEYWORD,  /* in a call: the argument */
     SYNTAX_RANGE,    /* in a subscript: start, stop and step */
     SYNTAX_ELLIPSIS, /* in a subscript: none */
@@ -35,6 +38,12 @@ struct Syntax {
     union {
         Item item;
         int parameter;
+        const Binding *variable;
+        struct {
+            Binding *variables;
+            int variable_count;
+            bool generates; /* it stands in ( ) */
+        };
         Token keyword;
         const Callable *op;
     };
@@ -43,7 +52,8 @@ struct Syntax {
 /* ---- syntax.c ---- */
 
 Syntax *syntax_parse(Reader *r);
-Item read_expression(Reader *r); /* parses and evaluates */
+Syntax *syntax_parse_tuple(Reader *r); /* a, b without brackets too */
+Item read_expression(Reader *r);       /* parses and evaluates */
 
 /* ---- evaluate.c ---- */
 

@@ -147,11 +147,17 @@ static unsigned hazards_of(const Graph *g, Node node) {
     case OP_COSH:
         return HAZARD_OVERFLOW;
     case OP_LOG:
+    case OP_LOG2:
+    case OP_LOG10:
     case OP_LOG1P:
+    case OP_ARCTANH:
         return inherited | HAZARD_POLE | HAZARD_LOGARITHM;
     case OP_TAN:
         return HAZARD_POLE;
     case OP_SQRT:
+    case OP_ARCSIN:
+    case OP_ARCCOS:
+    case OP_ARCCOSH:
         return inherited | HAZARD_OTHER;
     case OP_DIV:
         if (op_of(g, b) == OP_TO_REAL || (is_filled(g, b, &number) && number != 0))

@@ -12,6 +12,12 @@ static Ref one_plus(Graph *g, Ref x) { return add(g, constant(g, 1), x); }
 static Ref one_minus(Graph *g, Ref x) { return sub(g, constant(g, 1), x); }
 static Ref reciprocal(Graph *g, Ref x) { return divide(g, constant(g, 1), x); }
 
+/* As a product, which does not cancel near 1. Its derivatives, as a difference, do not near 0. */
+static Ref one_minus_square(Graph *g, Ref x) {
+    Ref below = one_minus(g, x), product = mul(g, below, one_plus(g, x));
+    return binary(g, OP_SURROGATE, product, one_minus(g, square(g, x)));
+}
+
 /* The slope of the sigmoid, in a form that does not cancel in either tail. */
 static Ref bell(Graph *g, Ref x) {
     Ref small = unary(g, OP_EXP, neg(g, unary(g, OP_ABS, x)));
@@ -56,6 +62,9 @@ static Ref unary_slope(Graph *g, Ref y, Ref x) {
         return unary(g, OP_EXP, x);
     case OP_LOG:
         return reciprocal(g, x);
+    case OP_LOG2:
+    case OP_LOG10:
+        return divide(g, constant(g, op_of(g, y) == OP_LOG2 ? M_LOG2E : M_LOG10E), x);
     case OP_LOG1P:
         return reciprocal(g, one_plus(g, x));
     case OP_SIN:
@@ -64,6 +73,10 @@ static Ref unary_slope(Graph *g, Ref y, Ref x) {
         return neg(g, unary(g, OP_SIN, x));
     case OP_TAN:
         return one_plus(g, square(g, y));
+    case OP_ARCSIN:
+    case OP_ARCCOS:
+        return scale(g, op_of(g, y) == OP_ARCSIN ? 1 : -1,
+                     reciprocal(g, unary(g, OP_SQRT, one_minus_square(g, x))));
     case OP_ARCTAN:
         return reciprocal(g, one_plus(g, square(g, x)));
     case OP_SINH:
@@ -72,6 +85,12 @@ static Ref unary_slope(Graph *g, Ref y, Ref x) {
         return unary(g, OP_SINH, x);
     case OP_TANH:
         return saturating_slope(g, scale(g, 4, bell(g, scale(g, 2, x))), constant(g, 1), y);
+    case OP_ARCSINH: /* from the result, since the operand's square may overflow */
+        return reciprocal(g, unary(g, OP_COSH, y));
+    case OP_ARCCOSH:
+        return reciprocal(g, unary(g, OP_SINH, y));
+    case OP_ARCTANH:
+        return reciprocal(g, one_minus_square(g, x));
     case OP_ERF:
         return gaussian(g, M_2_SQRTPI, x);
     case OP_ERFC:
@@ -104,7 +123,8 @@ bool passes_derivative(const Graph *g, Ref y, int i) {
     Op op = op_of(g, y);
     int first = op == OP_WHERE || op == OP_SURROGATE;
     return type_of(g, y) == TYPE_REAL && i >= first && i < operands_read(op) &&
-           op != OP_STOP_GRADIENT && op != OP_SIGN && op != OP_FLOOR && op != OP_CEIL;
+           op != OP_STOP_GRADIENT && op != OP_SIGN && op != OP_FLOOR && op != OP_CEIL &&
+           op != OP_ROUND;
 }
 
 Ref slope(Graph *g, Ref y, int i) {
@@ -122,6 +142,8 @@ Ref slope(Graph *g, Ref y, int i) {
         return i ? binary(g, OP_GATE, y, unary(g, OP_LOG, a)) : power_slope(g, a, b);
     case OP_ARCTAN2:
         return angle_slope(g, a, b, i);
+    case OP_FMOD:
+        return i ? unary(g, OP_ROUND, divide(g, sub(g, y, a), b)) : constant(g, 1);
     case OP_MINIMUM:
         return step_up(g, own, other);
     case OP_MAXIMUM:

@@ -57,6 +57,9 @@ Ref builder_operand(Graph *g, const char *what, jf_value value) {
     if (op_of(g, ref) == OP_DISTRIBUTION)
         graph_fail(g, JF_ERROR_GRAPH,
                    "%s: a distribution is no value; declare a param or a draw from it", what);
+    if (op_of(g, ref) == OP_GEOMETRY)
+        graph_fail(g, JF_ERROR_GRAPH,
+                   "%s: a shape is no array; draw from inside(shape) or boundary(shape)", what);
     return ref;
 }
 

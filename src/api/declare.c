@@ -23,6 +23,8 @@ static Ref declare(Graph *g, const char *what, const char *name, VariableKind ki
 
 static Ref constant_start(Graph *g, const char *what, jf_value value) {
     Ref start = builder_start(g, what, value);
+    if (op_of(g, start) == OP_GEOMETRY || is_on_shape(g, start))
+        graph_fail(g, JF_ERROR_GRAPH, "%s: only a draw takes its points from a shape", what);
     RefList sources = graph_ancestors(g, &start, 1, false);
     FOR_EACH (source, sources)
         if (variable_of(g, *source))
@@ -143,7 +145,8 @@ jf_value jf_draw(jf_graph *g, const char *name, const char *shape, jf_value dist
     Ref source = builder_start(g, "draw", distribution);
     Shape sizes = shape_parse(g, "draw", shape, NULL);
     if (op_of(g, source) != OP_DISTRIBUTION)
-        graph_fail(g, JF_ERROR_GRAPH, "draw: it needs a distribution, such as uniform(0, 1)");
+        graph_fail(g, JF_ERROR_GRAPH, "draw: it needs a distribution, such as %s",
+                   op_of(g, source) == OP_GEOMETRY ? "inside(shape)" : "uniform(0, 1)");
     if (sizes.rank < 1 || sizes.rank > 2)
         graph_fail(g, JF_ERROR_SHAPE, "draw: %s has neither one axis nor two",
                    shape_text(g, sizes, NULL).chars);

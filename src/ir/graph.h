@@ -88,9 +88,10 @@ typedef struct {
 typedef struct {
     const char *name, *origin;
     int derivative_order;
-    Jet jet;      /* of what `d` returns, and of an activation's derivatives */
-    Ref replaces; /* the node as written, if a rewrite made this one */
-    bool derived; /* see is_derivative() */
+    Jet jet;           /* of what `d` returns, and of an activation's derivatives */
+    Ref replaces;      /* the node as written, if a rewrite made this one */
+    bool derived;      /* see is_derivative() */
+    bool is_own_table; /* an array that the engine worked out, whose rounding it allows for */
 } NodeNote;
 
 typedef enum {

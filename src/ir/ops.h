@@ -117,6 +117,7 @@ typedef enum {
     X(MIN, min, 1, ON_REALS)                                                                    \
     X(MAX, max, 1, ON_REALS)                                                                    \
     X(DISTRIBUTION, distribution, 2, ON_REALS) /* index: a Distribution; not a value */         \
+    X(GEOMETRY, geometry, 3, ON_REALS)         /* see model/geometry/node.h; not a value */     \
     X(DERIVATIVE, derivative, 3, ON_REALS)     /* index: a DerivativeKind; see derivative.h */
 // clang-format on
 

@@ -99,6 +99,9 @@ const int *item_axes(Reader *r, const Item *item, int *count) {
 
 Item apply_builder(Reader *r, const Call *call) {
     const Callable *row = call->callable;
+    if (row->symbol &&
+        (is_shape(r, call->arguments[0]) || is_shape(r, call->arguments[call->count - 1])))
+        return apply_shape_operator(r, call);
     jf_value x[3] = {{0}};
     for (int i = 0; i < call->count; i++)
         x[i] = argument_value(r, call, i);

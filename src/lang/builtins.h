@@ -7,7 +7,7 @@
 
 /* The parts of the table, which builtins.c lists. Each ends with a row that has no name. */
 extern const Callable OPERATORS[], LIST_BUILTINS[], ARRAY_BUILTINS[], CALCULUS_BUILTINS[],
-    MODEL_BUILTINS[];
+    MODEL_BUILTINS[], GEOMETRY_BUILTINS[];
 
 /* ---- builtins.c ---- */
 
@@ -46,6 +46,13 @@ Item item_elements(Reader *r, Item item, const char *role);
 
 /* Those elements, which must be so many. */
 const Item *item_unpack(Reader *r, Item item, int count);
+
+/* ---- shape_operators.c ---- */
+
+bool is_shape(const Reader *r, Item item);
+
+/* For an operator that has a shape as an operand. */
+Item apply_shape_operator(Reader *r, const Call *call);
 
 /* ---- networks.c: each declares parameters under the name being defined, and is a function ---- */
 

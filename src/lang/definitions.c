@@ -10,7 +10,7 @@ static void define_name(Reader *r, Token name, Item item) {
     if (item.kind == ITEM_LIST && !item.value.node)
         item.value = item_constant_array(r, item);
     bool is_array = item.kind != ITEM_BATCH && item.kind != ITEM_SIZE && item.value.node;
-    if (item.kind == ITEM_NUMBER || is_array)
+    if (item.kind == ITEM_NUMBER || (is_array && !is_shape(r, item)))
         (r->loop_depth ? jf_rename : jf_name)(r->g, spelling, item_value(r, item));
     reader_check(r, name.at);
     symbol_define(r, name, item);

@@ -25,7 +25,8 @@ static const struct {
     {"\\", "a line goes on while a bracket is open, so put the expression in ( )"},
     {"{}", "lists take [ ], and groups take ( )"},
     {"!", "write ~a for not"},
-    {"'\"\u2018\u2019\u201c\u201d", "there are no strings; write a name bare, and d(u, x) for u'"},
+    {"'\"\u2018\u2019\u201c\u201d",
+     "only a path takes quotes, plain ones; write a name bare, and d(u, x) for u'"},
 };
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -127,6 +128,15 @@ static int word_length(Reader *r, Token token) {
     return length;
 }
 
+/* With its quotes; 0 if none starts here, as in u' + v'. Nothing within it is special. */
+static int text_length(const Reader *r, const char *text) {
+    if ((*text != '"' && *text != '\'') ||
+        (text > r->text && (is_letter(text[-1]) || is_digit(text[-1]))))
+        return 0;
+    size_t length = strcspn(text + 1, (char[]){*text, '\r', '\n', '\0'});
+    return text[1 + length] == *text ? (int)length + 2 : 0;
+}
+
 static void track_bracket(Reader *r, Token token) {
     char mark = *token.text;
     if (mark == '(' || mark == '[') {
@@ -164,6 +174,11 @@ Token token_take(Reader *r) {
     if (is_line_end(*text)) {
         token.kind = TOKEN_NEWLINE;
         skip_line_end(r, &at);
+    } else if (text_length(r, text)) {
+        token.kind = TOKEN_TEXT;
+        token.length = text_length(r, text);
+        for (int end = at.offset + token.length; at.offset < end; at.offset++)
+            at.column += (r->text[at.offset] & 0xC0) != 0x80;
     } else if (at.offset < r->length) {
         bool numeric = is_digit(text[*text == '.']);
         token.kind = numeric ? TOKEN_NUMBER : is_letter(*text) ? TOKEN_NAME : TOKEN_MARK;

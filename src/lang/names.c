@@ -61,7 +61,7 @@ void symbol_define(Reader *r, Token name, Item item) {
     Symbol *symbol = find_or_add(r, name);
     symbol->item = item;
     symbol->line = name.at.line;
-    if (item.size || item.kind == ITEM_LIST || item.kind == ITEM_CALLABLE)
+    if (item.size || item.kind == ITEM_LIST || item.kind == ITEM_CALLABLE || item.kind == ITEM_TEXT)
         reader_keep(r);
 }
 

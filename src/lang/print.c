@@ -1,6 +1,8 @@
 #include "lang/print.h"
 
 #include "model/draw.h"
+#include "model/geometry/node.h"
+#include "model/geometry/rowwise.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -67,6 +69,10 @@ static const char *print_variable(Printer *p, Variable variable) {
     if (variable.balanced)
         return print_temporary(
             p, arena_printf(&p->g->scratch, "balanced(every=%" PRId64 ")", variable.every));
+    int columns = placeholder_columns(p->g, variable.node);
+    if (columns) /* which is the same for all shapes that have as many */
+        return print_temporary(
+            p, arena_printf(&p->g->scratch, "point(box(0, broadcast(1, [%d])))", columns));
     print_declaration(p, variable);
     return variable.name;
 }
@@ -78,7 +84,8 @@ static void print_node(Printer *p, Ref ref, const char *name) {
         return;
     }
     Phrase phrase = ref == p->step ? p->phrases[ref] : node_phrase(p, ref);
-    bool stays = op == OP_CONST || op == OP_DISTRIBUTION; /* in the phrases that use it */
+    bool stays = op == OP_CONST || op == OP_DISTRIBUTION || /* in the phrases that use it */
+                 (op == OP_GEOMETRY && geometry_kind(p->g, ref) == GEOMETRY_TESTED);
     if (name)
         text_printf(&p->text, "%s = %s\n", name, phrase.text);
     else if (!stays && ref != p->step && (p->uses[ref] > 1 || strlen(phrase.text) > LONGEST_PHRASE))

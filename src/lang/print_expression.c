@@ -2,6 +2,7 @@
 
 #include "ir/autodiff/derivative.h"
 #include "model/draw.h"
+#include "model/geometry/node.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -36,13 +37,29 @@ static const struct {
     [OP_EQUAL] = {" == ", BINDS_COMPARISON}, [OP_NOT_EQUAL] = {" != ", BINDS_COMPARISON},
 };
 
+/* A function's name, or else an operator. */
+static const struct {
+    const char *name, *mark;
+    int operands;
+} SHAPES[] = {
+    [GEOMETRY_BOX] = {"box", ", ", 2},         [GEOMETRY_INTERVAL] = {"interval", ", ", 2},
+    [GEOMETRY_BALL] = {"ball", ", ", 2},       [GEOMETRY_CYLINDER] = {"cylinder", ", ", 3},
+    [GEOMETRY_POLYGON] = {"polygon", ", ", 1}, [GEOMETRY_POLYHEDRON] = {"polyhedron", ", ", 1},
+    [GEOMETRY_UNION] = {"", " | ", 2},         [GEOMETRY_INTERSECTION] = {"", " & ", 2},
+    [GEOMETRY_DIFFERENCE] = {"", " - ", 2},    [GEOMETRY_CROSSED] = {"", " * ", 2},
+    [GEOMETRY_TESTED] = {NULL, ", ", 2},
+};
+
 RefList written_operands(Printer *p, Ref ref) {
     Graph *g = p->g;
     Node node = node_at(g, ref);
     RefList operands = {0};
     if (node.op == OP_VARIABLE && variable_of(g, ref)->initial != NO_REF)
         PUSH(&g->scratch, operands, variable_of(g, ref)->initial);
-    for (int i = node.op == OP_DERIVATIVE; ref != p->step && i < op_info[node.op].arity; i++)
+    int count = node.op == OP_GEOMETRY ? SHAPES[node.index].operands
+                : is_on_shape(g, ref)  ? 1
+                                       : op_info[node.op].arity;
+    for (int i = node.op == OP_DERIVATIVE; ref != p->step && i < count; i++)
         PUSH(&g->scratch, operands, node.operands[i]);
     /* A Laplacian's variables are kept joined, the first innermost. */
     while (node.op == OP_DERIVATIVE && op_of(g, operands.items[1]) == OP_CONCAT) {
@@ -149,12 +166,14 @@ static const char *array_phrase(Printer *p, Ref ref) {
     return text_chars(&text);
 }
 
-/* The phrases of the written operands, parted by commas. */
+/* The phrases of the written operands, parted by commas or by the operator of shapes. */
 static const char *arguments(Printer *p, Ref ref) {
     Text text = {.arena = &p->g->scratch};
     RefList operands = written_operands(p, ref);
+    const char *mark =
+        op_of(p->g, ref) == OP_GEOMETRY ? SHAPES[geometry_kind(p->g, ref)].mark : ", ";
     FOR_EACH (operand, operands)
-        text_printf(&text, "%s%s", text.length ? ", " : "", p->phrases[*operand].text);
+        text_printf(&text, "%s%s", text.length ? mark : "", p->phrases[*operand].text);
     return text_chars(&text);
 }
 
@@ -173,7 +192,9 @@ static const char *atom_phrase(Printer *p, Ref ref) {
         [DERIVATIVE_D] = "d", [DERIVATIVE_LAPLACIAN] = "laplacian", [DERIVATIVE_GRAD] = "grad"};
     static const char *const distributions[] = {[DISTRIBUTION_NORMAL] = "normal",
                                                 [DISTRIBUTION_UNIFORM] = "uniform",
-                                                [DISTRIBUTION_HALTON] = "halton"};
+                                                [DISTRIBUTION_HALTON] = "halton",
+                                                [DISTRIBUTION_INSIDE] = "inside",
+                                                [DISTRIBUTION_BOUNDARY] = "boundary"};
     Node node = node_at(p->g, ref);
     Shape shape = shape_of(p->g, ref);
     const char *name = op_info[node.op].name, *all = arguments(p, ref);
@@ -201,6 +222,8 @@ static const char *atom_phrase(Printer *p, Ref ref) {
     case OP_DISTRIBUTION:
         return node.index == DISTRIBUTION_GLOROT ? "glorot()"
                                                  : FORMAT("%s(%s)", distributions[node.index], all);
+    case OP_GEOMETRY: /* a shape and its test are two arguments of a distribution */
+        return SHAPES[node.index].name ? FORMAT("%s(%s)", SHAPES[node.index].name, all) : all;
     case OP_DERIVATIVE:
         return FORMAT("%s(%s)", derivatives[node.index], all);
     default:

@@ -18,7 +18,14 @@ typedef struct {
     int offset, line, column;
 } Position;
 
-typedef enum { TOKEN_END, TOKEN_NEWLINE, TOKEN_NAME, TOKEN_NUMBER, TOKEN_MARK } TokenKind;
+typedef enum {
+    TOKEN_END,
+    TOKEN_NEWLINE,
+    TOKEN_NAME,
+    TOKEN_NUMBER,
+    TOKEN_TEXT,
+    TOKEN_MARK
+} TokenKind;
 
 typedef struct {
     TokenKind kind;

@@ -225,6 +225,11 @@ static Syntax *parse_atom(Reader *r) {
     Position at = r->cursor.token.at;
     if (r->cursor.token.kind == TOKEN_NUMBER)
         return new_item(r, (Item){ITEM_NUMBER, at, .number = token_number(r, token_take(r))});
+    if (r->cursor.token.kind == TOKEN_TEXT) {
+        Token quoted = token_take(r);
+        const char *text = reader_printf(r, "%.*s", quoted.length - 2, quoted.text + 1);
+        return new_item(r, (Item){ITEM_TEXT, at, .text = text});
+    }
     if (r->cursor.token.kind == TOKEN_NAME)
         return parse_name(r);
     bool square = token_is(r->cursor.token, "[");

@@ -9,8 +9,14 @@ typedef enum {
     DISTRIBUTION_GLOROT,
     DISTRIBUTION_NORMAL,
     DISTRIBUTION_UNIFORM,
-    DISTRIBUTION_HALTON
+    DISTRIBUTION_HALTON,
+    DISTRIBUTION_INSIDE, /* these two have a shape and its sampler as operands */
+    DISTRIBUTION_BOUNDARY
 } Distribution;
+
+static inline bool is_on_shape(const Graph *g, Ref initial) {
+    return op_of(g, initial) == OP_DISTRIBUTION && node_at(g, initial).index >= DISTRIBUTION_INSIDE;
+}
 
 /* Integers live in the graph as limbs that f32 holds exactly. */
 enum { LIMB_BITS = 22, SEED_LIMBS = 3 };

@@ -47,7 +47,7 @@ static Narrowing narrowing_of_node(const Graph *g, Ref ref) {
     Node node = node_at(g, ref);
     if (node.op == OP_CONST)
         return narrowing_of(&node.number, 1, 1);
-    if (node.op == OP_ARRAY) {
+    if (node.op == OP_ARRAY && !g->notes.items[ref].is_own_table) {
         Shape shape = shape_of(g, ref);
         ConstantArray array = g->arrays.items[node.index];
         int64_t width = shape.rank > 1 ? dim_length(g, shape.dims[shape.rank - 1]) : 1;

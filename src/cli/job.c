@@ -15,6 +15,8 @@ jf_device_options device_options(const Options *options) {
 
 static jf_status decode_schedule(const char *path, const char *bytes, size_t size, char **text) {
     size_t length = 0, mark = strlen(BYTE_ORDER_MARK);
+    if (size == 0)
+        return jf_set_error(JF_ERROR_SYNTAX, "%s is empty, so it is no schedule", path);
     if (size > LONGEST_SCHEDULE)
         return jf_set_error(JF_ERROR_LIMIT, "%s: a schedule may have at most %d MiB", path,
                             LONGEST_SCHEDULE >> 20);

@@ -80,6 +80,7 @@ def test_a_schedule_as_people_save_it(jetfuse, text):
         ("tile 0: rows=8", "region 0 is a map, not a tile"),
         ("kernel: warps=3", "warps"),
         ("tile 0:\0 rows=8", "s.txt is no text"),
+        ("", "s.txt is empty"),
     ],
 )
 def test_a_schedule_that_does_not_fit_is_refused(jetfuse, text, cause):

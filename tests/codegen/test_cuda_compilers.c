@@ -126,7 +126,8 @@ static void check_nvcc(Subject subject) {
     close(mkstemps(path, strlen(".cu")));
     assert_true(write_file(path, source, strlen(source)));
     jf_free(source);
-    const char *command[] = {NVCC, "-arch", subject.arch, "-ptx", "-o", "/dev/null", path, NULL};
+    const char *command[] = {NVCC,   "-arch", subject.arch, "-Werror", "all-warnings",
+                             "-ptx", "-o",    "/dev/null",  path,      NULL};
     Outcome outcome;
     assert_ok(process_run(command, NVCC_SECONDS, &outcome));
     unlink(path);
@@ -135,12 +136,15 @@ static void check_nvcc(Subject subject) {
 }
 
 /* Unlike NVRTC, nvcc brings the host's headers and all their names. From PTX on they are one. */
-static void dumps_compile_with_nvcc(void **state) {
+static void dumps_compile_with_nvcc_without_warnings(void **state) {
     (void)state;
     if (access(NVCC, X_OK) != 0)
         skip();
     check_nvcc((Subject){NULL, WORKLOAD("helmholtz"), 200, "sm_90"});
     check_nvcc((Subject){sample, .rows = 64, .arch = "sm_86"});
+    check_nvcc((Subject){inference, .rows = 100000, .arch = "sm_90",
+                         .options.precision = JF_PRECISION_F16});
+    check_nvcc((Subject){inference, .rows = 100, .arch = "sm_75", .options.dtype = JF_F64});
 }
 
 #define arch_test(test, arch) \
@@ -152,6 +156,6 @@ int main(void) {
                                        arch_test(device_code_compiles, "sm_86"),
                                        arch_test(device_code_compiles, "sm_90"),
                                        cmocka_unit_test(workloads_fit_a_laptops_registers),
-                                       cmocka_unit_test(dumps_compile_with_nvcc)};
+                                       cmocka_unit_test(dumps_compile_with_nvcc_without_warnings)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

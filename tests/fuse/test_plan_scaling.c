@@ -1,16 +1,27 @@
-/* Planning and emission take time in step with a graph's size. tests/ir/test_scaling.c follows
- * small arrays from building to a plan; these graphs have rows, training steps and sources. */
+/* Planning and emission take work and memory in step with a graph's size. Work is counted, not
+ * timed: this program's copy of the compiler reports each basic block that it enters. */
 #include "fuse/spy.h"
 
 #include <stdio.h>
-#include <time.h>
+#include <stdlib.h>
 
-#ifdef __SANITIZE_ADDRESS__
-enum { SMALL = 1000 }; /* it gives each allocation a block of its own, which is slow */
-#else
-enum { SMALL = 10000 };
-#endif
-enum { LARGE = 10 * SMALL };
+enum { SMALL = 1000, LARGE = 10 * SMALL, MOST_GROWTH = 15 }; /* a square would grow 100 times */
+
+typedef struct {
+    double blocks, bytes;
+} Cost;
+
+static int64_t blocks, bytes;
+
+void __sanitizer_cov_trace_pc(void) { blocks++; }
+
+__typeof__(calloc) __real_calloc;
+
+/* Arenas get their memory from here. */
+void *__wrap_calloc(size_t count, size_t size) {
+    bytes += (int64_t)(count * size);
+    return __real_calloc(count, size);
+}
 
 /* Each writes a graph that has about that many nodes once it is differentiated. */
 typedef void (*Writer)(FILE *text, int nodes);
@@ -43,39 +54,51 @@ static void many_networks(FILE *text, int nodes) {
     fprintf(text, "input unused[N]\n");
 }
 
-static double seconds_for(Writer write, int nodes, const char *arch) {
+/* Too wide for a tile on sm_86, which planning must know before it has placed any. */
+static void wide_networks(FILE *text, int nodes) {
+    for (int i = 0; i < nodes / 100; i++)
+        fprintf(text,
+                "input x%d[%d, 2]\nu%d = mlp([2, 1000, 1000, 1], tanh)\n"
+                "minimize mean(laplacian(u%d(x%d), x%d)**2)\n",
+                i, 4096 + i, i, i, i, i);
+    fprintf(text, "input unused[N]\n");
+}
+
+static Cost cost_of(Writer write, int nodes, const char *arch) {
     char *text;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     write(stream, nodes);
     fclose(stream);
-    clock_t start = clock();
+    blocks = bytes = 0;
     jf_free(subject_dump((Subject){text, .rows = 1000, .arch = arch},
                          arch[0] == 's' ? JF_DUMP_CUDA : JF_DUMP_C));
-    jf_free(text);
-    return (double)(clock() - start) / CLOCKS_PER_SEC;
+    free(text);
+    if (write == wide_networks && arch[0] == 's')
+        assert_int_equal(spy.latest.fallbacks, nodes / 100);
+    return (Cost){(double)blocks, (double)bytes};
 }
 
-/* Caches make ten times the nodes cost somewhat more than ten times; a square would cost 100. */
-static void time_is_linear(void **state) {
+static void cost_is_linear(void **state) {
     const Writer *write = *state;
-    static const char *const targets[] = {"sm_90", "cpu"};
+    static const char *const targets[] = {"sm_86", "cpu"};
     for (int t = 0; t < COUNT_OF(targets); t++) {
-        double small = seconds_for(*write, SMALL, targets[t]);
-        double large = seconds_for(*write, LARGE, targets[t]);
-        print_message("%s: %d nodes in %.3f s, %d in %.3f s\n", targets[t], SMALL, small, LARGE,
-                      large);
-        assert_true(large < 40 * small);
+        Cost small = cost_of(*write, SMALL, targets[t]), large = cost_of(*write, LARGE, targets[t]);
+        print_message("%s: %.1f times the work, %.1f times the memory\n", targets[t],
+                      large.blocks / small.blocks, large.bytes / small.bytes);
+        assert_true(large.blocks < MOST_GROWTH * small.blocks);
+        assert_true(large.bytes < MOST_GROWTH * small.bytes);
     }
 }
 
 #define scaling_test(writer)                                      \
     {                                                             \
-#writer, time_is_linear, NULL, NULL, &(Writer) { writer } \
+#writer, cost_is_linear, NULL, NULL, &(Writer) { writer } \
     }
 
 int main(void) {
     const struct CMUnitTest tests[] = {scaling_test(chain), scaling_test(wide_sum),
-                                       scaling_test(deep_network), scaling_test(many_networks)};
+                                       scaling_test(deep_network), scaling_test(many_networks),
+                                       scaling_test(wide_networks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

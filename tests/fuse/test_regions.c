@@ -2,6 +2,7 @@
  * against its target's limits. */
 #include "fuse/spy.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char *const targets[] = {"sm_75", "sm_86", "sm_90", "cpu"};
@@ -150,6 +151,38 @@ static void only_the_chosen_precision_reaches_the_matmuls(void **state) {
     }
 }
 
+/* Derivatives can be of any size, and f16 has no range for that. */
+static void f16_never_takes_a_derivative(void **state) {
+    (void)state;
+    static const char *const results[] = {"u(x)",
+                                          "d(u(x), x[:, 0:1])",
+                                          "laplacian(u(x), x)",
+                                          "grad(sum(u(x)**2), x)",
+                                          "grad(sum(u(x)**2), u_W1)",
+                                          "grad(sum(tanh(x @ W)), x)",
+                                          "d(sin(x), x[:, 0:1]) @ W"};
+    for (int i = 0; i < 2 * COUNT_OF(results); i++) {
+        char text[200], *refused = NULL;
+        snprintf(text, sizeof text,
+                 "input x[N, 16]\nu = mlp([16, 32, 32, 1], tanh)\nparam W[16, 16] = 1\n"
+                 "y = %s\noutput y",
+                 results[i / 2]);
+        jf_options options = {.precision = JF_PRECISION_F16, .unfused = i % 2};
+        unsigned used =
+            subject_plan((Subject){text, .rows = 100000, .options = options}).instructions;
+        assert_true(used);
+        assert_int_equal((used & 1 << F16) != 0, i == 0);
+
+        options.schedule = "tile: instruction=f16; matmul: instruction=f16";
+        jf_program *program = formula_program(NULL, text, options);
+        assert_ok(jf_program_set_size(program, "N", 100000));
+        assert_int_equal(jf_program_dump(program, JF_DUMP_PLAN, "sm_90", &refused),
+                         i == 0 ? JF_OK : JF_ERROR_ARGUMENT);
+        jf_free(refused);
+        jf_program_destroy(program);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_takes_its_neighbours_in),
@@ -160,6 +193,7 @@ int main(void) {
         cmocka_unit_test(every_named_gpu_plans_the_largest_workloads),
         cmocka_unit_test(the_workspace_does_not_grow_with_the_batch),
         cmocka_unit_test(only_the_chosen_precision_reaches_the_matmuls),
+        cmocka_unit_test(f16_never_takes_a_derivative),
         cmocka_unit_test(tiles_shrink_with_shared_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

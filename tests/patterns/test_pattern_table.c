@@ -135,6 +135,15 @@ static void one_columns_derivative_needs_no_matmul(void **state) {
     assert_int_equal(count_of(OP_MATMUL, "d(sin(concat([x, t, x**2]) @ B), x)"), 2);
 }
 
+static void a_bias_starts_its_matmuls_sum(void **state) {
+    (void)state;
+    const char *layer = "tanh(tanh(p @ B) @ W + A)";
+    assert_int_equal(count_of(OP_ADD_BIAS, layer), 1);
+    assert_int_equal(count_of(OP_ADD, layer), 0);
+    assert_int_equal(count_of(OP_ADD_BIAS, "tanh(p @ B + A) * (p @ B)"), 0); /* needed without it */
+    assert_int_equal(count_of(OP_ADD_BIAS, "tanh(p @ B + x)"), 0);
+}
+
 static void derivatives_and_polynomials_are_contracted(void **state) {
     (void)state;
     assert_int_equal(count_of(OP_FMA, "d(sin(x) * exp(x), x)"), 1);
@@ -152,6 +161,7 @@ int main(void) {
         cmocka_unit_test(fourier_features_count_in_half_turns),
         compiling_backend_tests(fourier_features_are_accurate_for_any_angle),
         cmocka_unit_test(one_columns_derivative_needs_no_matmul),
+        cmocka_unit_test(a_bias_starts_its_matmuls_sum),
         cmocka_unit_test(derivatives_and_polynomials_are_contracted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-"""Training steps compile to machine code with the oldest NVRTC that the README names.
+"""Kernels compile to machine code with the oldest NVRTC that the README names.
 
 scripts/test installs it, and gives its path as $JETFUSE_OLDEST_NVRTC.
 """
@@ -13,6 +13,7 @@ import pytest
 OLDEST = (12, 0)
 GRAPH = """draw x[N, 2] = uniform(0, 1)
 net = mlp([2, 32, 32, 1], tanh)
+y = net(x)
 minimize mean((d(net(x), x[:, 0:1]) - sin(x[:, 1:2]))**2)
 """
 
@@ -39,11 +40,16 @@ def nvrtc():
         ("sm_90", "N=100000"),
         ("sm_90", "N=100000 --precision f16"),
         ("sm_90", "N=1024 --optimizer lm"),
+        ("sm_86", "N=1024 --dtype f64"),
+        ("sm_90", "N=1024 --dtype f64"),
+        ("sm_90", "N=1024 --unfused"),
+        ("sm_90", "N=100000 --output y --precision f16"),
     ],
 )
-def test_a_training_step_compiles(nvrtc, tmp_path, arch, options):
+def test_kernels_compile(nvrtc, tmp_path, arch, options):
     (tmp_path / "m.jf").write_text(GRAPH)
-    words = f"dump m.jf --train --stage cuda --device interpreter --arch {arch} {options}"
+    options += "" if "--output" in options else " --train"
+    words = f"dump m.jf --stage cuda --device interpreter --arch {arch} {options}"
     source = subprocess.check_output([os.environ["JETFUSE"], *words.split()], cwd=tmp_path)
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
     assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"step.cu", 0, None, None) == 0

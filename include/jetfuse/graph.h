@@ -177,15 +177,25 @@ JF_API jf_value jf_column(jf_graph *g, jf_value x, int64_t column);         /* [
 
 /* ---- Derivatives. They nest. ---- */
 
-/* The derivative of each row of `u` by the same row of `x`, which is an [N, 1] input or draw, or
- * one column of a wider one. It is an error if `u` was never computed from `x`, or if the way from
+/* The derivative of each row of `u` by the same row of `x`, which is one column: of an input, a
+ * draw or a computed value. It is an error if `u` was never computed from `x`, or if the way from
  * `x` to `u` mixes rows. */
 JF_API jf_value jf_d(jf_graph *g, jf_value u, jf_value x);
 
 /* The sum of the second derivatives of `u` by every column of the `count` values in `xs`. */
 JF_API jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs);
 
-/* The gradient of a scalar by an input, a draw or a parameter. */
+/* Tables of jf_d() by the D columns of `points`, for a `u` of [N, 1] and a `w` of [N, C]. Rows of
+ * `points` that are matrices, as a strain's are, put both their axes in the place of D. */
+JF_API jf_value jf_gradient(jf_graph *g, jf_value u, jf_value points); /* [N, D] */
+JF_API jf_value jf_jacobian(jf_graph *g, jf_value w, jf_value points); /* [N, C, D] */
+JF_API jf_value jf_hessian(jf_graph *g, jf_value u, jf_value points);  /* [N, D, D] */
+JF_API jf_value jf_curl(jf_graph *g, jf_value w, jf_value points); /* [N, 3]; in a plane, [N, 1] */
+
+/* [N, 1] of a field [N, D], and [N, C] of one [N, C, D], such as a stress. */
+JF_API jf_value jf_divergence(jf_graph *g, jf_value w, jf_value points);
+
+/* The gradient of a scalar by any array that it is computed from. */
 JF_API jf_value jf_grad(jf_graph *g, jf_value scalar, jf_value x);
 JF_API jf_value jf_stop_gradient(jf_graph *g, jf_value x);
 

@@ -2,6 +2,7 @@
 #ifndef JETFUSE_JETFUSE_H
 #define JETFUSE_JETFUSE_H
 
+#include <jetfuse/arrays.h>
 #include <jetfuse/base.h>
 #include <jetfuse/buffer.h>
 #include <jetfuse/builtins.h>

@@ -4,7 +4,9 @@
 
 #include "ir/build.h"
 
-#include <jetfuse/model.h> /* a definition is exported only if its declaration was seen */
+/* A definition is exported only if its declaration was seen. */
+#include <jetfuse/arrays.h>
+#include <jetfuse/model.h>
 
 #define NO_VALUE ((jf_value){0, 0})
 
@@ -34,6 +36,21 @@ Ref value_ref(const Graph *g, jf_value value);
 
 /* Makes the graph fail, from outside a builder. */
 jf_value builder_refuse(Graph *g, jf_status status, const char *format, ...) JF_PRINTF(3);
+
+/* ---- ops.c ---- */
+
+/* A bit for each axis named, none of them twice; for every axis if `axes` is NULL. */
+unsigned axis_set(Graph *g, const char *what, Shape shape, int count, const int *axes);
+
+/* ---- ranges.c ---- */
+
+/* The matrix that jf_eye() makes. */
+Ref diagonal_mask(Graph *g, Shape shape, int64_t offset);
+
+/* ---- derivatives.c ---- */
+
+/* jf_d(), with errors that start with `what`. */
+jf_value derivative_by_column(Graph *g, const char *what, jf_value u, jf_value x);
 
 /* ---- shape_text.c ---- */
 

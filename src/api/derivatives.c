@@ -1,44 +1,15 @@
 /* The public builders of derivatives: what may be asked, and of what. */
 #include "api/builder.h"
+#include "api/directions.h"
 #include "ir/autodiff/derivative.h"
 
 #include "support/integer.h"
 
-typedef LIST(Word) Directions;
-
-enum { MOST_DIRECTIONS = 256 };
-
-/* Appends the columns of a variable that `x` is, or is sliced from. */
-static void add_directions(Graph *g, const char *what, Ref x, Directions *directions) {
-    Shape shape = shape_of(g, x);
-    int64_t first = 0, step = 1, count = shape.rank == 2 ? dim_length(g, shape.dims[1]) : -1;
-    for (Node node = node_at(g, x); node.op == OP_SLICE && node.axis == 1; node = node_at(g, x)) {
-        x = node.operands[0];
-        int64_t length = dim_length(g, shape_of(g, x).dims[1]);
-        Range range =
-            slice_range(g->slices.items[node.index], length < 0 ? JF_MAX_ELEMENTS : length);
-        first = range.first + first * range.step;
-        step = count > 1 ? step * range.step : 1;
-    }
-    const Variable *variable = variable_of(g, x);
-    if (!variable || variable->kind == VARIABLE_PARAM || count < 1 || first >= INT32_MAX / 2)
-        graph_fail(g, JF_ERROR_GRAPH,
-                   "%s: the variable must be columns of an input or a draw, such as x[:, 0:1], "
-                   "but it is %s of shape %s%s",
-                   what, variable ? "an array" : "a computed value",
-                   shape_text(g, shape, NULL).chars,
-                   variable && variable->kind == VARIABLE_PARAM ? "; for a param use grad" : "");
-    if (directions->count + count > MOST_DIRECTIONS)
-        graph_fail(g, JF_ERROR_LIMIT, "%s: more than %d columns", what, MOST_DIRECTIONS);
-    for (int64_t i = 0; i < count; i++)
-        PUSH(&g->scratch, *directions, word_direction(g, x, (int)(first + i * step)));
-}
-
 static void require_computed_from(Graph *g, const char *what, Ref u, Ref variable) {
-    if (ref_position(graph_ancestors(g, &u, 1, true), variable) < 0)
+    if (!is_computed_from(g, u, variable))
         graph_fail(g, JF_ERROR_GRAPH, "%s: %s was never computed from %s", what,
                    g->notes.items[u].name ? g->notes.items[u].name : "the value",
-                   variable_of(g, variable)->name);
+                   variable_name(g, variable));
 }
 
 static int next_order(Graph *g, const char *what, Ref u, int added) {
@@ -49,35 +20,43 @@ static int next_order(Graph *g, const char *what, Ref u, int added) {
     return order;
 }
 
-static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Jet asked, Ref x, int order) {
+/* `x` is so many variables, joined. */
+static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Jet asked, Ref x, int joined,
+                           int order) {
     Ref u = asked.of;
     Shape shape = shape_of(g, kind == DERIVATIVE_GRAD ? x : u);
     set_deriving(g, true);
     result = result == NO_REF ? filled(g, 0, shape) : reshape(g, result, shape);
-    Ref ref =
-        graph_node(g, (Node){OP_DERIVATIVE, .operands = {result, u, x}, .index = kind}, shape);
+    Ref ref = graph_node(
+        g, (Node){OP_DERIVATIVE, .operands = {result, u, x}, .axis = joined, .index = kind}, shape);
     set_deriving(g, false);
     g->notes.items[ref].derivative_order = order;
     g->notes.items[ref].jet = asked;
     return builder_leave(g, ref);
 }
 
-jf_value jf_d(jf_graph *g, jf_value u, jf_value x) {
+jf_value derivative_by_column(Graph *g, const char *what, jf_value u, jf_value x) {
     ENTER_BUILDER(g, NO_VALUE);
-    Ref value = builder_operand(g, "d", u), column = builder_operand(g, "d", x);
-    int order = next_order(g, "d", value, 1);
+    Ref value = builder_operand(g, what, u), column = builder_operand(g, what, x);
+    int order = next_order(g, what, value, 1);
     Directions directions = {0};
-    add_directions(g, "d", column, &directions);
+    add_directions(g, what, value, column, &directions);
     if (directions.count != 1)
         graph_fail(g, JF_ERROR_GRAPH,
-                   "d: the variable must be one column, such as x[:, 0:1], not %s",
+                   "d: the variable must be one column, such as x[:, 0:1], not %s; for all of "
+                   "them, use gradient",
                    shape_text(g, shape_of(g, column), NULL).chars);
-    Word word = directions.items[0];
-    Ref result = row_derivative(g, "d", word, value);
+    Word word = directions.items[0].word;
+    bool negated = directions.items[0].negated;
+    Ref result = row_derivative(g, what, word, value);
     if (result == NO_REF)
-        require_computed_from(g, "d", value, word_at(g, word).variable);
-    return leave_with(g, DERIVATIVE_D, result, (Jet){value, word}, column, order);
+        require_computed_from(g, what, value, word_at(g, word).variable);
+    column = negated ? unary(g, OP_NEG, column) : column;
+    jf_value slope = leave_with(g, DERIVATIVE_D, result, (Jet){value, word}, column, 1, order);
+    return negated ? jf_neg(g, slope) : slope;
 }
+
+jf_value jf_d(jf_graph *g, jf_value u, jf_value x) { return derivative_by_column(g, "d", u, x); }
 
 jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
     ENTER_BUILDER(g, NO_VALUE);
@@ -88,18 +67,36 @@ jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
     Directions directions = {0};
     for (int i = 0; i < count; i++) {
         Ref columns = builder_operand(g, "laplacian", xs[i]);
-        add_directions(g, "laplacian", columns, &directions);
+        add_directions(g, "laplacian", value, columns, &directions);
         all = i ? concat(g, all, columns, 1) : columns;
     }
     Word word = EMPTY_WORD;
     FOR_EACH (direction, directions) {
-        if (row_derivative(g, "laplacian", *direction, value) == NO_REF)
-            require_computed_from(g, "laplacian", value, word_at(g, *direction).variable);
-        word = word_product(g, word, *direction);
+        if (!words_commute(g, direction->word, directions.items[0].word))
+            graph_fail(g, JF_ERROR_GRAPH,
+                       "laplacian: the variables must be inputs and draws, or one computed value");
+        if (row_derivative(g, "laplacian", direction->word, value) == NO_REF)
+            require_computed_from(g, "laplacian", value, word_at(g, direction->word).variable);
+        word = word_product(g, word, direction->word);
     }
     word = word_laplacian(g, word);
     Ref result = tangent(g, word, value);
-    return leave_with(g, DERIVATIVE_LAPLACIAN, result, (Jet){value, word}, all, order);
+    return leave_with(g, DERIVATIVE_LAPLACIAN, result, (Jet){value, word}, all, count, order);
+}
+
+/* By what `x` is a view of, for the reason that add_directions() gives, and then viewed alike. */
+static Ref gradient_through_views(Graph *g, Ref scalar, Ref x) {
+    RefList views = {0};
+    for (; op_of(g, x) == OP_NEG || (op_is_view(op_of(g, x)) && op_of(g, x) != OP_BROADCAST);
+         x = operand_of(g, x, 0))
+        PUSH(&g->scratch, views, x);
+    Ref result;
+    gradients(g, scalar, &x, 1, &result);
+    if (result == NO_REF)
+        require_computed_from(g, "grad", scalar, x);
+    for (int i = views.count - 1; result != NO_REF && i >= 0; i--)
+        result = rebuild(g, views.items[i], (Ref[3]){result});
+    return result;
 }
 
 jf_value jf_grad(jf_graph *g, jf_value scalar, jf_value x) {
@@ -109,12 +106,9 @@ jf_value jf_grad(jf_graph *g, jf_value scalar, jf_value x) {
     if (shape_span(g, shape, 0, shape.rank) != DIM_ONE)
         graph_fail(g, JF_ERROR_SHAPE, "grad: the value must be a scalar, not %s",
                    shape_text(g, shape, NULL).chars);
-    if (!variable_of(g, variable))
-        graph_fail(g, JF_ERROR_GRAPH, "grad: the variable must be an input, a draw or a param");
+    if (op_of(g, variable) == OP_CONST || type_of(g, variable) != TYPE_REAL)
+        graph_fail(g, JF_ERROR_GRAPH, "grad: the variable is a constant, or discrete");
     int order = next_order(g, "grad", value, 1);
-    Ref result;
-    gradients(g, value, &variable, 1, &result);
-    if (result == NO_REF)
-        require_computed_from(g, "grad", value, variable);
-    return leave_with(g, DERIVATIVE_GRAD, result, (Jet){value}, variable, order);
+    Ref result = gradient_through_views(g, value, variable);
+    return leave_with(g, DERIVATIVE_GRAD, result, (Jet){value}, variable, 1, order);
 }

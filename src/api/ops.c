@@ -33,8 +33,9 @@ jf_value jf_matmul(jf_graph *g, jf_value a, jf_value b) {
     return builder_leave(g, matmul(g, left, builder_operand(g, "matmul", b)));
 }
 
-/* A bit for each axis named, none of them twice. */
-static unsigned axis_set(Graph *g, const char *what, Shape shape, int count, const int *axes) {
+unsigned axis_set(Graph *g, const char *what, Shape shape, int count, const int *axes) {
+    if (!axes)
+        return (1U << shape.rank) - 1;
     unsigned set = 0;
     for (int i = 0; i < count; i++) {
         unsigned bit = 1U << shape_axis(g, what, shape, axes[i]);
@@ -56,7 +57,7 @@ jf_value jf_reduce(jf_graph *g, jf_reduction reduction, jf_value x, int count, c
     const char *what = op_info[ops[reduction]].name;
     Ref source = builder_operand(g, what, x);
     Shape shape = shape_of(g, source);
-    unsigned set = axes ? axis_set(g, what, shape, count, axes) : (1U << shape.rank) - 1;
+    unsigned set = axis_set(g, what, shape, count, axes);
     Ref result = reduce(g, ops[reduction], source, set);
     return builder_leave(g, keepdims ? restore_axes(g, result, shape, set) : result);
 }

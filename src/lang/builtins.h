@@ -6,8 +6,8 @@
 #include "lang/item.h"
 
 /* The parts of the table, which builtins.c lists. Each ends with a row that has no name. */
-extern const Callable OPERATORS[], LIST_BUILTINS[], ARRAY_BUILTINS[], CALCULUS_BUILTINS[],
-    MODEL_BUILTINS[], GEOMETRY_BUILTINS[];
+extern const Callable OPERATORS[], LIST_BUILTINS[], ARRAY_BUILTINS[], NUMERIC_BUILTINS[],
+    CALCULUS_BUILTINS[], MODEL_BUILTINS[], GEOMETRY_BUILTINS[];
 
 /* ---- builtins.c ---- */
 

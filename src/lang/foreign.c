@@ -34,7 +34,11 @@ static const Hint OTHER_SPELLINGS[] = {
     {"expit", "did you mean sigmoid?"},
     {"pow power", "write a power with **"},
     {"matmul dot", "write a matrix product with @"},
-    {"diff gradient", "a derivative is written d(u, x)"},
+    {"clamp", "did you mean clip?"},
+    {"inner", "did you mean vecdot?"},
+    {"div", "did you mean divergence?"},
+    {"identity", "did you mean eye?"},
+    {"diff", "a derivative is written d(u, x)"},
     {"array asarray stack", "a list is an array already: [a, b]"},
     {NULL},
 };
@@ -53,13 +57,7 @@ static const Hint DEFINABLE[] = {
     {"rsqrt", "(x) = 1 / sqrt(x)"},
     {"hypot", "(a, b) = sqrt(a**2 + b**2)"},
     {"trunc fix", "(x) = sign(x) * floor(abs(x))"},
-    {"clip clamp", "(x, low, high) = minimum(maximum(x, low), high)"},
     {"isnan", "(x) = x != x"},
-    {"norm", "(x) = sqrt(sum(x**2))"},
-    {"var", "(x) = mean((x - mean(x))**2)"},
-    {"std", "(x) = sqrt(mean((x - mean(x))**2))"},
-    {"softmax", "(x) = exp(x - max(x, -1, True)) / sum(exp(x - max(x, -1, True)), -1, True)"},
-    {"logsumexp", "(x) = max(x) + log(sum(exp(x - max(x))))"},
     {"elu celu", "(x) = where(x > 0, x, expm1(x))"},
     {"leaky_relu lrelu", "(x) = maximum(x, 0.01 * x)"},
     {"relu6", "(x) = minimum(relu(x), 6)"},
@@ -73,11 +71,11 @@ static const Hint DEFINABLE[] = {
 static const Hint ABSENT[] = {
     {"real imag conj conjugate angle", "there are no complex numbers; use a column for each part"},
     {"rand randn random", "random numbers come from a statement: draw x[N, 1] = uniform(0, 1)"},
-    {"linspace logspace arange meshgrid eye", "write the numbers as a list, or declare an input"},
+    {"logspace meshgrid", "make the numbers from linspace, or declare an input"},
     {"squeeze expand_dims ravel flatten", "use reshape, or an index such as x[:, None]"},
     {"prod cumsum cumprod argmin argmax argsort sort median nansum nanmean nanmin "
-     "nanmax all any isinf isfinite signbit copysign heaviside cross outer inner vecdot einsum "
-     "trace diag det inv solve expm logm sqrtm interp tile roll flip pad split take fft "
+     "nanmax all any isinf isfinite signbit copysign heaviside outer einsum "
+     "diag expm logm sqrtm interp tile roll flip pad split take fft "
      "erfinv erfcx gamma logit logaddexp selu prelu glu softmin",
      "it is not built in, so define it before this line"},
     {NULL},

@@ -62,7 +62,7 @@ RefList written_operands(Printer *p, Ref ref) {
     for (int i = node.op == OP_DERIVATIVE; ref != p->step && i < count; i++)
         PUSH(&g->scratch, operands, node.operands[i]);
     /* A Laplacian's variables are kept joined, the first innermost. */
-    while (node.op == OP_DERIVATIVE && op_of(g, operands.items[1]) == OP_CONCAT) {
+    while (node.op == OP_DERIVATIVE && operands.count <= node.axis) {
         Node joined = node_at(g, operands.items[1]);
         PUSH(&g->scratch, operands, NO_REF);
         for (int i = operands.count - 1; i > 2; i--)
@@ -199,6 +199,8 @@ static const char *atom_phrase(Printer *p, Ref ref) {
     Shape shape = shape_of(p->g, ref);
     const char *name = op_info[node.op].name, *all = arguments(p, ref);
     switch (node.op) {
+    case OP_IOTA:
+        return FORMAT("arange(%s)", size_phrase(p, shape.dims[0]));
     case OP_SIZE:
         return size_phrase(p, (Dim)node.index);
     case OP_TO_REAL:

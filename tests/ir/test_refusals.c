@@ -91,7 +91,7 @@ static void wrong_arguments_are_errors(void **state) {
     assert_refused(jf_const_array(g, 1, (int64_t[]){2}, NULL), JF_ERROR_ARGUMENT, "missing");
     assert_refused(jf_sin(g, jf_glorot(g)), JF_ERROR_GRAPH, "a distribution is no value");
     assert_refused(jf_param(g, "w", "2", X("2")), JF_ERROR_GRAPH, "must be constant, but uses x");
-    assert_refused(jf_d(g, X("N, 2"), jf_sin(g, Y("N, 1"))), JF_ERROR_GRAPH, "a computed value");
+    assert_refused(jf_d(g, X("N, 2"), jf_sin(g, Y("N, 1"))), JF_ERROR_GRAPH, "never computed from");
     assert_refused(jf_d(g, X("N, 1"), Y("N, 2")), JF_ERROR_GRAPH, "must be one column");
     assert_int_equal(jf_rank(NULL, jf_tanh(NULL, jf_const(NULL, 1))), -1);
     assert_fails(jf_graph_status(NULL), JF_ERROR_ARGUMENT, "NULL");

@@ -1,7 +1,7 @@
 """Drives the command. The environment chooses what is tested:
 
 JETFUSE               the command (default: build/jetfuse)
-JETFUSE_TEST_DEVICES  devices, parted by commas (default: cpu, and cuda if it is usable)
+JETFUSE_TEST_DEVICES  devices, parted by commas (default: the file's HOST or cpu, and cuda if it is usable)
 JETFUSE_TEST_ROWS     row counts for the workloads, parted by commas (default: 37)
 JETFUSE_TEST_FLAGS    more options, such as --unfused
 JETFUSE_TEST_WRAPPER  a program to run the command under, such as compute-sanitizer
@@ -22,12 +22,12 @@ TOLERANCES = {"f32": 2e-5, "f64": 1e-10}
 
 
 @functools.cache
-def devices():
+def devices(host):
     if chosen := os.environ.get("JETFUSE_TEST_DEVICES"):
         return chosen.split(",")
     probe = [COMMAND, "run", "/dev/stdin", "--device", "cuda"]
     tried = subprocess.run(probe, input=b"input x = 1\noutput x", capture_output=True, check=False)
-    return ["cpu", "cuda"] if tried.returncode == 0 else ["cpu"]
+    return [host, "cuda"] if tried.returncode == 0 else [host]
 
 
 def pytest_generate_tests(metafunc):
@@ -35,7 +35,7 @@ def pytest_generate_tests(metafunc):
         rows = os.environ.get("JETFUSE_TEST_ROWS", "37")
         metafunc.parametrize("rows", [int(count) for count in rows.split(",")])
     if "engine" in metafunc.fixturenames:
-        metafunc.parametrize("device", devices())
+        metafunc.parametrize("device", devices(getattr(metafunc.module, "HOST", "cpu")))
         metafunc.parametrize("dtype", TOLERANCES)
 
 

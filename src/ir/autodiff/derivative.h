@@ -2,7 +2,8 @@
  *
  * What users ask for is wrapped in an OP_DERIVATIVE node, whose operands are the result, the value
  * differentiated and the variable. It equals the first. The other two record what it was computed
- * from even when the result no longer shows that, and let the graph print as it was written. */
+ * from even when the result no longer shows that, and let the graph print as it was written.
+ * The node's axis says how many variables were joined into the third. */
 #ifndef JF_IR_DERIVATIVE_H
 #define JF_IR_DERIVATIVE_H
 

@@ -26,9 +26,10 @@ static Ref seed(Graph *g, WordRule direction) {
     Shape shape = shape_of(g, direction.variable);
     Ref ones =
         broadcast_for(g, constant(g, 1), shape_matrix(shape.dims[0], DIM_ONE), direction.variable);
-    if (shape.dims[1] == DIM_ONE)
-        return ones;
-    return pad(g, ones, 1, (Slice){direction.column, direction.column + 1, .step = 1}, shape);
+    Shape flat = shape_matrix(shape.dims[0], shape_span(g, shape, 1, shape.rank));
+    if (flat.dims[1] != DIM_ONE)
+        ones = pad(g, ones, 1, (Slice){direction.column, direction.column + 1, .step = 1}, flat);
+    return reshape(g, ones, shape);
 }
 
 static Ref or_zeros(Graph *g, Ref change, Shape shape) {
@@ -182,13 +183,20 @@ Ref tangent(Graph *g, Word word, Ref u) {
         return u == NO_REF ? NO_REF : recall(g, word, u);
     Rules rules = {word, product_rule(g, word), chain_rule(g, word), word_text(g, word)};
     bool deriving = set_deriving(g, true);
+    Ref computed = computed_variable(g, word);
     RefList pending = {0};
     PUSH(&g->scratch, pending, u);
     while (pending.count) {
         Ref y = pending.items[pending.count - 1];
         Jet asked = op_of(g, y) == OP_DERIVATIVE ? g->notes.items[y].jet : (Jet){0};
+        /* By a computed value, what came before it is held fixed, and so are derivatives by points.
+         */
+        bool fixed = y < computed ||
+                     (computed && y != computed && asked.word && !computed_variable(g, asked.word));
+        if (asked.word && (y == computed || !words_commute(g, word, asked.word)))
+            asked.word = EMPTY_WORD;
         int waiting = pending.count;
-        for (int i = 2; i >= 0 && !asked.word; i--)
+        for (int i = 2; i >= 0 && !asked.word && !fixed; i--)
             if (passes_derivative(g, y, i) && recall(g, word, operand_of(g, y, i)) == TABLE_MISSING)
                 PUSH(&g->scratch, pending, operand_of(g, y, i));
         if (pending.count > waiting)
@@ -196,8 +204,9 @@ Ref tangent(Graph *g, Word word, Ref u) {
         pending.count--;
         if (recall(g, word, y) != TABLE_MISSING)
             continue;
-        Ref result = asked.word ? tangent(g, word_product(g, word, asked.word), asked.of)
-                                : differentiate(g, &rules, y);
+        Ref result = fixed        ? NO_REF
+                     : asked.word ? tangent(g, word_product(g, word, asked.word), asked.of)
+                                  : differentiate(g, &rules, y);
         table_set(&g->arena, &g->tangent_memo, (int32_t[]){word, y}, 2 * sizeof(int32_t), result);
     }
     set_deriving(g, deriving);
@@ -221,7 +230,7 @@ static int row_axis_in(Graph *g, Ref y, int i, int axis, Dim rows) {
 
 static _Noreturn void fail_mixed(Graph *g, const char *what, Ref variable, const char *where) {
     graph_fail(g, JF_ERROR_GRAPH, "%s: the way from %s mixes rows, in %s", what,
-               variable_of(g, variable)->name, where);
+               variable_name(g, variable), where);
 }
 
 static void check_rows(Graph *g, const char *what, Word direction, Ref u) {
@@ -232,7 +241,7 @@ static void check_rows(Graph *g, const char *what, Word direction, Ref u) {
     for (int at = 0; at < order.count; at++) {
         Ref y = order.items[at];
         axes[at] = y == variable ? 0 : NO_AXIS;
-        for (int i = 0; i < 3 && recall(g, direction, y) != NO_REF; i++) {
+        for (int i = 0; i < 3 && y > variable && recall(g, direction, y) != NO_REF; i++) {
             int from = passes_derivative(g, y, i) ? axes[ref_position(order, operand_of(g, y, i))]
                                                   : NO_AXIS;
             if (from == NO_AXIS)

@@ -16,6 +16,20 @@ Word word_first(Graph *g, Word word) {
     return word_of(g, rule);
 }
 
+Ref computed_variable(const Graph *g, Word word) {
+    WordRule rule = word_at(g, word);
+    Ref variable = rule.laplacian ? word_at(g, rule.laplacian).variable : rule.variable;
+    return variable_of(g, variable) ? NO_REF : variable;
+}
+
+bool words_commute(const Graph *g, Word a, Word b) {
+    return computed_variable(g, a) == computed_variable(g, b);
+}
+
+const char *variable_name(const Graph *g, Ref variable) {
+    return g->notes.items[variable].name ? g->notes.items[variable].name : "variable";
+}
+
 static bool comes_before(WordRule a, WordRule b) {
     return a.laplacian != b.laplacian ? a.laplacian < b.laplacian
            : a.variable != b.variable ? a.variable < b.variable
@@ -44,7 +58,7 @@ const char *word_text(Graph *g, Word word) {
     for (; word; word = word_at(g, word).rest) {
         WordRule rule = word_at(g, word);
         text = arena_printf(&g->scratch, "%s%s%s", text, *text ? "_" : "",
-                            rule.laplacian ? "lap" : variable_of(g, rule.variable)->name);
+                            rule.laplacian ? "lap" : variable_name(g, rule.variable));
         if (!rule.laplacian && shape_of(g, rule.variable).dims[1] != DIM_ONE)
             text = arena_printf(&g->scratch, "%s%d", text, rule.column);
     }

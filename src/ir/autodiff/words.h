@@ -5,11 +5,18 @@
 
 #include "ir/graph.h"
 
-/* Along one column of an [N, k] variable. */
+/* Along one element of each row of a variable, which may be any node. */
 Word word_direction(Graph *g, Ref variable, int column);
 
 /* Over the operators of `directions`. */
 Word word_laplacian(Graph *g, Word directions);
+
+/* Operators by a computed value commute only with others by that value, and no word mixes them. */
+bool words_commute(const Graph *g, Word a, Word b);
+
+/* The computed value that a word differentiates by; NO_REF if it is by inputs and draws. */
+Ref computed_variable(const Graph *g, Word word);
+const char *variable_name(const Graph *g, Ref variable); /* for messages and labels */
 
 Word word_product(Graph *g, Word a, Word b);
 Word word_first(Graph *g, Word word);

@@ -187,7 +187,7 @@ const char *emit_position(Emitter *e, const Access *access, const char *const *i
     }
     if (!text.length || !extent_is(access->offset, 0))
         text_printf(&text, "%s%s", text.length ? " + " : "",
-                    emit_extent(e, access->offset, "offset"));
+                    emit_extent(e, access->offset, access->space ? "offset" : "size"));
     return text_chars(&text);
 }
 

@@ -118,10 +118,9 @@ static void emit_reduce_task(const BlockWriter *b) {
     const char *totals =
         emit_pointer(e, w->layout->totals.memory == IN_SPILL ? "spill" : "shared",
                      w->layout->totals.offset, arena_printf(e->arena, "%s_totals", partials->name));
-    text_line(&e->code,
-              "%sreduce_rows<%s, %d>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
-              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), b->rows,
-              partial, totals, terms);
+    text_line(&e->code, "%sreduce_rows<%s>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
+              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), partial,
+              totals, terms);
     text_line(&e->code, "}");
 }
 

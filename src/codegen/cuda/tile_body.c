@@ -12,7 +12,7 @@ TileWriter start_tile(Emitter *e, int region) {
 void start_task(TileWriter *w, int task) {
     w->task = &w->program->tasks.items[task];
     w->layout = &w->tile->tasks[task];
-    w->sums.count = 0;
+    w->sums.count = w->summed.count = 0;
 }
 
 void emit_phase_comment(const TileWriter *w, int phase) {
@@ -190,7 +190,7 @@ static const char *read_fragment(void *context, const Step *step, const char *op
 }
 
 static void write_fragment(void *context, const Step *step, const char *value) {
-    const TileWriter *w = context;
+    TileWriter *w = context;
     Emitter *e = w->e;
     if (held_fragment(w, &step->access)) {
         text_line(&e->code, "%s = within_width(at, %s);", held_fragment(w, &step->access), value);
@@ -200,7 +200,8 @@ static void write_fragment(void *context, const Step *step, const char *value) {
     const char *base = locate_step(w, step, &access), *row = "first_row";
     const char *corner = emit_address(e, base, &access, &row, access.space == SPACE_MEMORY);
     if (zeroes_dead_rows(w, &access))
-        value = arena_printf(e->arena, "live_only(at, live_rows, %s)", value);
+        PUSH(e->arena, w->summed,
+             arena_printf(e->arena, "%s, %" PRId64, corner, access.strides[0].bound));
     text_line(&e->code,
               access.space == SPACE_MEMORY ? "store_live<%s>(at, live_rows, %s, %" PRId64 ", %s);"
                                            : "store<%s>(at, %s, %" PRId64 ", %s);",
@@ -255,5 +256,13 @@ void emit_fragment_task(TileWriter *w, int fragments, const char *place,
     open_fragments(w, fragments, place);
     emit_body(e, &body, &(Dialect){"real4", "real", read_fragment, write_fragment, w});
     text_line(&e->code, "}");
+    if (w->summed.count) {
+        text_line(&e->code, "if (live_rows < %d) {", knob_of(e->plan, w->region, KNOB_ROWS));
+        open_fragments(w, fragments, place);
+        FOR_EACH (store, w->summed)
+            text_line(&e->code, "clear_dead_rows(at, live_rows, %s);", *store);
+        text_line(&e->code, "}");
+        text_line(&e->code, "}");
+    }
     e->scope = outer;
 }

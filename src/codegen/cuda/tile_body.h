@@ -12,8 +12,9 @@ typedef struct {
     const char *const *registers; /* by warp: the names of the tile buffers that lie in them */
 
     const Task *task;
-    const TaskLayout *layout; /* of the task */
-    LIST(const char *) sums;  /* for each of its stacks, the array of the results */
+    const TaskLayout *layout;  /* of the task */
+    LIST(const char *) sums;   /* for each of its stacks, the array of the results */
+    LIST(const char *) summed; /* the corners and strides of its stores that are summed over rows */
 } TileWriter;
 
 TileWriter start_tile(Emitter *e, int region);

@@ -40,28 +40,38 @@ INLINE void multiply(real4 (&results)[COUNT][ROWS * COLUMNS / 128], WarpTile<ROW
             Mma::result(sums[n % ACROSS][n / ACROSS]);
 }
 
-// A stack from column `start` on as an operand whose K runs over the rows of all members. A thread
-// reads two rows by two columns of every 8 by 16. On the right, its columns go to two fragments.
-template <int WIDTH, int STRIDE, int COUNT, int TILE_ROWS, bool RIGHT> struct ColumnFragments {
+// Takes no address of the array, which so stays in registers.
+template <int WIDTH, int STRIDE, int COUNT>
+INLINE const real *member_at(const Stack<WIDTH, STRIDE, COUNT> &stack, int index) {
+    const real *member = stack.members[0];
+    if constexpr (COUNT > 1)
+        UNROLLED (i, COUNT - 1)
+            member = index > i ? stack.members[i + 1] : member;
+    return member;
+}
+
+// A stack from column `start` on as an operand whose K runs over the rows of one member, or with
+// EVERY over 8 rows of each. A thread reads two rows by two columns of every 8 by 16. On the right,
+// its columns go to two fragments.
+template <int WIDTH, int STRIDE, int COUNT, bool EVERY, bool RIGHT> struct ColumnFragments {
     Stack<WIDTH, STRIDE, COUNT> stack;
-    int start, column, first, second;
+    int member, start, column, first, second;
     INLINE void seek(int g, int t) {
         column = start + 2 * g;
         first = opaque(fragment_row(2 * t) * STRIDE + column);
         second = opaque(fragment_row(2 * t + 1) * STRIDE + column);
     }
-    INLINE void advance() {}
-    INLINE auto at(unsigned step, int, int n) const {
-        constexpr unsigned STEPS = TILE_ROWS / 8;
+    INLINE void advance() {
+        if constexpr (!EVERY)
+            first += 16 * STRIDE, second += 16 * STRIDE;
+    }
+    INLINE auto at(int step, int ahead, int n) const {
         const int across = 16 * (RIGHT ? n / 2 : n);
         const int columns = PAIR_COUNT(WIDTH, 16, column + across);
-        const real *member = stack.members[0];
-        if constexpr (COUNT > 1)
-            UNROLLED (i, COUNT - 1)
-                member = step >= (i + 1) * STEPS ? stack.members[i + 1] : member;
-        member += step % STEPS * 8 * STRIDE + across;
-        const real2 a = load_pair<(WIDTH > 1)>(member + first, 1, columns);
-        const real2 b = load_pair<(WIDTH > 1)>(member + second, 1, columns);
+        const real *const from =
+            member_at(stack, EVERY ? step : member) + ((EVERY ? 0 : ahead * 8 * STRIDE) + across);
+        const real2 a = load_pair<(WIDTH > 1)>(from + first, 1, columns);
+        const real2 b = load_pair<(WIDTH > 1)>(from + second, 1, columns);
         if constexpr (RIGHT)
             return n % 2 ? real2(a.y, b.y) : real2(a.x, b.x);
         else
@@ -105,9 +115,16 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
             earlier[n] = load_four<VECTOR>(partial + offsets[n], first_tile ? 0 : counts[n]);
     }
     Sum sums[ACROSS][2 * SQUARES] = {};
-    Mma::template accumulate<TILE_ROWS / 8 * COUNT, UNROLL>(
-        sums, ColumnFragments<HEIGHT, LEFT_STRIDE, COUNT, TILE_ROWS, false>{left, (int)tile.top},
-        ColumnFragments<WIDTH, RIGHT_STRIDE, COUNT, TILE_ROWS, true>{right, (int)tile.start}, g, t);
+    constexpr bool EVERY = TILE_ROWS == 8; // steps are taken in pairs, and a member has only one
+    constexpr int STEPS = EVERY ? COUNT : TILE_ROWS / 8;
+#pragma unroll(2 * UNROLL >= STEPS * COUNT ? COUNT : 1)
+    for (int member = 0; member < (EVERY ? 1 : COUNT); member++)
+        Mma::template accumulate<STEPS, UNROLL>(
+            sums,
+            ColumnFragments<HEIGHT, LEFT_STRIDE, COUNT, EVERY, false>{left, member, (int)tile.top},
+            ColumnFragments<WIDTH, RIGHT_STRIDE, COUNT, EVERY, true>{right, member,
+                                                                     (int)tile.start},
+            g, t);
     UNROLLED (n, FOURS) {
         const real4 even = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2]);
         const real4 odd = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2 + 1]);
@@ -130,22 +147,20 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
 
 // Reduces a tile buffer's live rows into running totals, a thread for each column. After the
 // block's last tile they go to its partial sum.
-template <class Reducer, int TILE_ROWS, int WIDTH, int STRIDE>
+template <class Reducer, int WIDTH, int STRIDE>
 INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_tile, Turn turn,
                         int live_rows, Stack<WIDTH, STRIDE, 1> terms) {
     const int column = turn.number * 32 + turn.thread % 32;
     if (WIDTH % 32 && column >= WIDTH)
         return;
-    const real none = Reducer::none(), *own = terms.members[0] + column;
-    real4 sums = none;
+    const real *own = terms.members[0] + column;
+    real4 sums = Reducer::none();
+    int row = 0;
 #pragma unroll 2
-    for (int row = 0; row < TILE_ROWS; row += 4, own += 4 * STRIDE) {
-        const real4 v = {own[0], own[STRIDE], own[2 * STRIDE], own[3 * STRIDE]};
-        sums = {Reducer::of(sums.x, row < live_rows ? v.x : none),
-                Reducer::of(sums.y, row + 1 < live_rows ? v.y : none),
-                Reducer::of(sums.z, row + 2 < live_rows ? v.z : none),
-                Reducer::of(sums.w, row + 3 < live_rows ? v.w : none)};
-    }
+    for (; row + 4 <= live_rows; row += 4, own += 4 * STRIDE)
+        sums = {Reducer::of(sums.x, own[0]), Reducer::of(sums.y, own[STRIDE]),
+                Reducer::of(sums.z, own[2 * STRIDE]), Reducer::of(sums.w, own[3 * STRIDE])};
+    NOT_UNROLLED for (; row < live_rows; row++, own += STRIDE) sums.x = Reducer::of(sums.x, *own);
     real total = Reducer::of(Reducer::of(sums.x, sums.y), Reducer::of(sums.z, sums.w));
     total = first_tile ? total : Reducer::of(totals[column], total);
     if (last_tile)

@@ -57,9 +57,13 @@ INLINE void store_live(Place<WIDTH> at, int live_rows, real *to, int stride, rea
 }
 
 // For a tile buffer that is summed over rows.
-template <int WIDTH> INLINE real4 live_only(Place<WIDTH> at, int live_rows, real4 v) {
-    const bool live = at.row + at.down < live_rows, other = at.other_row + at.down < live_rows;
-    return {live ? v.x : 0, other ? v.y : 0, live ? v.z : 0, other ? v.w : 0};
+template <int WIDTH>
+INLINE void clear_dead_rows(Place<WIDTH> at, int live_rows, real *to, int stride) {
+    to += at.down * stride + at.across + at.column;
+    if (at.row + at.down >= live_rows)
+        store_pair<false>(to + at.row * stride, 0, 0, COLUMNS_AT(at));
+    if (at.other_row + at.down >= live_rows)
+        store_pair<false>(to + at.other_row * stride, 0, 0, COLUMNS_AT(at));
 }
 
 // For a tile buffer in registers, whose columns past its width must hold zeros.

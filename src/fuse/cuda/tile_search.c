@@ -53,7 +53,7 @@ static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows,
         of[KNOB_TEAM] = team;
         of[KNOB_UNIFORM] = forced_or(s, KNOB_UNIFORM, s->programs[0]->phases > LONGEST_VARIED) != 0;
         of[KNOB_UNROLL] = min_int(
-            forced_or(s, KNOB_UNROLL, of[KNOB_INSTRUCTION] == TF32X3 ? 12 : 16), MOST_UNROLLED);
+            forced_or(s, KNOB_UNROLL, of[KNOB_INSTRUCTION] == TF32X3 ? 6 : 16), MOST_UNROLLED);
     }
     bool permitted = may_use(source, of[KNOB_INSTRUCTION], f16);
     for (int knob = 0; knob < KNOB_COUNT; knob++)

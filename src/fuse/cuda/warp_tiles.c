@@ -18,7 +18,7 @@ typedef struct {
     Instruction instruction;
     int rows, team, unroll;
     double busy[MOST_WARPS]; /* in the phase being dealt */
-    int next_warp;
+    int next_warp;           /* the least busy */
 } Dealer;
 
 /* A warp tile: `across` fragments along their long side, by `down` along their short one. */
@@ -76,7 +76,10 @@ static double take(Dealer *d, TaskLayout *own, int64_t count, double cycles) {
     double busy[MOST_WARPS] = {0}, phase = phase_cycles(d, count, cycles, busy);
     memcpy(d->busy, busy, sizeof busy);
     own->first_warp = d->next_warp;
-    d->next_warp = (int)((d->next_warp + count) % d->occupancy.warps);
+    int warps = d->occupancy.warps, after = d->next_warp = (int)((d->next_warp + count) % warps);
+    for (int i = 1; i < warps; i++)
+        if (busy[(after + i) % warps] < busy[d->next_warp])
+            d->next_warp = (after + i) % warps;
     return phase;
 }
 
@@ -87,6 +90,13 @@ static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid 
     int fragments = grid.across * grid.down * max_int(tallest_stack(task), 1);
     for (own->unroll = 1; 2 * own->unroll * fragments <= d->unroll;)
         own->unroll *= 2;
+
+    /* A loop that goes altogether is worth twice the code, unless that runs only once. */
+    int pairs = outer ? task->sum.pairs.count * d->rows / (2 * FRAGMENT_SHORT) : 0;
+    FOR_EACH (stack, task->map.stacks)
+        pairs = max_int(pairs, stack->k / (2 * FRAGMENT_SHORT));
+    if (d->rows > FRAGMENT_SHORT && pairs * fragments <= 2 * d->unroll)
+        own->unroll = max_int(own->unroll, pairs);
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */

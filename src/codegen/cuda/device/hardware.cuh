@@ -45,11 +45,8 @@ INLINE void admit_next_kernel() {
 template <int BYTES> INLINE void start_copy(real *to_shared, const real *from) {
 #if __CUDA_ARCH__ >= 800
     const unsigned to = (unsigned)__cvta_generic_to_shared(to_shared);
-    if constexpr (BYTES == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(BYTES)
-                     : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(BYTES)
+                 : "memory");
 #else
     for (int i = 0; i < BYTES / (int)sizeof(real); i++)
         to_shared[i] = from[i];

@@ -67,30 +67,39 @@ static Resident shape_resident(const Buffer *buffer, const SharedRead *read) {
                   : (Resident){read->access->buffer, 1, count, count, read->phase};
 }
 
-/* Copies the arrays of one size, or with `all_or_none` none if some would not fit. The first phase
- * reads straight from memory rather than wait for the copies. */
-static void choose_residents(Trial *trial, bool large, int64_t limit) {
+/* Copies all arrays of `count` elements or none, so that equal layers can share their code. The
+ * first phase reads straight from memory rather than wait for the copies. */
+static void copy_arrays(Trial *trial, int64_t count, int64_t limit) {
     TileLayout *tile = trial->layout, before = *tile;
     Table seen = {0};
     FOR_EACH (read, trial->program->shared_reads) {
         int index = read->access->buffer;
         const Buffer *buffer = &trial->plan->partition->buffers.items[index];
-        if (read->phase == 0 || varies(buffer->count) || buffer->count.bound > limit ||
-            (buffer->count.bound > SMALL_RESIDENT) != large ||
+        if (read->phase == 0 || !extent_is(buffer->count, count) ||
             table_get(&seen, &index, sizeof index) != TABLE_MISSING)
             continue;
         table_set(trial->arena, &seen, &index, sizeof index, 0);
         Resident resident = shape_resident(buffer, read);
-        resident.first_phase = large ? resident.first_phase : 1;
+        resident.first_phase = count > SMALL_RESIDENT ? resident.first_phase : 1;
         resident.offset = tile->shared;
-        int64_t end = round_up(resident.offset + (int64_t)resident.rows * resident.stride, VECTOR);
-        if (end <= limit) {
-            PUSH(trial->arena, tile->residents, resident);
-            tile->shared = end;
-        } else if (trial->choices.of[KNOB_UNIFORM]) {
+        PUSH(trial->arena, tile->residents, resident);
+        tile->shared = round_up(resident.offset + (int64_t)resident.rows * resident.stride, VECTOR);
+        if (tile->shared > limit) {
             *tile = before;
             return;
         }
+    }
+}
+
+static void choose_residents(Trial *trial, bool large, int64_t limit) {
+    Table seen = {0};
+    FOR_EACH (read, trial->program->shared_reads) {
+        int64_t count = trial->plan->partition->buffers.items[read->access->buffer].count.bound;
+        if ((count > SMALL_RESIDENT) != large || count > limit - trial->layout->shared ||
+            table_get(&seen, &count, sizeof count) != TABLE_MISSING)
+            continue;
+        table_set(trial->arena, &seen, &count, sizeof count, 0);
+        copy_arrays(trial, count, limit);
     }
 }
 

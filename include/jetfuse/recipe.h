@@ -8,7 +8,8 @@ typedef enum jf_optimizer {
     JF_ADAM = 0,
     JF_SGD,
     JF_LBFGS, /* with a strong Wolfe line search */
-    JF_LM     /* Levenberg-Marquardt, for a loss that is a weighted sum of squares */
+    JF_LM,    /* Levenberg-Marquardt, for a loss that is a weighted sum of squares */
+    JF_SOAP   /* Adam in the eigenbases of each matrix's gradients, for wide networks */
 } jf_optimizer;
 
 typedef enum jf_schedule {
@@ -31,14 +32,14 @@ typedef struct jf_stage {
     jf_precision precision; /* default: the program's */
     double target_loss;     /* stop once the loss is below this; default: never */
 
-    /* Adam and SGD. No number here causes a compile when it changes. */
+    /* Adam, SGD and SOAP. No number here causes a compile when it changes. */
     double lr; /* default 1e-3 */
     jf_schedule schedule;
     double final_lr;     /* default lr / 100; on a plateau the lowest rate, default 0 */
     int64_t warmup;      /* steps over which the rate rises from 0 */
     int64_t patience;    /* default 500 */
     double factor;       /* default 0.5 */
-    double beta1, beta2; /* default 0.9 and 0.999; negative for 0 */
+    double beta1, beta2; /* default 0.9 and 0.999, for SOAP 0.95 and 0.99; negative for 0 */
     double epsilon;      /* default 1e-8 */
     double momentum;     /* SGD */
     double weight_decay; /* decoupled from the gradient, as in AdamW */

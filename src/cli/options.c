@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Words by their value in the enum; "" is a value with no word. */
-const char *const OPTIMIZER_NAMES[] = {"adam", "sgd", "lbfgs", "lm", NULL};
+const char *const OPTIMIZER_NAMES[] = {"adam", "sgd", "lbfgs", "lm", "soap", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
 static const char *const STAGES[] = {"ir",     "plan",      "dot",   "cuda",     "ptx",
@@ -51,11 +51,11 @@ static const Option OPTIONS[] = {
     {"--train", NULL, DUMP, FLAG, FIELD(train), "show a training step of the first stage"},
 
     {"--optimizer", "NAME", TRAIN | DUMP, WORD, FIELD(optimizer),
-     "adam, sgd, lbfgs or lm: run this one alone, with the\nsettings of the recipe's first such stage",
+     "adam, sgd, soap, lbfgs or lm: run this one alone, with\nthe settings of the recipe's first such stage",
      OPTIMIZER_NAMES},
     {"--steps", "N[,N...]", TRAIN | DUMP, TEXT, FIELD(steps),
      "the steps of every stage, or of each in turn; 0 skips one"},
-    {"--lr", "X", TRAIN | DUMP, POSITIVE, FIELD(lr), "the learning rate of Adam and SGD"},
+    {"--lr", "X", TRAIN | DUMP, POSITIVE, FIELD(lr), "the learning rate of Adam, SGD and SOAP"},
     {"--recipe", "STAGES", TRAIN | DUMP, TEXT, FIELD(recipe),
      "other stages, such as 'adam(steps=500, clip=1); lbfgs'"},
     {"--time-limit", "SECONDS", TRAIN, POSITIVE, FIELD(time_limit),

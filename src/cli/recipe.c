@@ -57,13 +57,14 @@ static int set_rate(Recipe *recipe, const Options *options) {
     static const double default_rate = 1e-3;
     bool used = false;
     for (jf_stage *stage = recipe->stages; stage < recipe->stages + recipe->count; stage++) {
-        if (stage->optimizer != JF_ADAM && stage->optimizer != JF_SGD)
+        if (stage->optimizer == JF_LBFGS || stage->optimizer == JF_LM)
             continue;
         stage->final_lr *= options->lr / (stage->lr > 0 ? stage->lr : default_rate);
         stage->lr = options->lr;
         used = true;
     }
-    return used ? 0 : usage_error(options->command, "--lr is for adam and sgd, and neither runs");
+    return used ? 0
+                : usage_error(options->command, "--lr is for adam, sgd and soap, and none runs");
 }
 
 static int set_steps(Recipe *recipe, const Options *options) {

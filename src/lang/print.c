@@ -160,7 +160,7 @@ static void print_list(Printer *p, Text *settings, const char *name, const char 
 }
 
 static void print_stage(Printer *p, const jf_stage *stage) {
-    static const char *const optimizers[] = {"adam", "sgd", "lbfgs", "lm"};
+    static const char *const optimizers[] = {"adam", "sgd", "lbfgs", "lm", "soap"};
     static const char *const dtypes[4] = {[JF_F32] = "f32", [JF_F64] = "f64"};
     static const char *const precisions[4] = {NULL, "exact", "tf32", "f16"};
     static const char *const schedules[4] = {NULL, "exponential", "cosine", "plateau"};
@@ -168,7 +168,8 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     jf_optimizer optimizer = stage->optimizer;
     if ((unsigned)optimizer >= COUNT_OF(optimizers))
         graph_fail(p->g, JF_ERROR_ARGUMENT, "a stage's optimizer is %d, which is none", optimizer);
-    bool descends = optimizer == JF_ADAM || optimizer == JF_SGD;
+    bool adapts = optimizer == JF_ADAM || optimizer == JF_SOAP;
+    bool descends = adapts || optimizer == JF_SGD;
     Text settings = {.arena = &p->g->scratch};
 #define NUMBER(field, applies) print_number(&settings, #field, (double)stage->field, applies)
     NUMBER(steps, true);
@@ -181,12 +182,13 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     NUMBER(warmup, descends);
     NUMBER(patience, descends);
     NUMBER(factor, descends);
-    NUMBER(beta1, optimizer == JF_ADAM);
-    NUMBER(beta2, optimizer == JF_ADAM);
-    NUMBER(epsilon, optimizer == JF_ADAM);
+    NUMBER(beta1, adapts);
+    NUMBER(beta2, adapts);
+    NUMBER(epsilon, adapts);
     NUMBER(momentum, optimizer == JF_SGD);
     NUMBER(weight_decay, descends);
     NUMBER(clip, descends);
+    NUMBER(refresh, optimizer == JF_SOAP);
     NUMBER(history, optimizer == JF_LBFGS);
     NUMBER(damping, optimizer == JF_LM);
     print_word(p, &settings, "acceleration", optimizer == JF_LM ? (int)stage->acceleration : 0,

@@ -11,13 +11,21 @@
 #include <string.h>
 
 /* Words by their value in the enum. Each list ends with NULL; "" is a value with no word. */
-static const char *const OPTIMIZERS[] = {"adam", "sgd", "lbfgs", "lm", NULL};
+static const char *const OPTIMIZERS[] = {"adam", "sgd", "lbfgs", "lm", "soap", NULL};
 static const char *const SCHEDULES[] = {"constant", "exponential", "cosine", "plateau", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
 static const char *const ACCELERATIONS[] = {"geodesic", "none", NULL};
 
-enum { ADAM = 1 << JF_ADAM, SGD = 1 << JF_SGD, LBFGS = 1 << JF_LBFGS, LM = 1 << JF_LM, ALL = ~0 };
+enum {
+    ADAM = 1 << JF_ADAM,
+    SGD = 1 << JF_SGD,
+    LBFGS = 1 << JF_LBFGS,
+    LM = 1 << JF_LM,
+    SOAP = 1 << JF_SOAP,
+    DESCENT = ADAM | SGD | SOAP,
+    ALL = ~0
+};
 
 typedef enum { WORD, INT, INT64, REAL, NAMES, WEIGHTS } FieldType;
 typedef enum { POSITIVE, NOT_NEGATIVE, FRACTION, FINITE } Domain;
@@ -39,18 +47,19 @@ static const Setting SETTINGS[] = {
     {FIELD(dtype), ALL, WORD, .words = DTYPES},
     {FIELD(precision), ALL, WORD, .words = PRECISIONS},
     {FIELD(target_loss), ALL, REAL, FINITE, .zero = DBL_MIN},
-    {FIELD(lr), ADAM | SGD, REAL, POSITIVE},
-    {FIELD(schedule), ADAM | SGD, WORD, .words = SCHEDULES},
-    {FIELD(final_lr), ADAM | SGD, REAL, NOT_NEGATIVE, .zero = DBL_MIN},
-    {FIELD(warmup), ADAM | SGD, INT64, NOT_NEGATIVE},
-    {FIELD(patience), ADAM | SGD, INT64, POSITIVE},
-    {FIELD(factor), ADAM | SGD, REAL, FRACTION, .zero = DBL_MIN},
-    {FIELD(beta1), ADAM, REAL, FRACTION, .zero = -1},
-    {FIELD(beta2), ADAM, REAL, FRACTION, .zero = -1},
-    {FIELD(epsilon), ADAM, REAL, POSITIVE},
+    {FIELD(lr), DESCENT, REAL, POSITIVE},
+    {FIELD(schedule), DESCENT, WORD, .words = SCHEDULES},
+    {FIELD(final_lr), DESCENT, REAL, NOT_NEGATIVE, .zero = DBL_MIN},
+    {FIELD(warmup), DESCENT, INT64, NOT_NEGATIVE},
+    {FIELD(patience), DESCENT, INT64, POSITIVE},
+    {FIELD(factor), DESCENT, REAL, FRACTION, .zero = DBL_MIN},
+    {FIELD(beta1), ADAM | SOAP, REAL, FRACTION, .zero = -1},
+    {FIELD(beta2), ADAM | SOAP, REAL, FRACTION, .zero = -1},
+    {FIELD(epsilon), ADAM | SOAP, REAL, POSITIVE},
     {FIELD(momentum), SGD, REAL, FRACTION},
-    {FIELD(weight_decay), ADAM | SGD, REAL, NOT_NEGATIVE},
-    {FIELD(clip), ADAM | SGD, REAL, POSITIVE},
+    {FIELD(weight_decay), DESCENT, REAL, NOT_NEGATIVE},
+    {FIELD(clip), DESCENT, REAL, POSITIVE},
+    {FIELD(refresh), SOAP, INT, POSITIVE},
     {FIELD(history), LBFGS, INT, POSITIVE},
     {FIELD(damping), LM, REAL, POSITIVE},
     {FIELD(acceleration), LM, WORD, .words = ACCELERATIONS},

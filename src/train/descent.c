@@ -1,4 +1,4 @@
-/* Adam and SGD on the host's side: queueing steps, and reading their log in one transfer. */
+/* Adam, SGD and SOAP on the host's side: queueing steps, and reading their log in one transfer. */
 #include "train/descent.h"
 
 #include "support/convert.h"
@@ -13,6 +13,7 @@
 typedef struct {
     Executable *step, *balance;
     jf_stage compiled; /* the stage that `step` was built for */
+    Soap soap;         /* with no sides for the others */
     RefList log_variables;
     jf_buffer *log;
     double *numbers; /* room for the log and then for one record */
@@ -25,6 +26,7 @@ static void destroy(void *optimizer) {
     Descent *descent = optimizer;
     executable_destroy(descent->step);
     executable_destroy(descent->balance);
+    soap_free(&descent->soap);
     objective_free(&descent->objective);
     jf_buffer_destroy(descent->log);
     free(descent->numbers);
@@ -49,6 +51,8 @@ static jf_status create(Session *session, const jf_stage *stage, int64_t sync_in
         calloc(descent->log->count + (size_t)session->problem->logged.count + 1, sizeof(double));
     if (!descent->numbers)
         return FAIL_MEMORY();
+    if (stage->optimizer == JF_SOAP)
+        TRY(soap_open(&descent->soap, session));
     return session->problem->balanced.count
                ? session_compile(session, &descent->balance, descent_balance, stage)
                : JF_OK;
@@ -59,20 +63,24 @@ static jf_status begin(jf_trainer *trainer, Session *session, const Position *po
     if (!earlier)
         TRY(create(session, &position->stage, trainer->options.sync_interval));
     Descent *descent = session->optimizer;
-    if (!earlier || !descent_step_fits(&descent->compiled, &position->stage))
-        TRY(session_compile(session, &descent->step, descent_step, &position->stage));
+    if (!earlier || !descent_step_fits(&descent->compiled, &position->stage)) {
+        TRY(session_compile(session, &descent->step, descent_step,
+                            &(DescentRule){&position->stage, &descent->soap}));
+        TRY(soap_compile(&descent->soap));
+    }
     descent->compiled = position->stage;
     return descent_configure(session, position, earlier);
 }
 
 static Executables executables(Session *session) {
     Descent *descent = session->optimizer;
-    Executables all = {descent->step, {descent->balance}};
+    Executables all = {descent->step,
+                       {descent->balance, descent->soap.power, descent->soap.commit}};
     /* The objective is seldom run, but an edit of its kernels must not be taken for a stale one. */
     descent->objective.session = session;
     if (session->only_plans && session->store.device->kernels.edits.kernels.count &&
         objective_compile(&descent->objective) == JF_OK)
-        all.others[1] = objective_executable(&descent->objective);
+        all.others[3] = objective_executable(&descent->objective);
     return all;
 }
 
@@ -109,6 +117,7 @@ static jf_status balance(const jf_trainer *trainer, int64_t *steps) {
 
 static jf_status run(jf_trainer *trainer, int64_t steps) {
     Descent *descent = trainer->session->optimizer;
+    const Position *position = &trainer->position;
     TRY(executable_prepare(descent->step));
     if (descent->balance)
         TRY(executable_prepare(descent->balance));
@@ -117,6 +126,8 @@ static jf_status run(jf_trainer *trainer, int64_t steps) {
             TRY(turn_page(descent));
         int64_t count = min64(steps, LOG_STEPS - descent->in_first_page);
         TRY(balance(trainer, &count));
+        TRY(soap_refresh(&descent->soap, position->stage.refresh,
+                         position->step + trainer->queued - position->optimizer_start, &count));
         descent->in_first_page += count;
         trainer->queued += count;
         steps -= count;

@@ -1,66 +1,15 @@
 #include "train/descent.h"
 
 #include "support/error.h"
-#include "support/integer.h"
 
-#include <float.h>
-#include <math.h>
-
-/* X(name, value in terms of `stage`): what the host works out in f64, once a stage. */
-#define SETTINGS(X)                                                     \
-    X(lr, stage->lr)                                                    \
-    X(final_lr, stage->final_lr)                                        \
-    X(log_lr_ratio, log(stage->final_lr / stage->lr))                   \
-    X(per_step, 1 / (double)stage->steps)                               \
-    X(warmup, (double)max64(stage->warmup, 1))                          \
-    X(patience, (double)stage->patience)                                \
-    X(factor, stage->factor)                                            \
-    X(target, stage->target_loss != 0 ? stage->target_loss : -INFINITY) \
-    X(beta1, fmax(stage->beta1, 0))                                     \
-    X(beta2, fmax(stage->beta2, 0))                                     \
-    X(rest1, 1 - fmax(stage->beta1, 0))                                 \
-    X(rest2, 1 - fmax(stage->beta2, 0))                                 \
-    X(log_beta1, log(fmax(stage->beta1, 0)))                            \
-    X(log_beta2, log(fmax(stage->beta2, 0)))                            \
-    X(epsilon, stage->epsilon)                                          \
-    X(momentum, stage->momentum)                                        \
-    X(weight_decay, stage->weight_decay)                                \
-    X(clip, stage->clip)
-
-#define STOP_STATE "@stop"
 #define STAGE_START "@stage_start"
-#define OPTIMIZER_START "@optimizer_start"
 #define PLATEAU_SCALE OPTIMIZER_STATE "plateau_scale"
 #define PLATEAU_LOWEST OPTIMIZER_STATE "plateau_lowest"
 #define PLATEAU_WAITED OPTIMIZER_STATE "plateau_waited"
 
-typedef struct {
-    Graph *g;
-    const Problem *problem;
-    const jf_stage *stage;
-    Assignments assignments;
-#define X(name, value) Ref name;
-    SETTINGS(X)
-#undef X
-    Ref running; /* nothing stopped an earlier step */
-    Ref counts;  /* and the loss is finite */
-    Ref moves;   /* and it has not reached the target */
-    Ref rate;
-} Step;
-
-/* A number below this has no square in the stage's type. */
-static double smallest_root(const jf_stage *stage) {
-    return sqrt(stage->dtype == JF_F64 ? DBL_MIN : FLT_MIN);
-}
-
-/* A usual epsilon outweighs any square that underflows. */
-static bool underflow_matters(const jf_stage *stage) {
-    return stage->epsilon < 1e4 * smallest_root(stage);
-}
-
 bool descent_step_fits(const jf_stage *a, const jf_stage *b) {
     return a->schedule == b->schedule && (a->clip > 0) == (b->clip > 0) &&
-           a->precision == b->precision && underflow_matters(a) == underflow_matters(b);
+           a->precision == b->precision && adam_underflow_matters(a) == adam_underflow_matters(b);
 }
 
 jf_status descent_configure(Session *session, const Position *position, const jf_stage *earlier) {
@@ -77,14 +26,6 @@ jf_status descent_configure(Session *session, const Position *position, const jf
     TRY(session_write(session, PLATEAU_SCALE, 1));
     TRY(session_write(session, PLATEAU_LOWEST, INFINITY));
     return session_write(session, PLATEAU_WAITED, 0);
-}
-
-static Ref plus_one(Graph *g, Ref x) { return add(g, x, constant(g, 1)); }
-
-static Ref steps_since(Graph *g, const char *start_name) {
-    Counter now = step_counter(g), start = counter_state(g, start_name);
-    Ref low = sub(g, now.low, start.low);
-    return counter_value(g, (Counter){low, sub(g, now.high, start.high)});
 }
 
 /* ---- The learning rate ---- */
@@ -121,46 +62,18 @@ static Ref scheduled_rate(Step *step) {
 
 /* ---- The parameters ---- */
 
-/* 1 - beta^t, without cancellation. */
-static Ref bias_correction(Graph *g, Ref log_beta) {
-    Ref t = plus_one(g, steps_since(g, OPTIMIZER_START));
-    return unary(g, OP_NEG, unary(g, OP_EXPM1, mul(g, t, log_beta)));
-}
-
-/* Updates an average that is kept for a parameter, and is its new value. */
-static Ref follow(Step *step, const char *name, Ref parameter, Ref keep, Ref news) {
-    Graph *g = step->g;
-    Ref average = state_like(g, name, parameter), next = add(g, mul(g, keep, average), news);
-    assign_if(g, &step->assignments, step->moves, average, next);
-    return next;
-}
-
-static Ref adam_change(Step *step, Ref parameter, Ref gradient) {
-    Graph *g = step->g;
-    Ref mean = follow(step, MEAN_STATE, parameter, step->beta1, mul(g, step->rest1, gradient));
-    Ref square = follow(step, SQUARE_STATE, parameter, step->beta2,
-                        mul(g, mul(g, step->rest2, gradient), gradient));
-    /* Both corrections go into scalars, which leaves one root and one division an element. */
-    Ref root = unary(g, OP_SQRT, bias_correction(g, step->log_beta2));
-    Ref length = divide(g, mul(g, step->rate, root), bias_correction(g, step->log_beta1));
-    Ref floor = mul(g, step->epsilon, root), spread = add(g, unary(g, OP_SQRT, square), floor);
-    if (underflow_matters(step->stage)) {
-        /* The mean stands in for a root that is lost, which makes a step as long as the rate. */
-        Ref lost = binary(g, OP_LESS, spread, constant(g, smallest_root(step->stage)));
-        Ref stand_in =
-            mul(g, unary(g, OP_ABS, mean), divide(g, root, bias_correction(g, step->log_beta1)));
-        spread = choose(g, lost, add(g, stand_in, floor), spread);
+static Ref change_of(Step *step, const Soap *soap, Ref parameter, Ref gradient) {
+    switch (step->stage->optimizer) {
+    case JF_SGD:
+        return sgd_change(step, parameter, gradient);
+    case JF_SOAP:
+        return soap_change(step, soap, parameter, gradient);
+    default:
+        return adam_change(step, parameter, gradient);
     }
-    /* A square that overflowed would freeze the parameter in silence. A NaN stops the stage. */
-    return sub(g, mul(g, length, divide(g, mean, spread)), sub(g, spread, spread));
 }
 
-static Ref sgd_change(Step *step, Ref parameter, Ref gradient) {
-    Ref velocity = follow(step, OPTIMIZER_STATE "velocity", parameter, step->momentum, gradient);
-    return mul(step->g, step->rate, velocity);
-}
-
-static void update_parameters(Step *step) {
+static void update_parameters(Step *step, const Soap *soap) {
     Graph *g = step->g;
     const Ref *gradients = problem_gradients(g, step->problem, step->problem->loss);
     Ref clipping = constant(g, 1), decay = one_minus(g, mul(g, step->rate, step->weight_decay));
@@ -172,8 +85,7 @@ static void update_parameters(Step *step) {
         if (gradients[i] == NO_REF)
             continue;
         Ref parameter = step->problem->trained.items[i], gradient = mul(g, clipping, gradients[i]);
-        Ref change = step->stage->optimizer == JF_ADAM ? adam_change(step, parameter, gradient)
-                                                       : sgd_change(step, parameter, gradient);
+        Ref change = change_of(step, soap, parameter, gradient);
         assign_if(g, &step->assignments, step->moves, parameter,
                   sub(g, mul(g, decay, parameter), change));
         assign_if(g, &step->assignments, step->counts, state_like(g, PREVIOUS_STATE, parameter),
@@ -219,10 +131,6 @@ static void write_log(Step *step) {
     }
 }
 
-static Ref is_running(Graph *g) {
-    return binary(g, OP_EQUAL, scalar_state(g, STOP_STATE), constant(g, JF_RUNNING));
-}
-
 static void decide(Step *step) {
     Graph *g = step->g;
     Ref loss = step->problem->loss;
@@ -235,14 +143,15 @@ static void decide(Step *step) {
     assign_if(g, &step->assignments, step->running, scalar_state(g, STOP_STATE), reason);
 }
 
-const Function *descent_step(Graph *g, const Problem *problem, const void *stage) {
-    Step step = {g, problem, stage};
+const Function *descent_step(Graph *g, const Problem *problem, const void *context) {
+    const DescentRule *rule = context;
+    Step step = {g, problem, rule->stage};
 #define X(name, value) step.name = scalar_state(g, "@" #name);
     SETTINGS(X)
 #undef X
     decide(&step);
     step.rate = scheduled_rate(&step);
-    update_parameters(&step);
+    update_parameters(&step, rule->soap);
     write_log(&step);
     assign_tick(g, &step.assignments, problem, step.counts);
     return function_of(g, step.assignments);

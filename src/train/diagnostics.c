@@ -2,6 +2,7 @@
 
 #include "ir/autodiff/derivative.h"
 #include "support/error.h"
+#include "train/stage.h"
 
 #include <float.h>
 #include <math.h>
@@ -185,8 +186,7 @@ static jf_status inquire(Inquiry *inquiry) {
     TRY(point_read(session, inquiry->point));
     for (int64_t i = 0; i < inquiry->size; i++)
         inquiry->moves[i] -= inquiry->point[i];
-    jf_optimizer optimizer = inquiry->trainer->position.stage.optimizer;
-    const char *advice = optimizer == JF_ADAM || optimizer == JF_SGD
+    const char *advice = stage_descends(&inquiry->trainer->position.stage)
                              ? "its steps are too small for its size, so train it as a multiple "
                                "of that size, scale the loss, or use lbfgs or lm"
                              : "train it as a multiple of its size, or use dtype=f64";

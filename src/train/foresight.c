@@ -7,8 +7,7 @@
 
 bool share_kernels(const jf_stage *a, const jf_stage *b) {
     return a->optimizer == b->optimizer && a->dtype == b->dtype && a->precision == b->precision &&
-           stage_choices_equal(a, b) &&
-           (a->optimizer == JF_LBFGS || a->optimizer == JF_LM || descent_step_fits(a, b));
+           stage_choices_equal(a, b) && (!stage_descends(a) || descent_step_fits(a, b));
 }
 
 const Foreseen *foreseen_like(const jf_trainer *trainer, const jf_stage *stage) {
@@ -32,7 +31,7 @@ void foresee_session(const Method *method, Session *session) {
         return;
     Executables all = scheduled_executables(method, session);
     Executable *redraw = session_redraw(session);
-    if (!session->only_plans && !redraw && !all.others[0])
+    if (!session->only_plans && !redraw && !all.others[0] && !all.others[1])
         return; /* there is nothing to compile beside the step */
     executable_foresee(all.step);
     executable_foresee(redraw);

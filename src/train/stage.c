@@ -25,7 +25,7 @@ typedef struct {
 #define BELOW_ONE (1 - DBL_EPSILON / 2)
 
 static const Field fields[] = {
-    FIELD(optimizer, FIELD_INT, 0, JF_LM, "a jf_optimizer"),
+    FIELD(optimizer, FIELD_INT, 0, JF_SOAP, "a jf_optimizer"),
     FIELD(steps, FIELD_INT64, 0, 1e12, "from 1 to 1e12"),
     FIELD(dtype, FIELD_INT, 0, JF_F64, "f32 or f64"),
     FIELD(precision, FIELD_INT, 0, JF_PRECISION_F16, "a jf_precision"),
@@ -46,6 +46,7 @@ static const Field fields[] = {
     FIELD(damping, FIELD_DOUBLE, 0, DBL_MAX, "positive and finite"),
     FIELD(tolerance, FIELD_DOUBLE, 0, DBL_MAX, "positive and finite"),
     FIELD(acceleration, FIELD_INT, 0, JF_NO_ACCELERATION, "a jf_acceleration"),
+    FIELD(refresh, FIELD_INT, 0, 1e9, "from 1 to 1e9"),
 };
 
 const char *stage_field_name(int field) {
@@ -104,6 +105,7 @@ bool stages_equal(const jf_stage *a, const jf_stage *b) {
 #define DEFAULT(field, value) (stage->field = stage->field != 0 ? stage->field : (value))
 
 static void fill_defaults(jf_stage *stage, Mode program_mode) {
+    bool soap = stage->optimizer == JF_SOAP;
     DEFAULT(steps, 1000);
     DEFAULT(dtype, stage->optimizer == JF_LM ? JF_F64 : program_mode.dtype);
     DEFAULT(precision, program_mode.precision);
@@ -111,8 +113,9 @@ static void fill_defaults(jf_stage *stage, Mode program_mode) {
     DEFAULT(final_lr, stage->schedule == JF_PLATEAU ? 0 : stage->lr / 100);
     DEFAULT(patience, 500);
     DEFAULT(factor, 0.5);
-    DEFAULT(beta1, 0.9);
-    DEFAULT(beta2, 0.999);
+    DEFAULT(beta1, soap ? 0.95 : 0.9);
+    DEFAULT(beta2, soap ? 0.99 : 0.999);
+    DEFAULT(refresh, soap ? 10 : 0);
     DEFAULT(epsilon, 1e-8);
     DEFAULT(history, 50);
 }

@@ -9,6 +9,11 @@
 /* Checks a stage and fills in its defaults. A caller's goes through READ_OPTIONS() first. */
 jf_status stage_resolve(jf_stage *resolved, const jf_stage *given, Mode program_mode);
 
+/* Whether its optimiser takes steps at a learning rate, with no search. */
+static inline bool stage_descends(const jf_stage *stage) {
+    return stage->optimizer != JF_LBFGS && stage->optimizer != JF_LM;
+}
+
 bool stages_equal(const jf_stage *a, const jf_stage *b);
 
 /* Whether both choose the same terms, weights and frozen parameters. */

@@ -414,7 +414,7 @@ jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage) {
     Position trial = {0};
     Session *session = NULL;
     TRY(resolve(trainer, &trial.stage, stage));
-    if (trial.stage.optimizer != JF_LM) /* the others take any loss */
+    if (trial.stage.optimizer != JF_LM && trial.stage.optimizer != JF_SOAP) /* need no library */
         return problem_of(trainer, &trial.stage, &(const Problem *){NULL});
     TRY(trainer_new_session(trainer, &trial, 0, &session));
     trainer_discard_session(session, &trial.stage);

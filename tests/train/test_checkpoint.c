@@ -21,8 +21,9 @@ static void resuming_gives_the_same_bits(void **state) {
         {0, JF_SGD, 200, JF_F64, .lr = 0.01, .momentum = 0.5, .schedule = JF_COSINE},
         {.optimizer = JF_LBFGS, .steps = 30, .history = 4},
         {.optimizer = JF_LM, .steps = 30},
+        {.optimizer = JF_SOAP, .steps = 60, .lr = 0.02, .refresh = 5},
     };
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 5; i++) {
         Rig whole = RIG(busy_model, .backend = FASTEST, .program.seed = UINT64_MAX - 5);
         Rig first = RIG(busy_model, .backend = FASTEST, .program.seed = UINT64_MAX - 5);
         Rig second = RIG(busy_model, .backend = FASTEST, .trainer.sync_interval = 3);

@@ -9,8 +9,12 @@ static const char *const wave = "size N = 37\ndraw x[N, 1] = halton(0, 1)\nparam
                                 "term data = mean((u - sin(3 * x))**2)\n"
                                 "term pde = mean((d(u, x, x) + k**2 * u)**2) weight 0.01\n";
 
-static void check_against_interpreter(const jf_stage *stage, int64_t points) {
-    Rig gpu = RIG64(wave, .backend = BACKEND_GPU), reference = RIG64(wave);
+/* Its gradient has full rank. Rounding alone would choose SOAP's vectors in a null space. */
+static const char *const square = "size N\ndraw x[N, 4] = normal(0, 1) once\nparam k = 2\nparam W[4, 4] = glorot()\n"
+"term pde = mean((k * tanh(x @ W) - x)**2)\n";
+
+static void check_against_interpreter(const char *text, const jf_stage *stage, int64_t points) {
+    Rig gpu = RIG64(text, .backend = BACKEND_GPU), reference = RIG64(text);
     assert_ok(jf_program_set_size(gpu.program, "N", points));
     assert_ok(jf_program_set_size(reference.program, "N", points));
     assert_ok(jf_train(gpu.trainer, stage));
@@ -25,19 +29,20 @@ static void check_against_interpreter(const jf_stage *stage, int64_t points) {
 
 static void adam_and_lbfgs_agree_with_the_interpreter(void **state) {
     (void)state;
-    check_against_interpreter(STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5),
+    check_against_interpreter(wave, STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5),
                               37);
-    check_against_interpreter(STAGE(.optimizer = JF_LBFGS, .steps = 6), 37);
+    check_against_interpreter(wave, STAGE(.optimizer = JF_LBFGS, .steps = 6), 37);
 }
 
-static void marquardt_agrees_with_the_interpreter(void **state) {
+static void marquardt_and_soap_agree_with_the_interpreter(void **state) {
     (void)state;
 #ifndef HAS_STANDIN_ALGEBRA
     if (!has_real_gpu())
         skip();
 #endif
-    check_against_interpreter(STAGE(.optimizer = JF_LM, .steps = 8), 37); /* dual */
-    check_against_interpreter(STAGE(.optimizer = JF_LM, .steps = 4), 61);
+    check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 8), 37); /* dual */
+    check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 4), 61);
+    check_against_interpreter(square, STAGE(.optimizer = JF_SOAP, .steps = 8, .lr = 0.02, .refresh = 3), 37);
 }
 
 static void a_step_is_two_kernels_and_an_interval_one_wait(void **state) {
@@ -92,7 +97,7 @@ static void steps_plan_to_few_kernels(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adam_and_lbfgs_agree_with_the_interpreter),
-        cmocka_unit_test(marquardt_agrees_with_the_interpreter),
+        cmocka_unit_test(marquardt_and_soap_agree_with_the_interpreter),
         cmocka_unit_test(steps_plan_to_few_kernels),
         cmocka_unit_test(a_step_is_two_kernels_and_an_interval_one_wait),
     };

@@ -241,7 +241,8 @@ typedef enum jf_role {
     JF_DRAWS,
     JF_OUTPUTS, /* "loss" is among them if there is one */
     JF_TERMS,   /* the named terms of the loss */
-    JF_SIZES
+    JF_SIZES,
+    JF_METRICS
 } jf_role;
 
 /* The names of one role, in the order of their declaration; NULL past the last. They live as long

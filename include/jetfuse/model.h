@@ -71,4 +71,34 @@ JF_API jf_value jf_step(jf_graph *g);
 /* The loss as it stands; all zeros if there is none. */
 JF_API jf_value jf_loss(const jf_graph *g);
 
+/* A weight for each residual, which stops gradients: exp(-epsilon * the sum of the mean squared
+ * residuals of all earlier times). The range of `t` is cut into `bins` equal parts for that. */
+JF_API jf_value jf_causal(jf_graph *g, jf_value residual, jf_value t, jf_value epsilon, int bins);
+
+/* A scalar that training measures every `every` steps and at the end of each stage, as it would an
+ * output. It is no part of the loss, but see jf_stage's `until` and `best`. */
+JF_API void jf_metric(jf_graph *g, const char *name, jf_value scalar, int64_t every);
+
+/* ---- Time windows ----
+ * Training runs the whole recipe in each window in turn, from the parameters of the one before. */
+
+#define JF_MAX_WINDOWS 256
+
+/* Cuts the time between two scalars into `count` equal windows. */
+JF_API void jf_windows(jf_graph *g, int64_t count, jf_value start, jf_value end);
+
+/* Of the window that is being trained: its number from 0, which is the frozen param "window", and
+ * its first and last time. */
+JF_API jf_value jf_window(jf_graph *g);
+JF_API jf_value jf_window_start(jf_graph *g);
+JF_API jf_value jf_window_end(jf_graph *g);
+
+/* `value` as it was in the window before, with that window's parameters, start and end. In the
+ * first window it is `first`. This adds a frozen param NAME_previous for each param NAME. */
+JF_API jf_value jf_previous(jf_graph *g, jf_value value, jf_value first);
+
+/* One field over all time: `value` as it is in the window that `t` lies in, or NaN if training has
+ * not reached that. This adds a frozen param NAME_windows for each param NAME. */
+JF_API jf_value jf_stitch(jf_graph *g, jf_value value, jf_value t);
+
 #endif

@@ -57,6 +57,11 @@ typedef struct jf_stage {
 
     jf_acceleration acceleration; /* Levenberg-Marquardt */
     int refresh;                  /* SOAP: steps between renewals of its bases; default 10 */
+
+    /* By the graph's metrics, whenever they are measured. */
+    const char *until;     /* "error < 1e-4, score > 0.9": stop once one of these holds */
+    const char *best;      /* "error": end with the parameters at which this was lowest */
+    int64_t best_patience; /* stop after so many steps without a new best; default: never */
 } jf_stage;
 
 #define JF_STAGE_INIT JF_INIT(jf_stage)

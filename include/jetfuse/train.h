@@ -13,12 +13,14 @@ typedef struct jf_trainer jf_trainer;
 /* Why a stage stopped. */
 typedef enum jf_stop {
     JF_RUNNING = 0,
-    JF_STOP_STEPS,     /* it took all its steps */
-    JF_STOP_TARGET,    /* the loss fell below target_loss */
-    JF_STOP_CONVERGED, /* progress fell below the tolerance, or the gradient is zero */
-    JF_STOP_STALLED,   /* no step could be found that lowers the loss */
-    JF_STOP_CALLBACK,  /* the callback asked for it; the stage can be resumed */
-    JF_STOP_NOT_FINITE /* the parameters are the last whose loss was finite */
+    JF_STOP_STEPS,      /* it took all its steps */
+    JF_STOP_TARGET,     /* the loss fell below target_loss */
+    JF_STOP_CONVERGED,  /* progress fell below the tolerance, or the gradient is zero */
+    JF_STOP_STALLED,    /* no step could be found that lowers the loss */
+    JF_STOP_CALLBACK,   /* the callback asked for it; the stage can be resumed */
+    JF_STOP_NOT_FINITE, /* the parameters are the last whose loss was finite */
+    JF_STOP_METRIC,     /* a condition of `until` holds */
+    JF_STOP_PATIENCE    /* `best_patience` steps have passed without a new best */
 } jf_stop;
 
 /* The reason as a phrase, such as "the loss fell below its target". */
@@ -38,6 +40,15 @@ typedef struct jf_progress {
     int term_count;
     const char *const *term_names;
     const double *terms; /* without their weights */
+
+    int metric_count;
+    const char *const *metric_names;
+    const double *metrics; /* as last measured; NaN before that */
+    int64_t best_step;     /* whose parameters a stage with `best` has ended with; else 0 */
+    double best;           /* its metric there */
+
+    int window, window_count; /* 0 and 1 if the graph has no windows */
+    int window_stage;         /* as stage_index, but for the stages begun in this window */
 } jf_progress;
 
 /* Returns whether to go on. It may use the program, and read the trainer's state and history. */
@@ -72,7 +83,8 @@ JF_API void jf_trainer_destroy(jf_trainer *trainer);
 /* Runs one stage to its end. If the trainer stands part-way through an equal stage, as after a
  * checkpoint is loaded, this resumes it.
  *
- * With NULL, runs what is left of the graph's recipe, or a default stage if it has none.
+ * With NULL, runs what is left of the graph's recipe, or a default stage if it has none. If the
+ * graph has time windows, it runs that in each of them.
  *
  * A loss that is not finite gives JF_ERROR_NUMERIC, and the error names the step. */
 JF_API jf_status jf_train(jf_trainer *trainer, const jf_stage *stage);
@@ -107,14 +119,19 @@ JF_API jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps);
 /* Waits, and brings the progress and the history up to date, without calling the callback. */
 JF_API jf_status jf_trainer_sync(jf_trainer *trainer);
 
+/* Ends the present time window, and moves to the next with the same parameters. The next stage gets
+ * new draws and a new optimiser. */
+JF_API jf_status jf_trainer_next_window(jf_trainer *trainer);
+
 /* ---- Looking inside ---- */
 
 /* A row for each step up to the latest look. It belongs to the trainer. */
 typedef struct jf_history {
     int64_t row_count;
     int column_count;
-    const char *const *columns; /* "step" (from 1), "stage", "loss", "rate", then the terms */
+    const char *const *columns; /* "step" (from 1), "stage", "loss", "rate", terms, metrics */
     const double *numbers;      /* row-major; valid until the trainer is next used */
+    int metric_count;           /* the last columns; they are NaN at steps with no measurement */
 } jf_history;
 
 JF_API const jf_history *jf_trainer_history(const jf_trainer *trainer);

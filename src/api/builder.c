@@ -63,6 +63,15 @@ Ref builder_operand(Graph *g, const char *what, jf_value value) {
     return ref;
 }
 
+Ref builder_scalar(Graph *g, const char *what, jf_value value) {
+    Ref ref = builder_operand(g, what, value);
+    Shape shape = shape_of(g, ref);
+    if (shape_span(g, shape, 0, shape.rank) != DIM_ONE)
+        graph_fail(g, JF_ERROR_SHAPE, "%s: it needs a scalar, not %s; take the mean or the sum",
+                   what, shape_text(g, shape, NULL).chars);
+    return reshape(g, ref, (Shape){0});
+}
+
 void jf_graph_set_origin(jf_graph *g, const char *origin) {
     ENTER_BUILDER(g, );
     if (!origin || !g->origin || strcmp(origin, g->origin) != 0)
@@ -140,6 +149,8 @@ const char *jf_graph_name(const jf_graph *g, jf_role role, int index) {
         return NULL;
     if (role == JF_OUTPUTS)
         return index < g->outputs.count ? g->outputs.items[index].name : NULL;
+    if (role == JF_METRICS)
+        return index < g->metrics.count ? g->metrics.items[index].name : NULL;
     if (role == JF_SIZES)
         return index < g->size_names.count ? g->size_names.items[index] : NULL;
     if (role == JF_TERMS) {

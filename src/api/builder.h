@@ -31,6 +31,9 @@ jf_value builder_leave(Graph *g, Ref result);
 Ref builder_operand(Graph *g, const char *what, jf_value value);
 Ref builder_start(Graph *g, const char *what, jf_value value);
 
+/* The same for a value that must have one element, as a scalar. */
+Ref builder_scalar(Graph *g, const char *what, jf_value value);
+
 /* The node of a value, or NO_REF if it is not one of this graph's. */
 Ref value_ref(const Graph *g, jf_value value);
 

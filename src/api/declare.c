@@ -181,14 +181,17 @@ void jf_resample(jf_graph *g, jf_value draw, jf_value error) {
     builder_leave(g, NO_REF);
 }
 
-static Ref name_value(Graph *g, const char *what, const char *name, jf_value value) {
-    graph_check_name(g, what, name);
-    Ref ref = builder_operand(g, what, value);
+static Ref name_node(Graph *g, const char *name, Ref ref) {
     if (g->loss == NO_REF || strcmp(name, "loss") != 0)
         graph_name(g, name, ref);
     else if (ref != g->loss)
         graph_fail(g, JF_ERROR_GRAPH, "the name loss is already taken");
     return ref;
+}
+
+static Ref name_value(Graph *g, const char *what, const char *name, jf_value value) {
+    graph_check_name(g, what, name);
+    return name_node(g, name, builder_operand(g, what, value));
 }
 
 jf_value jf_name(jf_graph *g, const char *name, jf_value value) {
@@ -237,15 +240,6 @@ void jf_output(jf_graph *g, const char *name, jf_value value) {
     builder_leave(g, NO_REF);
 }
 
-static Ref scalar_operand(Graph *g, const char *what, jf_value value) {
-    Ref ref = builder_operand(g, what, value);
-    Shape shape = shape_of(g, ref);
-    if (shape_span(g, shape, 0, shape.rank) != DIM_ONE)
-        graph_fail(g, JF_ERROR_SHAPE, "%s: it needs a scalar, not %s; take the mean or the sum",
-                   what, shape_text(g, shape, NULL).chars);
-    return reshape(g, ref, (Shape){0});
-}
-
 static void add_term(Graph *g, Term term) {
     Ref named_loss = graph_find(g, "loss");
     g->loss = add_present(g, g->loss, mul(g, term.weight, term.value));
@@ -264,7 +258,7 @@ static void add_term(Graph *g, Term term) {
 
 void jf_minimize(jf_graph *g, jf_value scalar) {
     ENTER_BUILDER(g, );
-    Ref value = scalar_operand(g, "minimize", scalar);
+    Ref value = builder_scalar(g, "minimize", scalar);
     add_term(g, (Term){NULL, value, constant(g, 1)});
     builder_leave(g, NO_REF);
 }
@@ -273,13 +267,28 @@ void jf_term(jf_graph *g, const char *name, jf_value scalar, jf_value weight) {
     ENTER_BUILDER(g, );
     graph_check_name(g, "term", name);
     Term term = {.name = arena_printf(&g->arena, "%s", name)};
-    term.value = scalar_operand(g, "term", scalar);
-    term.weight = scalar_operand(g, "a term's weight", weight);
+    term.value = builder_scalar(g, "term", scalar);
+    term.weight = builder_scalar(g, "a term's weight", weight);
     FOR_EACH (other, g->terms)
         if (other->name && strcmp(other->name, name) == 0)
             graph_fail(g, JF_ERROR_GRAPH, "there is a term %s already", name);
     graph_name(g, name, term.value);
     add_term(g, term);
+    builder_leave(g, NO_REF);
+}
+
+void jf_metric(jf_graph *g, const char *name, jf_value scalar, int64_t every) {
+    ENTER_BUILDER(g, );
+    graph_check_name(g, "metric", name);
+    check_period(g, "metric", every, 1);
+    Metric metric = {arena_printf(&g->arena, "%s", name), builder_scalar(g, "metric", scalar),
+                     every};
+    FOR_EACH (other, g->metrics)
+        if (strcmp(other->name, name) == 0)
+            graph_fail(g, JF_ERROR_GRAPH, "there is a metric %s already", name);
+    if (graph_find(g, name) != builder_operand(g, "metric", scalar))
+        name_node(g, name, metric.value);
+    PUSH(&g->arena, g->metrics, metric);
     builder_leave(g, NO_REF);
 }
 
@@ -308,10 +317,9 @@ void jf_add_stage(jf_graph *g, const jf_stage *stage) {
     jf_status status = READ_OPTIONS(jf_stage, &own, stage);
     if (status != JF_OK)
         arena_escape(&g->arena, status);
-    const char **texts[] = {&own.freeze, &own.terms, &own.weights};
-    for (int i = 0; i < COUNT_OF(texts); i++)
-        if (*texts[i])
-            *texts[i] = arena_printf(&g->arena, "%s", *texts[i]);
+#define X(text) own.text = own.text ? arena_printf(&g->arena, "%s", own.text) : NULL;
+    STAGE_TEXTS(X)
+#undef X
     static const jf_stage defaults;
     own.struct_size = RETURNED_SIZE(jf_stage, &own, &defaults);
     PUSH(&g->arena, g->stages, own);

@@ -64,7 +64,7 @@ static const Option OPTIONS[] = {
      "steps between looks at the loss (default 10); it changes\nno result",
      .least = 1, .most = JF_MAX_SYNC_INTERVAL},
     {"--history", "FILE.csv", TRAIN, TEXT, FIELD(history_path),
-     "write the loss and its terms at every step"},
+     "write the loss, its terms and the metrics by step"},
     {"--checkpoint", "FILE.npz", TRAIN, TEXT, FIELD(checkpoint_path),
      "save all that training needs to go on, at the end or on\nCtrl-C"},
     {"--checkpoint-every", "N", TRAIN, COUNT, FIELD(checkpoint_every), "and also every N steps",

@@ -4,6 +4,7 @@
 #include "cli/process.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -57,6 +58,17 @@ static void append_loss(Line *line, const jf_progress *progress) {
     for (int i = 0; i < progress->term_count; i++)
         APPEND(line, "%s%s %.2e", i ? ", " : " (", progress->term_names[i], progress->terms[i]);
     APPEND(line, "%s", progress->term_count ? ")" : "");
+    for (int i = 0; i < progress->metric_count; i++)
+        if (!isnan(progress->metrics[i]))
+            APPEND(line, ", %s %.2e", progress->metric_names[i], progress->metrics[i]);
+}
+
+static Line line_start(const jf_progress *progress) {
+    Line line = {""};
+    if (progress->window_count > 1)
+        APPEND(&line, "window %d/%d, ", progress->window + 1, progress->window_count);
+    APPEND(&line, "%s", OPTIMIZER_NAMES[progress->stage->optimizer]);
+    return line;
 }
 
 void display_update(Display *display, const jf_progress *progress) {
@@ -68,8 +80,8 @@ void display_update(Display *display, const jf_progress *progress) {
     if (display->quiet || now - display->shown < (display->on_terminal ? BAR_PERIOD : LINE_PERIOD))
         return;
     display->shown = now;
-    Line line = {""};
-    APPEND(&line, "%s ", OPTIMIZER_NAMES[progress->stage->optimizer]);
+    Line line = line_start(progress);
+    APPEND(&line, " ");
     if (display->on_terminal)
         append_bar(&line, progress);
     APPEND(&line, "%" PRId64 "/%" PRId64, progress->stage_step, progress->stage->steps);
@@ -91,8 +103,10 @@ void display_finish(const Display *display, const jf_progress *progress, const c
         return;
     Line line = {""};
     append_loss(&line, progress);
-    fprintf(stderr, "%s: %" PRId64 " step%s, %.2f s%s; %s\n",
-            OPTIMIZER_NAMES[progress->stage->optimizer], progress->stage_step,
-            progress->stage_step == 1 ? "" : "s", seconds_now() - display->started, line.chars,
-            reason);
+    fprintf(stderr, "%s: %" PRId64 " step%s, %.2f s%s; %s\n", line_start(progress).chars,
+            progress->stage_step, progress->stage_step == 1 ? "" : "s",
+            seconds_now() - display->started, line.chars, reason);
+    if (progress->best_step)
+        fprintf(stderr, "kept the parameters of step %" PRId64 ", where %s was %.4e\n",
+                progress->best_step, progress->stage->best, progress->best);
 }

@@ -118,10 +118,10 @@ int recipe_choose(Recipe *recipe, const Job *job) {
 }
 
 int recipe_resume(const Recipe *recipe, const Options *options, const jf_progress *progress) {
-    if (!progress->stage)
+    if (progress->window_stage < 0)
         return 0;
     /* Earlier resumptions with other options may have begun more stages than the recipe has. */
-    int at = progress->stage_index < recipe->count ? progress->stage_index : recipe->count - 1;
+    int at = progress->window_stage < recipe->count ? progress->window_stage : recipe->count - 1;
     while (at >= 0 && recipe->stages[at].optimizer != progress->stage->optimizer)
         at--;
     if (at < 0)
@@ -130,6 +130,7 @@ int recipe_resume(const Recipe *recipe, const Options *options, const jf_progres
         progress->stop == JF_STOP_NOT_FINITE)
         return at;
     /* Options ask for further training, unless they are those of the run that is half done. */
-    bool half_done = at + 1 < recipe->count && recipe->stages[at].steps == progress->stage->steps;
+    bool has_more = at + 1 < recipe->count || progress->window + 1 < progress->window_count;
+    bool half_done = has_more && recipe->stages[at].steps == progress->stage->steps;
     return overrides_recipe(options) && !half_done ? 0 : at + 1;
 }

@@ -17,7 +17,7 @@ bool overrides_recipe(const Options *options);
 int recipe_choose(Recipe *recipe, const Job *job);
 void recipe_free(Recipe *recipe);
 
-/* The stage to go on with from a checkpoint; `count` if none is left. */
+/* The stage to go on with from a checkpoint; `count` if none is left in its window. */
 int recipe_resume(const Recipe *recipe, const Options *options, const jf_progress *progress);
 
 #endif

@@ -1,6 +1,7 @@
 /* What a run or a training leaves: arrays in a file or on the screen, and a picture. */
 #include "cli/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -128,27 +129,51 @@ jf_status deliver_results(const Job *job, const jf_arrays *outputs, jf_trainer *
     return status;
 }
 
-static jf_status plot_history(jf_figure *figure, const jf_history *history) {
-    enum { STEP = 0, LOSS = 2, FIRST_TERM = 4 };
-    size_t rows = (size_t)history->row_count, width = (size_t)history->column_count;
-    double *columns = calloc(rows * width, sizeof *columns);
-    if (!columns)
-        return jf_set_error(JF_ERROR_MEMORY, "out of memory");
-    bool has_negative = false;
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t column = 0; column < width; column++)
-            columns[column * rows + row] = history->numbers[row * width + column];
-        has_negative |= columns[LOSS * rows + row] < 0;
+enum { STEP_COLUMN = 0, LOSS_COLUMN = 2, FIRST_TERM_COLUMN = 4 };
+
+/* A line through the steps at which a column has a number. `room` holds two for each row. */
+static void plot_column(jf_figure *figure, const jf_history *history, int column, double *room) {
+    double *steps = room, *values = room + history->row_count;
+    size_t count = 0;
+    for (int64_t row = 0; row < history->row_count; row++) {
+        const double *numbers = history->numbers + row * history->column_count;
+        steps[count] = numbers[STEP_COLUMN];
+        values[count] = numbers[column];
+        count += !isnan(numbers[column]);
     }
-    jf_figure_panel(figure, &(jf_panel){.title = "training",
-                                        .x_label = "step",
-                                        .y_label = "loss",
-                                        .log_y = !has_negative});
-    for (size_t column = LOSS; column < width; column++)
-        if (column == LOSS || column >= FIRST_TERM)
-            jf_plot_line(figure, history->columns[column], rows, columns + STEP * rows,
-                         columns + column * rows);
-    free(columns);
+    if (count)
+        jf_plot_line(figure, history->columns[column], count, steps, values);
+}
+
+/* Whether any of the columns from `first` to `end` - 1 has a number below the bound. */
+static bool has_below(const jf_history *history, int first, int end, double bound) {
+    for (int64_t row = 0; row < history->row_count; row++)
+        for (int column = first; column < end; column++)
+            if (history->numbers[row * history->column_count + column] < bound)
+                return true;
+    return false;
+}
+
+static jf_status plot_history(jf_figure *figure, const jf_history *history) {
+    double *room = calloc(2 * (size_t)history->row_count, sizeof *room);
+    if (!room)
+        return jf_set_error(JF_ERROR_MEMORY, "out of memory");
+    int end = history->column_count, first_metric = end - history->metric_count;
+    jf_figure_panel(figure,
+                    &(jf_panel){.title = "training",
+                                .x_label = "step",
+                                .y_label = "loss",
+                                .log_y = !has_below(history, LOSS_COLUMN, LOSS_COLUMN + 1, 0)});
+    plot_column(figure, history, LOSS_COLUMN, room);
+    for (int column = FIRST_TERM_COLUMN; column < first_metric; column++)
+        plot_column(figure, history, column, room);
+    if (has_below(history, first_metric, end, INFINITY))
+        jf_figure_panel(figure, &(jf_panel){.title = "metrics",
+                                            .x_label = "step",
+                                            .log_y = !has_below(history, first_metric, end, 0)});
+    for (int column = first_metric; column < end; column++)
+        plot_column(figure, history, column, room);
+    free(room);
     return JF_OK;
 }
 

@@ -87,11 +87,8 @@ static jf_status prepare(Training *t) {
     return options->profile ? jf_device_set_profiling(t->job.device, true) : JF_OK;
 }
 
-static jf_status run_stages(Training *t) {
+static jf_status run_window(Training *t, int first) {
     const Options *options = t->job.options;
-    int first = t->first_stage;
-    if (first > 0 && first == t->recipe.count)
-        note(options, "the checkpoint has finished the recipe; --steps N would train further");
     for (int i = first; i < t->recipe.count && (i == first || !reason_to_stop(t)); i++) {
         t->display = display_start(options->quiet);
         jf_status status = jf_train(t->trainer, &t->recipe.stages[i]);
@@ -101,6 +98,27 @@ static jf_status run_stages(Training *t) {
         display_finish(&t->display, progress,
                        progress->stop == JF_STOP_CALLBACK ? reason_to_stop(t)
                                                           : jf_stop_text(progress->stop));
+    }
+    return JF_OK;
+}
+
+static bool has_next_window(const Training *t) {
+    const jf_progress *progress = jf_trainer_progress(t->trainer);
+    return t->recipe.count > 0 && progress->window + 1 < progress->window_count;
+}
+
+static jf_status run_stages(Training *t) {
+    const Options *options = t->job.options;
+    if (t->first_stage == t->recipe.count && has_next_window(t)) {
+        TRY(jf_trainer_next_window(t->trainer));
+        t->first_stage = 0;
+    }
+    if (t->first_stage > 0 && t->first_stage == t->recipe.count)
+        note(options, "the checkpoint has finished the recipe; --steps N would train further");
+    TRY(run_window(t, t->first_stage));
+    while (has_next_window(t) && !reason_to_stop(t)) {
+        TRY(jf_trainer_next_window(t->trainer));
+        TRY(run_window(t, 0));
     }
     if (options->profile)
         print_profile(t->job.device);

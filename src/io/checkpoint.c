@@ -39,9 +39,9 @@ static jf_status add_recent_state(jf_arrays *arrays, jf_trainer *trainer) {
 }
 
 static jf_status add_column(jf_arrays *arrays, const jf_history *history, int column) {
+    const char *kind = column < history->column_count - history->metric_count ? "term." : "metric.";
     char name[JF_MAX_NAME_LENGTH + 8]; /* a term may be called "rate" too */
-    snprintf(name, sizeof name, "%s%s",
-             jf_arrays_has(arrays, history->columns[column]) ? "term." : "",
+    snprintf(name, sizeof name, "%s%s", jf_arrays_has(arrays, history->columns[column]) ? kind : "",
              history->columns[column]);
     jf_array array;
     TRY(jf_array_create(&array, 1, &history->row_count, false));

@@ -71,14 +71,17 @@ static void copy_names(Graph *g, const Copy *copy) {
     COPY_LIST(terms);
     FOR_EACH (term, g->terms)
         term->name = own(g, term->name);
+    COPY_LIST(metrics);
+    FOR_EACH (metric, g->metrics)
+        metric->name = own(g, metric->name);
 }
 
 static void copy_recipe(Graph *g, const Copy *copy) {
     COPY_LIST(stages);
     FOR_EACH (stage, g->stages) {
-        stage->freeze = own(g, stage->freeze);
-        stage->terms = own(g, stage->terms);
-        stage->weights = own(g, stage->weights);
+#define X(text) stage->text = own(g, stage->text);
+        STAGE_TEXTS(X)
+#undef X
     }
     COPY_LIST(late_statements);
     FOR_EACH (late, g->late_statements)
@@ -93,6 +96,7 @@ static jf_status copy_all(void *context) {
     COPY_LIST(size_defaults);
     copy_recipe(g, copy);
     g->loss = copy->from->loss;
+    g->windows = copy->from->windows;
     return JF_OK;
 }
 

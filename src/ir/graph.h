@@ -125,6 +125,22 @@ typedef struct {
 } Term;
 
 typedef struct {
+    const char *name;
+    Ref value;
+    int64_t every;
+} Metric;
+
+/* See jf_windows(). The count is 0 if the graph has none. */
+typedef struct {
+    int64_t count;
+    Ref start, end;
+    Ref number; /* of the present one: a frozen param */
+} Windows;
+
+/* The fields of a jf_stage that are texts. */
+#define STAGE_TEXTS(X) X(freeze) X(terms) X(weights) X(until) X(best)
+
+typedef struct {
     const double *numbers;
     int64_t count;
 } ConstantArray;
@@ -163,9 +179,11 @@ struct jf_graph {
     LIST(Named) names;
     LIST(Named) outputs;
     LIST(Term) terms;
+    LIST(Metric) metrics;
     LIST(jf_stage) stages;
     LIST(LateStatement) late_statements;
     Ref loss;
+    Windows windows;
 
     Table node_index, shape_index, dim_index, slice_index, array_index;
     Table size_index, variable_index, name_index;

@@ -24,6 +24,22 @@ static Item apply_periodic(Reader *r, const Call *call) {
     return item_built(r, call->at, jf_periodic(r->g, x, period, harmonics));
 }
 
+static Item apply_causal(Reader *r, const Call *call) {
+    const jf_value *values = item_values(r, call->arguments, 3);
+    int bins = item_int(r, call->arguments[3], "bins");
+    return item_built(r, call->at, jf_causal(r->g, values[0], values[1], values[2], bins));
+}
+
+static Item apply_windows(Reader *r, const Call *call) {
+    int64_t count = item_integer(r, call->arguments[0], "the count of windows");
+    const jf_value *bounds = item_values(r, call->arguments + 1, 2);
+    jf_windows(r->g, count, bounds[0], bounds[1]);
+    Item *edges = reader_alloc(r, 2, sizeof *edges);
+    edges[0] = item_built(r, call->at, jf_window_start(r->g));
+    edges[1] = item_built(r, call->at, jf_window_end(r->g));
+    return (Item){ITEM_LIST, call->at, .elements = edges, .count = 2};
+}
+
 // clang-format off
 const Callable MODEL_BUILTINS[] = {
     {"glorot", (const char *const[]){NULL}, apply_glorot,
@@ -37,6 +53,16 @@ const Callable MODEL_BUILTINS[] = {
     {"batch", PARAMETERS("data"), apply_batch, "For a draw: rows of an input, picked at random."},
     {"balanced", PARAMETERS("every=100"), apply_balanced,
      "A term's weight that evens out the norms of the terms' gradients."},
+    {"causal", PARAMETERS("residual", "t", "epsilon=1", "bins=32"), apply_causal,
+     "A weight for each residual that stays small until those of earlier times are."},
+
+    {"windows", PARAMETERS("count", "start", "end"), apply_windows,
+     "Cuts time into windows that are trained in turn; the start and end of the present one."},
+    {"previous", PARAMETERS("value", "first"), apply_builder,
+     "The value as it was in the window before; in the first window, `first`.",
+     .binary = jf_previous},
+    {"stitch", PARAMETERS("value", "t"), apply_builder,
+     "The value as it is in the window that t lies in.", .binary = jf_stitch},
 
     {"mlp", PARAMETERS("widths", "activation"), define_mlp,
      "Dense layers, with the activation between them.", .defines_network = true},

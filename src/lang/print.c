@@ -29,6 +29,10 @@ static void count_uses(Printer *p, int node_count) {
         p->uses[term->value]++;
         p->uses[term->weight]++;
     }
+    FOR_EACH (metric, g->metrics)
+        p->uses[metric->value]++;
+    p->uses[g->windows.start]++;
+    p->uses[g->windows.end]++;
     for (Ref ref = node_count - 1; ref > NO_REF; ref--) {
         RefList operands = p->uses[ref] ? written_operands(p, ref) : (RefList){0};
         FOR_EACH (operand, operands)
@@ -73,7 +77,13 @@ static const char *print_variable(Printer *p, Variable variable) {
     if (columns) /* which is the same for all shapes that have as many */
         return print_temporary(
             p, arena_printf(&p->g->scratch, "point(box(0, broadcast(1, [%d])))", columns));
-    print_declaration(p, variable);
+    Windows windows = p->g->windows;
+    if (variable.node == windows.number)
+        print_temporary(p,
+                        arena_printf(&p->g->scratch, "windows(%" PRId64 ", %s, %s)", windows.count,
+                                     p->phrases[windows.start].text, p->phrases[windows.end].text));
+    else
+        print_declaration(p, variable);
     return variable.name;
 }
 
@@ -130,6 +140,8 @@ static void print_outputs(Printer *p) {
         else
             text_printf(&p->text, "output %s\n", output->name);
     }
+    FOR_EACH (metric, p->g->metrics)
+        text_printf(&p->text, "metric %s every %" PRId64 "\n", metric->name, metric->every);
 }
 
 /* A setting that is 0 has its default. Only `target_loss` can be below 0; elsewhere that
@@ -153,7 +165,7 @@ static void print_word(Printer *p, Text *settings, const char *name, int value,
 /* A caller's text must not be able to close the list or the line. */
 static void print_list(Printer *p, Text *settings, const char *name, const char *list) {
     for (const char *at = list; at && *at; at += name_length(at) ? name_length(at) : 1)
-        if (!name_length(at) && !strchr("0123456789.+-=, \t\r\n", *at))
+        if (!name_length(at) && !strchr("0123456789.+-=<>, \t\r\n", *at))
             graph_fail(p->g, JF_ERROR_ARGUMENT, "a stage's %s is no list of names", name);
     if (list && *list)
         text_printf(settings, ", %s=[%s]", name, list);
@@ -198,6 +210,9 @@ static void print_stage(Printer *p, const jf_stage *stage) {
     print_list(p, &settings, "freeze", stage->freeze);
     print_list(p, &settings, "terms", stage->terms);
     print_list(p, &settings, "weights", stage->weights);
+    print_list(p, &settings, "until", stage->until);
+    print_list(p, &settings, "best", stage->best);
+    print_number(&settings, "best_patience", (double)stage->best_patience, true);
     text_printf(&p->text, "train %s(%s)\n", optimizers[optimizer],
                 settings.length ? settings.chars + 2 : "");
 }

@@ -61,6 +61,8 @@ static Item resolve_builtin(Reader *r, Token name, bool called) {
         return (Item){ITEM_NONE, name.at};
     if (token_is(name, "step"))
         return item_built(r, name.at, jf_step(r->g));
+    if (token_is(name, "window") && jf_find(r->g, "window").node)
+        return item_built(r, name.at, jf_window(r->g));
     if (token_is(name, "loss") && jf_loss(r->g).node) {
         r->loss_used_on = name.at.line;
         return item_built(r, name.at, jf_loss(r->g));

@@ -27,7 +27,7 @@ enum {
     ALL = ~0
 };
 
-typedef enum { WORD, INT, INT64, REAL, NAMES, WEIGHTS } FieldType;
+typedef enum { WORD, INT, INT64, REAL, NAMES, WEIGHTS, CONDITIONS } FieldType;
 typedef enum { POSITIVE, NOT_NEGATIVE, FRACTION, FINITE } Domain;
 
 typedef struct {
@@ -67,6 +67,9 @@ static const Setting SETTINGS[] = {
     {FIELD(freeze), ALL, NAMES},
     {FIELD(terms), ALL, NAMES},
     {FIELD(weights), ALL, WEIGHTS},
+    {FIELD(until), ALL, CONDITIONS},
+    {FIELD(best), ALL, NAMES},
+    {FIELD(best_patience), ALL, INT64, POSITIVE},
 };
 
 static const char *join(Reader *r, const char *list, const char *word) {
@@ -152,6 +155,26 @@ static const char *read_list(Reader *r, const Setting *setting) {
     return *list ? list : NULL;
 }
 
+/* METRIC < NUMBER, or METRIC > NUMBER */
+static const char *read_condition(Reader *r) {
+    Token name = token_expect_name(r, "the name of a metric"), sign = r->cursor.token;
+    if (!token_accept(r, "<"))
+        token_expect(r, ">", "'<' or '>', and a bound for the metric");
+    double bound = item_number(r, read_expression(r), "a metric's bound");
+    return reader_printf(r, "%.*s %.*s %s", SPELLING(name), SPELLING(sign),
+                         number_text(bound, JF_F64).chars);
+}
+
+/* One condition, or a list of them. */
+static const char *read_conditions(Reader *r) {
+    if (!token_accept(r, "["))
+        return read_condition(r);
+    const char *list = "";
+    for (int count = 0; token_more(r, count, "]"); count++)
+        list = join(r, list, read_condition(r));
+    return *list ? list : NULL;
+}
+
 static void read_setting(Reader *r, const Setting *setting, jf_stage *stage) {
     void *field = (char *)stage + setting->offset;
     if (setting->type == WORD) {
@@ -160,6 +183,10 @@ static void read_setting(Reader *r, const Setting *setting, jf_stage *stage) {
     }
     if (setting->type == NAMES || setting->type == WEIGHTS) {
         *(const char **)field = read_list(r, setting);
+        return;
+    }
+    if (setting->type == CONDITIONS) {
+        *(const char **)field = read_conditions(r);
         return;
     }
     Item item = read_expression(r);

@@ -37,19 +37,40 @@ static void read_minimize(Reader *r) {
     reader_check(r, scalar.at);
 }
 
+/* What follows `=` if the statement `*defines` the name, or else what the name means already. */
+static Item read_named_scalar(Reader *r, Token name, bool *defines) {
+    *defines = token_accept(r, "=");
+    if (*defines)
+        symbol_check_free(r, name);
+    return *defines ? read_expression(r) : symbol_resolve(r, name, false);
+}
+
 /* term NAME [= SCALAR] [weight SCALAR] */
 static void read_term(Reader *r) {
     Token name = token_expect_name(r, "the term's name");
-    bool defines = token_accept(r, "=");
-    if (defines)
-        symbol_check_free(r, name);
-    Item scalar = defines ? read_expression(r) : symbol_resolve(r, name, false);
+    bool defines;
+    Item scalar = read_named_scalar(r, name, &defines);
     Item weight = {ITEM_NUMBER, name.at, .number = 1};
     if (token_accept(r, "weight"))
         weight = read_expression(r);
     check_loss_open(r, name.at);
     jf_value value = item_value(r, scalar);
     jf_term(r->g, name_in_pass(r, name), value, item_value(r, weight));
+    reader_check(r, name.at);
+    if (defines)
+        symbol_define(r, name, scalar);
+}
+
+/* metric NAME [= SCALAR] [every STEPS] */
+static void read_metric(Reader *r) {
+    enum { USUAL_PERIOD = 100 };
+    Token name = token_expect_name(r, "the metric's name");
+    bool defines;
+    Item scalar = read_named_scalar(r, name, &defines);
+    int64_t every =
+        token_accept(r, "every") ? item_integer(r, read_expression(r), "every") : USUAL_PERIOD;
+    reader_locate(r, name.at);
+    jf_metric(r->g, reader_printf(r, "%.*s", SPELLING(name)), item_value(r, scalar), every);
     reader_check(r, name.at);
     if (defines)
         symbol_define(r, name, scalar);
@@ -111,6 +132,7 @@ static const struct {
     {"size", read_size},      {"minimize", read_minimize}, {"term", read_term},
     {"output", read_outputs}, {"freeze", read_freeze},     {"resample", read_resample},
     {"train", read_stage},    {"version", read_version},   {"for", read_for},
+    {"metric", read_metric},
 };
 
 /* Whether NAME(...) = comes next, rather than minimize (a + b). */

@@ -129,3 +129,44 @@ Choices choices_read(Graph *g, const jf_stage *stage) {
     }
     return choices;
 }
+
+/* ---- Metrics ---- */
+
+static int find_metric(Graph *g, const char *setting, const char *name) {
+    Text known = {.arena = &g->scratch};
+    for (int i = 0; i < g->metrics.count; i++) {
+        if (strcmp(g->metrics.items[i].name, name) == 0)
+            return i;
+        text_printf(&known, "%s%s", i ? ", " : "", g->metrics.items[i].name);
+    }
+    graph_fail(g, JF_ERROR_ARGUMENT, "a stage's %s names %s, which is no metric; %s%s", setting,
+               name, known.length ? "the metrics are " : "the graph has none", text_chars(&known));
+}
+
+static void read_condition(Graph *g, const char *text, Goal *goals) {
+    const char *sign = strpbrk(text, "<>");
+    double bound;
+    if (!sign || !text_to_number(trimmed(g, sign + 1, strlen(sign + 1)), &bound) ||
+        !isfinite(bound))
+        graph_fail(g, JF_ERROR_ARGUMENT,
+                   "a stage's until has '%s', not METRIC < NUMBER or METRIC > NUMBER", text);
+    Goal *goal = &goals[find_metric(g, "until", trimmed(g, text, (size_t)(sign - text)))];
+    if (*sign == '<')
+        goal->below = fmax(goal->below, bound);
+    else
+        goal->above = fmin(goal->above, bound);
+}
+
+void goals_read(Graph *g, const jf_stage *stage, Goal *goals) {
+    Entries conditions = entries_of(g, stage->until), best = entries_of(g, stage->best);
+    for (int i = 0; i < g->metrics.count; i++)
+        goals[i] = (Goal){-INFINITY, INFINITY};
+    FOR_EACH (condition, conditions)
+        read_condition(g, *condition, goals);
+    if (best.count > 1)
+        graph_fail(g, JF_ERROR_ARGUMENT, "a stage's best is one metric, not '%s'", stage->best);
+    if (best.count)
+        goals[find_metric(g, "best", best.items[0])].picks_best = true;
+    else if (stage->best_patience)
+        graph_fail(g, JF_ERROR_ARGUMENT, "a stage has a best_patience, but no metric as its best");
+}

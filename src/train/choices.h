@@ -1,4 +1,5 @@
-/* What a stage chooses for itself: its terms, their weights, and the parameters that it freezes. */
+/* What a stage chooses for itself: its terms, their weights, the parameters that it freezes, and
+ * what it asks of metrics. */
 #ifndef JF_TRAIN_CHOICES_H
 #define JF_TRAIN_CHOICES_H
 
@@ -21,5 +22,14 @@ typedef struct {
 
 /* Reads the stage's `terms`, `weights` and `freeze`. Fails if they name what the graph lacks. */
 Choices choices_read(Graph *g, const jf_stage *stage);
+
+/* What a stage asks of one metric. */
+typedef struct {
+    double below, above; /* it stops beyond these */
+    bool picks_best;
+} Goal;
+
+/* Reads its `until` and `best` into a goal for each of the graph's metrics, and fails likewise. */
+void goals_read(Graph *g, const jf_stage *stage, Goal *goals);
 
 #endif

@@ -6,11 +6,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 void history_create(jf_trainer *trainer) {
     Graph *g = trainer->program->store.graph;
-    int terms = trainer->problem->logged.count - 1, count = COLUMN_TERMS + terms;
+    int terms = trainer->problem->logged.count - 1, metrics = g->metrics.count;
+    int count = COLUMN_TERMS + terms + metrics;
     const char **columns = ARENA_NEW(&g->arena, const char *, count);
     columns[COLUMN_STEP] = "step";
     columns[COLUMN_STAGE] = "stage";
@@ -18,12 +18,19 @@ void history_create(jf_trainer *trainer) {
     columns[COLUMN_RATE] = "rate";
     for (int term = 0; term < terms; term++)
         columns[COLUMN_TERMS + term] = jf_graph_name(g, JF_TERMS, term);
+    for (int metric = 0; metric < metrics; metric++)
+        columns[count - metrics + metric] = g->metrics.items[metric].name;
     trainer->latest = ARENA_NEW(&g->arena, double, count);
-    trainer->history = (jf_history){.column_count = count, .columns = columns};
+    trainer->history =
+        (jf_history){.column_count = count, .columns = columns, .metric_count = metrics};
     trainer->progress = (jf_progress){.term_count = terms,
                                       .term_names = columns + COLUMN_TERMS,
-                                      .terms = trainer->latest + COLUMN_TERMS};
-    history_replace(trainer, NULL, 0);
+                                      .terms = trainer->latest + COLUMN_TERMS,
+                                      .metric_count = metrics,
+                                      .metric_names = columns + count - metrics,
+                                      .metrics = trainer->latest + count - metrics,
+                                      .window_count = (int)max64(1, g->windows.count)};
+    history_replace(trainer, NULL, 0, 0);
     history_update_progress(trainer);
 }
 
@@ -48,6 +55,10 @@ void history_show(jf_trainer *trainer, const double *logged, double rate) {
         trainer->latest[COLUMN_TERMS + term] = logged[1 + term];
 }
 
+static int first_metric(const jf_history *history) {
+    return history->column_count - history->metric_count;
+}
+
 void history_record(jf_trainer *trainer, const double *logged, double rate) {
     jf_history *history = &trainer->history;
     history_show(trainer, logged, rate);
@@ -55,18 +66,34 @@ void history_record(jf_trainer *trainer, const double *logged, double rate) {
     trainer->latest[COLUMN_STAGE] = (double)trainer->position.stage_index;
     if (trainer->options.no_history)
         history->row_count = 0;
-    memcpy(trainer->rows + history->row_count++ * history->column_count, trainer->latest,
-           (size_t)history->column_count * sizeof(double));
+    double *row = trainer->rows + history->row_count++ * history->column_count;
+    for (int column = 0; column < history->column_count; column++)
+        row[column] = column < first_metric(history) ? trainer->latest[column] : NAN;
 }
 
-void history_replace(jf_trainer *trainer, const double *rows, int64_t row_count) {
-    int64_t columns = trainer->history.column_count;
-    int64_t kept = trainer->options.no_history ? min64(row_count, 1) : row_count;
-    for (int64_t i = 0; i < kept * columns; i++)
-        trainer->rows[i] = rows[(row_count - kept) * columns + i];
-    for (int64_t column = 0; column < columns; column++)
-        trainer->latest[column] = kept ? trainer->rows[(kept - 1) * columns + column] : NAN;
-    trainer->history.row_count = kept;
+void history_record_metric(jf_trainer *trainer, int metric, double value) {
+    const jf_history *history = &trainer->history;
+    int column = first_metric(history) + metric;
+    trainer->latest[column] = value;
+    if (history->row_count && trainer->position.step > trainer->position.stage_start)
+        trainer->rows[(history->row_count - 1) * history->column_count + column] = value;
+}
+
+void history_replace(jf_trainer *trainer, const double *rows, int64_t row_count, int64_t width) {
+    jf_history *history = &trainer->history;
+    history->row_count = trainer->options.no_history ? min64(row_count, 1) : row_count;
+    for (int column = 0; column < history->column_count; column++)
+        trainer->latest[column] = NAN;
+    for (int64_t row = 0; row < history->row_count; row++) {
+        for (int column = 0; column < history->column_count; column++) {
+            double number = column < width
+                                ? rows[(row_count - history->row_count + row) * width + column]
+                                : NAN;
+            trainer->rows[row * history->column_count + column] = number;
+            if (column < first_metric(history) || !isnan(number))
+                trainer->latest[column] = number;
+        }
+    }
 }
 
 void history_update_progress(jf_trainer *trainer) {
@@ -76,6 +103,7 @@ void history_update_progress(jf_trainer *trainer) {
     progress->stage_index = (int)position->stage_index;
     progress->stage = trainer->session ? &position->stage : NULL;
     progress->stage_step = position->step - position->stage_start;
+    progress->window_stage = (int)(position->stage_index - position->window_start);
     progress->stop = position->stop;
     progress->loss = trainer->latest[COLUMN_LOSS];
     progress->rate = trainer->latest[COLUMN_RATE];

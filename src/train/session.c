@@ -187,27 +187,18 @@ jf_status session_take(Session *session, int64_t step) {
     return session->problem->draws.count ? refresh_draws(session, step) : JF_OK;
 }
 
-static bool outputs_read(const jf_program *program, int variable) {
-    FOR_EACH (output, program->outputs)
-        FOR_EACH (read, output->alone->reads)
-            if (*read == variable)
-                return true;
-    return false;
-}
-
-static jf_status publish_state(Session *session, int variable) {
-    return outputs_read(session->program, variable)
-               ? share_value(&session->program->store, &session->store, variable)
-               : JF_OK;
+jf_status session_publish_states(Session *session, const Function *reader) {
+    const Graph *g = session->store.graph;
+    int low = graph_find_variable(g, "@step_low"), high = graph_find_variable(g, "@step_high");
+    FOR_EACH (read, reader->reads)
+        if (*read == low || *read == high || g->variables.items[*read].balanced)
+            TRY(share_value(&session->program->store, &session->store, *read));
+    return JF_OK;
 }
 
 jf_status session_publish(Session *session) {
-    const Graph *g = session->store.graph;
-    for (int variable = 0; variable < g->variables.count; variable++)
-        if (g->variables.items[variable].balanced)
-            TRY(publish_state(session, variable));
-    TRY(publish_state(session, graph_find_variable(g, "@step_low")));
-    TRY(publish_state(session, graph_find_variable(g, "@step_high")));
+    FOR_EACH (output, session->program->outputs)
+        TRY(session_publish_states(session, output->alone));
     return converts(session)
                ? share_values(&session->program->store, &session->store, session->problem->trained)
                : JF_OK;

@@ -54,6 +54,9 @@ Executable *session_redraw(Session *session);
 /* Hands the program what training has changed. It does not wait. */
 jf_status session_publish(Session *session);
 
+/* The same for the step count and balanced weights, if a function of the program reads them. */
+jf_status session_publish_states(Session *session, const Function *reader);
+
 /* A parameter of the program, with any further digits that the session has. It has started. */
 jf_status session_read_param(const Session *session, int variable, double *numbers);
 

@@ -1,5 +1,6 @@
 #include "train/stage.h"
 
+#include "ir/graph.h"
 #include "support/error.h"
 #include "support/integer.h"
 #include "support/options.h"
@@ -47,6 +48,7 @@ static const Field fields[] = {
     FIELD(tolerance, FIELD_DOUBLE, 0, DBL_MAX, "positive and finite"),
     FIELD(acceleration, FIELD_INT, 0, JF_NO_ACCELERATION, "a jf_acceleration"),
     FIELD(refresh, FIELD_INT, 0, 1e9, "from 1 to 1e9"),
+    FIELD(best_patience, FIELD_INT64, 0, 1e12, "from 1 to 1e12"),
 };
 
 const char *stage_field_name(int field) {
@@ -80,12 +82,16 @@ jf_status stage_set_field(jf_stage *stage, int field, double number) {
 }
 
 const char *stage_text_name(int which) {
-    static const char *const names[] = {"freeze", "terms", "weights", NULL};
+#define X(text) #text,
+    static const char *const names[] = {STAGE_TEXTS(X) NULL};
+#undef X
     return names[which];
 }
 
 const char **stage_text(jf_stage *stage, int which) {
-    return (const char **[]){&stage->freeze, &stage->terms, &stage->weights}[which];
+#define X(text) &stage->text,
+    return (const char **[]){STAGE_TEXTS(X)}[which];
+#undef X
 }
 
 static bool texts_equal(const char *a, const char *b) { return !strcmp(a ? a : "", b ? b : ""); }
@@ -99,7 +105,8 @@ bool stages_equal(const jf_stage *a, const jf_stage *b) {
     for (int field = 0; field < COUNT_OF(fields); field++)
         if (stage_field(a, field) != stage_field(b, field))
             return false;
-    return stage_choices_equal(a, b);
+    return stage_choices_equal(a, b) && texts_equal(a->until, b->until) &&
+           texts_equal(a->best, b->best);
 }
 
 #define DEFAULT(field, value) (stage->field = stage->field != 0 ? stage->field : (value))
@@ -143,6 +150,8 @@ const char *jf_stop_text(jf_stop stop) {
         [JF_STOP_STALLED] = "no step lowers the loss any further",
         [JF_STOP_CALLBACK] = "it was asked to stop",
         [JF_STOP_NOT_FINITE] = "the loss or its gradient is not finite",
+        [JF_STOP_METRIC] = "a metric passed its bound",
+        [JF_STOP_PATIENCE] = "its metric stopped getting better",
     };
     return (unsigned)stop < COUNT_OF(texts) ? texts[stop] : "for an unknown reason";
 }

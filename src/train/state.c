@@ -1,8 +1,10 @@
 /* A trainer's state as named arrays. These names are the format of checkpoints. */
 #include "train/trainer.h"
 
+#include "model/windows.h"
 #include "support/error.h"
 #include "support/integer.h"
+#include "train/marching.h"
 #include "train/stage.h"
 
 #include <inttypes.h>
@@ -144,6 +146,8 @@ static jf_status export_all(void *context) {
     TRY(export_params(out));
     for (int which = 0; which < COUNT_OF(counts); which++)
         add_number(out, counts[which].name, (double)*count_in(&trainer->position, which));
+    if (trainer->program->store.graph->windows.count)
+        add_number(out, PREFIX "window_start", (double)trainer->position.window_start);
     add_number(out, PREFIX "stop", trainer->position.stop);
     add_number(out, PREFIX "seed_low", (double)(trainer->seed & UINT32_MAX));
     add_number(out, PREFIX "seed_high", (double)(trainer->seed >> 32));
@@ -266,7 +270,7 @@ static jf_status read_position(Import *in) {
                          count_in(position, which)));
     }
     int64_t stop, low, high;
-    TRY(read_integer(in, PREFIX "stop", JF_RUNNING, JF_STOP_NOT_FINITE, &stop));
+    TRY(read_integer(in, PREFIX "stop", JF_RUNNING, JF_STOP_PATIENCE, &stop));
     TRY(read_integer(in, PREFIX "seed_low", 0, UINT32_MAX, &low));
     TRY(read_integer(in, PREFIX "seed_high", 0, UINT32_MAX, &high));
     position->stop = (jf_stop)stop;
@@ -275,6 +279,9 @@ static jf_status read_position(Import *in) {
         *position = (Position){.stage_index = -1, .recipe_index = -1};
         return JF_OK;
     }
+    if (find(in, PREFIX "window_start"))
+        TRY(read_integer(in, PREFIX "window_start", 0, position->stage_index + 1,
+                         &position->window_start));
     jf_stage stage = {0};
     for (int field = 0; stage_field_name(field); field++) {
         /* A setting that is newer than the state keeps its default. The optimiser has none. */
@@ -353,12 +360,17 @@ static jf_status hand_over_params(Store *program, const Store *staged) {
     return JF_OK;
 }
 
-/* A history with other columns is dropped. */
+/* A history with other columns is dropped, unless it only lacks the metrics. */
 static const jf_state_array *find_history(const Import *in) {
     const jf_state_array *history = find(in, PREFIX "history");
-    return history && history->rank == 2 && history->shape[1] == in->trainer->history.column_count
-               ? history
-               : NULL;
+    const jf_history *own = &in->trainer->history;
+    int64_t lacking = history && history->rank == 2 ? own->column_count - history->shape[1] : -1;
+    return lacking == 0 || lacking == own->metric_count ? history : NULL;
+}
+
+static jf_status check_window(const Import *in) {
+    int64_t count = in->trainer->program->store.graph->windows.count;
+    return count ? read_integer(in, WINDOW_NAME, 0, count - 1, &(int64_t){0}) : JF_OK;
 }
 
 static jf_status import_all(Import *in, Store *staged) {
@@ -366,6 +378,7 @@ static jf_status import_all(Import *in, Store *staged) {
     TRY(check_arrays(in));
     TRY(read_position(in));
     TRY(bind_params(in, staged));
+    TRY(check_window(in));
     if (in->position.stage_index >= 0)
         TRY(import_session(in));
     const jf_state_array *history = find_history(in);
@@ -374,10 +387,12 @@ static jf_status import_all(Import *in, Store *staged) {
     TRY(jf_program_check_seed(trainer->program, in->seed));
     TRY(hand_over_params(&trainer->program->store, staged));
 
-    history_replace(trainer, history ? history->numbers : NULL, history ? history->shape[0] : 0);
+    history_replace(trainer, history ? history->numbers : NULL, history ? history->shape[0] : 0,
+                    history ? history->shape[1] : 0);
     trainer->seed = in->seed;
     trainer_adopt(trainer, in->session, &in->position);
     in->session = NULL;
+    TRY(marching_window(trainer->program, &trainer->progress.window));
     return trainer->session ? session_publish(trainer->session) : JF_OK;
 }
 

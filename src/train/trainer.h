@@ -11,6 +11,7 @@ typedef struct {
     int64_t step;
     int64_t stage_start, optimizer_start; /* the step counts at which they began */
     int64_t stage_index;
+    int64_t window_start; /* the index of the first stage in the present time window */
     int64_t recipe_index; /* of the stage, or -1 if it is not from the recipe */
     jf_stop stop;
     jf_stage stage;
@@ -58,6 +59,8 @@ typedef struct {
 
 enum { MOST_FORESEEN = 8 };
 
+typedef struct Gauge Gauge;
+
 struct jf_trainer {
     jf_program *program;
     jf_trainer_options options;
@@ -76,6 +79,10 @@ struct jf_trainer {
     Table text_index; /* the texts of stages, each kept once in the graph's memory */
     LIST(const char *) texts;
 
+    Gauge *gauges; /* by metric, like the goals, which are those of the latest steps */
+    Goal *goals;
+    bool unconcluded; /* steps have been run since a stage last ended */
+
     jf_progress progress;
     jf_history history;
     double *rows, *latest; /* the history's; one row like those */
@@ -85,22 +92,71 @@ struct jf_trainer {
 
 /* ---- trainer.c ---- */
 
+const Method *method_of(const jf_stage *stage);
+
+/* Whether a stage has been begun in the present window. */
+static inline bool is_in_stage(const jf_trainer *trainer) {
+    return trainer->session && trainer->position.stage_index >= trainer->position.window_start;
+}
+
 /* Checks a stage, fills in its defaults and replaces its texts by the trainer's own copies. */
 jf_status trainer_resolve(jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage);
+
+/* The same for a caller's stage, and for one of the recipe, whose first may be the default. */
+jf_status trainer_resolve_given(jf_trainer *trainer, jf_stage *resolved, const jf_stage *stage);
+jf_status trainer_resolve_recipe(jf_trainer *trainer, jf_stage *resolved, int index);
+
+jf_status trainer_problem(const jf_trainer *trainer, const jf_stage *stage,
+                          const Problem **problem);
 
 /* A session for the position's stage, which is not yet the trainer's. */
 jf_status trainer_new_session(jf_trainer *trainer, const Position *position, uint64_t seed,
                               Session **session);
+
+/* One that only plans its kernels. */
+jf_status trainer_plan_session(jf_trainer *trainer, const Position *position, Session **session);
 void trainer_discard_session(Session *session, const jf_stage *stage);
 
 /* Makes both the trainer's, in place of those that it had. The session may be NULL. */
 void trainer_adopt(jf_trainer *trainer, Session *session, const Position *position);
+
+/* Goes on with `stage`, as a new one or in place of the present one. Nothing is queued. */
+jf_status trainer_begin(jf_trainer *trainer, const jf_stage *stage, int recipe_index, bool resumes);
 
 /* Waits for the steps that are queued. That one was not finite is only noted in the position. */
 jf_status trainer_collect(jf_trainer *trainer);
 
 /* Fails if the callback is running. */
 jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller);
+
+/* ---- steps.c ---- */
+
+/* Whether the present stage could be resumed as `stage`, with steps left. */
+bool can_resume(const jf_trainer *trainer, const jf_stage *stage);
+
+/* Begins or resumes a stage, and runs it until it stops. */
+jf_status run_stage(jf_trainer *trainer, const jf_stage *stage, int recipe_index, bool resumes);
+
+/* Returns `status`, once the compiles that the host has not asked for have ended. */
+jf_status settle_compiles(const jf_trainer *trainer, jf_status status);
+
+/* ---- metrics.c: the last three need the device entered ---- */
+
+/* Call it inside graph_try(). */
+void metrics_create(jf_trainer *trainer);
+void metrics_free(jf_trainer *trainer);
+
+/* Whether one is to be measured once the queued steps are done. */
+bool metrics_are_due(const jf_trainer *trainer);
+
+/* Compiles those that have their data, and shortens `*steps` to end when one is next due. */
+jf_status metrics_prepare(jf_trainer *trainer, int64_t *steps);
+
+/* Measures those that are due, which may stop the stage. Nothing is queued. */
+jf_status metrics_measure(jf_trainer *trainer);
+
+/* At the end of a stage: measures all, and goes back to the best parameters if it asks for that. */
+jf_status metrics_conclude(jf_trainer *trainer);
 
 /* ---- foresight.c ---- */
 
@@ -137,8 +193,11 @@ void history_show(jf_trainer *trainer, const double *logged, double rate);
 /* The same, and counts them as a step, for which there must be room. */
 void history_record(jf_trainer *trainer, const double *logged, double rate);
 
-/* There must be room for the rows. */
-void history_replace(jf_trainer *trainer, const double *rows, int64_t row_count);
+/* Shows a measurement, and files it under the latest step if that is this stage's. */
+void history_record_metric(jf_trainer *trainer, int metric, double value);
+
+/* There must be room for the rows. Columns past their `width` become NaN. */
+void history_replace(jf_trainer *trainer, const double *rows, int64_t row_count, int64_t width);
 
 /* Brings the progress up to date with the position. */
 void history_update_progress(jf_trainer *trainer);

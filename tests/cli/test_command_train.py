@@ -198,6 +198,37 @@ def test_a_time_limit_stops_where_resuming_goes_on(jetfuse):
     assert_same_bits("whole.npz", "resumed.npz")
 
 
+MARCH = """\
+t0, t1 = windows(3, 0, 3)
+param level = 0
+term fit = (level - previous(level, 10) - t1)**2
+metric miss = abs(fit) every 5
+input at[M]
+y = stitch(level, at)
+output y
+train sgd(lr=0.25, steps=5)
+train sgd(lr=0.5, steps=10, best=miss)
+"""
+
+
+@pytest.mark.parametrize("steps", ["5,10", "0,10", "0,15"])
+def test_windows_march_and_resume_after_any_look(jetfuse, steps):
+    Path("march.jf").write_text(MARCH)
+    command = ["train", "march.jf", "--steps", steps, "-o"]
+    done = jetfuse(*command, "whole.npz", "--history", "whole.csv")
+    assert "window 3/3, sgd" in done.stderr
+    assert "kept the parameters of step" in done.stderr
+    jetfuse("run", "march.jf", "whole.npz", "at=[0.5, 1.5, 2.5]", "--output", "y", "-o", "y.npy")
+    assert list(np.load("y.npy")) == [11, 13, 16]
+
+    brief = ["--time-limit", 1e-9, "--checkpoint", "c.npz", "--history", "parts.csv"]
+    jetfuse(*command, "parts.npz", *brief)
+    for _ in range(5):
+        jetfuse(*command, "parts.npz", *brief, "--resume", "c.npz")
+    assert_same_bits("whole.npz", "parts.npz")
+    assert Path("parts.csv").read_text() == Path("whole.csv").read_text()
+
+
 ENDLESS = ["train", "plain.jf", "--steps", "1e9", "-o", "out.npz"]
 
 

@@ -81,6 +81,13 @@ const jf_state_array *rig_state(Rig rig, const char *name) {
     return NULL;
 }
 
+void rig_copy_state(Rig to, Rig from) {
+    const jf_state_array *arrays;
+    int count;
+    assert_ok(jf_trainer_get_state(from.trainer, &arrays, &count));
+    assert_ok(jf_trainer_set_state(to.trainer, arrays, count));
+}
+
 void assert_same_state(Rig a, Rig b, const char *except) {
     const jf_state_array *arrays;
     int count;

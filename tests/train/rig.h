@@ -47,6 +47,9 @@ double rig_logged(Rig rig, int64_t step, const char *column);
 /* An array of the trainer's state, valid until the next is asked for. */
 const jf_state_array *rig_state(Rig rig, const char *name);
 
+/* As saving a checkpoint of one and loading it into the other. */
+void rig_copy_state(Rig to, Rig from);
+
 /* Parameters, optimiser, draws and history have the same bits. Arrays whose names start with
  * `except`, which may be NULL, are left out. */
 void assert_same_state(Rig a, Rig b, const char *except);

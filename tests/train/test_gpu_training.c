@@ -10,8 +10,9 @@ static const char *const wave = "size N = 37\ndraw x[N, 1] = halton(0, 1)\nparam
                                 "term pde = mean((d(u, x, x) + k**2 * u)**2) weight 0.01\n";
 
 /* Its gradient has full rank. Rounding alone would choose SOAP's vectors in a null space. */
-static const char *const square = "size N\ndraw x[N, 4] = normal(0, 1) once\nparam k = 2\nparam W[4, 4] = glorot()\n"
-"term pde = mean((k * tanh(x @ W) - x)**2)\n";
+static const char *const square =
+    "size N\ndraw x[N, 4] = normal(0, 1) once\nparam k = 2\nparam W[4, 4] = glorot()\n"
+    "term pde = mean((k * tanh(x @ W) - x)**2)\n";
 
 static void check_against_interpreter(const char *text, const jf_stage *stage, int64_t points) {
     Rig gpu = RIG64(text, .backend = BACKEND_GPU), reference = RIG64(text);
@@ -29,8 +30,8 @@ static void check_against_interpreter(const char *text, const jf_stage *stage, i
 
 static void adam_and_lbfgs_agree_with_the_interpreter(void **state) {
     (void)state;
-    check_against_interpreter(wave, STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5),
-                              37);
+    check_against_interpreter(
+        wave, STAGE(.steps = 15, .lr = 0.02, .schedule = JF_COSINE, .clip = 0.5), 37);
     check_against_interpreter(wave, STAGE(.optimizer = JF_LBFGS, .steps = 6), 37);
 }
 
@@ -42,7 +43,8 @@ static void marquardt_and_soap_agree_with_the_interpreter(void **state) {
 #endif
     check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 8), 37); /* dual */
     check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 4), 61);
-    check_against_interpreter(square, STAGE(.optimizer = JF_SOAP, .steps = 8, .lr = 0.02, .refresh = 3), 37);
+    check_against_interpreter(
+        square, STAGE(.optimizer = JF_SOAP, .steps = 8, .lr = 0.02, .refresh = 3), 37);
 }
 
 static void a_step_is_two_kernels_and_an_interval_one_wait(void **state) {

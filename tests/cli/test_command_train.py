@@ -211,8 +211,8 @@ train sgd(lr=0.5, steps=10, best=miss)
 """
 
 
-@pytest.mark.parametrize("steps", ["5,10", "0,10", "0,15"])
-def test_windows_march_and_resume_after_any_look(jetfuse, steps):
+@pytest.mark.parametrize(("steps", "looks"), [("5,10", 6), ("0,10", 3), ("0,15", 6)])
+def test_windows_march_and_resume_after_any_look(jetfuse, steps, looks):
     Path("march.jf").write_text(MARCH)
     command = ["train", "march.jf", "--steps", steps, "-o"]
     done = jetfuse(*command, "whole.npz", "--history", "whole.csv")
@@ -223,7 +223,7 @@ def test_windows_march_and_resume_after_any_look(jetfuse, steps):
 
     brief = ["--time-limit", 1e-9, "--checkpoint", "c.npz", "--history", "parts.csv"]
     jetfuse(*command, "parts.npz", *brief)
-    for _ in range(5):
+    for _ in range(looks - 1):
         jetfuse(*command, "parts.npz", *brief, "--resume", "c.npz")
     assert_same_bits("whole.npz", "parts.npz")
     assert Path("parts.csv").read_text() == Path("whole.csv").read_text()

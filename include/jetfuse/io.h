@@ -1,4 +1,4 @@
-/* Array files, in libjetfuse_io: NumPy, MATLAB, NIfTI and tables. Pictures are in plot.h.
+/* Array files, in libjetfuse_io: NumPy, MATLAB, NIfTI, tables and VTK. Pictures are in plot.h.
  *
  * A file is recognised by its content when read, and by its extension, in any letter case, when
  * written. An index means what it means in the program that wrote the file: a(i, j) in MATLAB is
@@ -71,7 +71,8 @@ JF_API jf_status jf_arrays_write(const jf_arrays *arrays, const char *path);
 JF_API jf_status jf_array_write(const jf_array *array, const char *name, const char *path);
 
 /* Fails now, before long work, if `path` could not be written later: its extension is unknown, its
- * library or folder is missing, or permission is. It knows .png too, and changes nothing. */
+ * library or folder is missing, or permission is. It knows .png and VTK too, and changes
+ * nothing. */
 JF_API jf_status jf_check_writable(const char *path);
 
 /* Whether writing `path` would replace what `source` reads, as jf_array_read() takes it. Files that
@@ -92,6 +93,15 @@ JF_API jf_status jf_nifti_spacing(const char *path, double metres[3]);
 /* Writes an image with the voxel size, units and orientation of the image at `like`. */
 JF_API jf_status jf_nifti_write(const jf_array *array, const char *path, const char *like);
 
+/* ---- VTK files, for ParaView. They are only written. ---- */
+
+/* Whether the path ends in .vtu (XML) or .vtk (the legacy format). */
+JF_API bool jf_is_vtk(const char *path);
+
+/* Writes fields on `points`, [N, D], whose first three columns place them. A field has N rows, or
+ * is one number. Points that make a grid, with holes or without, are joined into cells. */
+JF_API jf_status jf_vtk_write(const jf_array *points, const jf_arrays *fields, const char *path);
+
 /* ---- Programs ---- */
 
 /* Copies an array into an input or a parameter. Axes of length 1 come and go as needed, so N values
@@ -111,5 +121,15 @@ JF_API jf_status jf_program_set_files(jf_program *program, const char *const *pa
 
 /* A new array with an output of the latest run, a parameter or an input. */
 JF_API jf_status jf_program_get_array(jf_program *program, const char *name, jf_array *array);
+
+/* A new array with the points that an output of the latest run lies on: the columns of the inputs
+ * and draws that it is computed from row by row; if there are more than three, those that vary.
+ * Such draws must be outputs too. JF_ERROR_UNBOUND if there are no such points. */
+JF_API jf_status jf_program_get_points(jf_program *program, const char *output, jf_array *points);
+
+/* As jf_plot_output(), with a reference of as many numbers beside each column, and the difference.
+ */
+JF_API void jf_plot_comparison(jf_figure *figure, jf_program *program, const char *output,
+                               const jf_array *reference);
 
 #endif

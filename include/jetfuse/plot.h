@@ -35,12 +35,17 @@ JF_API void jf_figure_panel(jf_figure *figure, const jf_panel *panel);
 JF_API void jf_plot_line(jf_figure *figure, const char *label, size_t count, const double *x,
                          const double *y);
 
+/* A dot at each point, all of one colour. */
+JF_API void jf_plot_markers(jf_figure *figure, const char *label, size_t count, const double *x,
+                            const double *y);
+
 /* Colours for values[row][column], which lies at x[column], y[row]. Each of `x` and `y` rises or
  * falls throughout, or is NULL for the indices. */
 JF_API void jf_plot_grid(jf_figure *figure, size_t rows, size_t columns, const double *x,
                          const double *y, const double *values);
 
-/* Colours for values at any points. Points that make a full grid, in any order, show as one. */
+/* Colours for values at any points. Points that make a grid, in any order, show as one, and its
+ * holes stay blank. */
 JF_API void jf_plot_points(jf_figure *figure, size_t count, const double *x, const double *y,
                            const double *values);
 
@@ -48,6 +53,10 @@ JF_API void jf_plot_points(jf_figure *figure, size_t count, const double *x, con
  * from row by row: curves over one coordinate, colours over two, and otherwise by index. A scalar
  * adds none. */
 JF_API void jf_plot_output(jf_figure *figure, jf_program *program, const char *name);
+
+/* Adds panels of the points of those draws that are outputs of the program's latest run. Draws with
+ * as many columns share a panel; of three or more, the first three are seen from three sides. */
+JF_API void jf_plot_draws(jf_figure *figure, jf_program *program);
 
 /* ---- Wrappers that fill in struct_size: see base.h ---- */
 

@@ -28,6 +28,18 @@ bool graph_has(const jf_graph *g, jf_role role, const char *name) {
     return false;
 }
 
+bool wanted_output(const Job *job, int index, OutputName *name) {
+    const char *list = job->options->outputs;
+    if (!list) {
+        list = index < job->own_output_count ? jf_graph_name(job->graph, JF_OUTPUTS, index) : "";
+        index = 0;
+    }
+    for (list += strspn(list, ", "); index > 0; index--, list += strspn(list, ", "))
+        list += strcspn(list, ", ");
+    snprintf(name->chars, sizeof name->chars, "%.*s", (int)strcspn(list, ", "), list);
+    return *list;
+}
+
 Datum datum_of(const jf_graph *g, const char *argument) {
     Datum datum = {DATA_FILE, "", argument};
     size_t length = strspn(argument, NAME_CHARACTERS);

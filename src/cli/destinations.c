@@ -70,6 +70,7 @@ jf_status check_destinations(const Job *job) {
     const Options *options = job->options;
     const Destination files[] = {{"-o", options->result_path, NULL},
                                  {"--plot", options->plot_path, ".png"},
+                                 {"--plot-draws", options->draws_path, ".png"},
                                  {"--history", options->history_path, ".csv"},
                                  {"--checkpoint", options->checkpoint_path, ".npz"}};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
@@ -80,6 +81,9 @@ jf_status check_destinations(const Job *job) {
             if (jf_is_same_file(files[j].path, files[i].path))
                 return jf_set_error(JF_ERROR_ARGUMENT, "%s and %s would both write %s",
                                     files[j].option, files[i].option, files[i].path);
+        if (is_reference_file(job, files[i].path))
+            return jf_set_error(JF_ERROR_ARGUMENT, "%s would replace the reference in %s",
+                                files[i].option, files[i].path);
         TRY(jf_check_writable(files[i].path));
         TRY(check_nothing_is_lost(job, files[i]));
     }

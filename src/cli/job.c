@@ -68,16 +68,20 @@ void job_close(Job *job) {
     jf_device_close(job->device);
     jf_graph_destroy(job->graph);
     free(job->schedule);
+    free(job->computed);
+    jf_arrays_destroy(job->references);
 }
 
 jf_status job_compile(Job *job, jf_dtype dtype) {
     const Options *options = job->options;
     TRY(check_destinations(job));
+    TRY(list_computed(job));
+    TRY(read_references(job));
     bool trains = options->command->kind == TRAIN || options->train;
     jf_options settings = {sizeof settings,
                            .dtype = dtype,
                            .precision = (jf_precision)options->precision,
-                           .outputs = options->outputs,
+                           .outputs = job->computed,
                            .seed = (uint64_t)options->seed,
                            .unfused = options->unfused,
                            .schedule = trains ? NULL : job->schedule};

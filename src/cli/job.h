@@ -21,6 +21,9 @@ typedef struct {
     jf_graph *graph;
     jf_device *device;
     jf_program *program;
+    int own_output_count;  /* of the graph's; those after them are draws that a picture needs */
+    char *computed;        /* the names of --output and of such draws, or NULL */
+    jf_arrays *references; /* by the name of their output */
 } Job;
 
 /* ---- job.c ---- */
@@ -56,6 +59,13 @@ bool is_archive(const char *path);
 
 bool graph_has(const jf_graph *g, jf_role role, const char *name);
 
+typedef struct {
+    char chars[JF_MAX_NAME_LENGTH + 1];
+} OutputName;
+
+/* Those of --output, or else of the file. False past the last. */
+bool wanted_output(const Job *job, int index, OutputName *name);
+
 /* ---- destinations.c ---- */
 
 jf_status check_destinations(const Job *job);
@@ -82,6 +92,29 @@ jf_status deliver_results(const Job *job, const jf_arrays *outputs, jf_trainer *
 
 /* Draws into the file of --plot, if that is given. `history` may be NULL. */
 jf_status plot_results(const Job *job, const jf_arrays *outputs, const jf_history *history);
+
+/* ---- fields.c ---- */
+
+/* Before compiling: has the draws computed too that a picture or a VTK file will need. */
+jf_status list_computed(Job *job);
+
+jf_status write_fields(const Job *job, const jf_arrays *results, const char *path);
+jf_status plot_draws(const Job *job);
+
+/* ---- references.c ---- */
+
+jf_status read_references(Job *job);
+bool is_reference_file(const Job *job, const char *path);
+
+/* After a run: takes those that are outputs themselves, and says how far off each output is. */
+jf_status compare_with_references(const Job *job, const jf_arrays *outputs);
+
+/* NULL if it has none. */
+const jf_array *reference_of(const Job *job, const char *output);
+
+/* Adds an output, and any reference and difference. */
+jf_status add_with_reference(const Job *job, jf_arrays *fields, const char *name,
+                             const jf_array *output);
 
 /* ---- image.c ---- */
 

@@ -17,7 +17,7 @@ static const char *const STAGES[] = {"ir",     "plan",      "dot",   "cuda",    
                                      "c",      "partition", "tile",  "schedule", "layout",
                                      "module", "jf",        "graph", NULL};
 
-typedef enum { FLAG, TEXT, WORD, COUNT, POSITIVE } ValueType;
+typedef enum { FLAG, TEXT, TEXTS, WORD, COUNT, POSITIVE } ValueType;
 
 typedef struct {
     const char *spelling, *placeholder;
@@ -36,11 +36,15 @@ enum { GRAPH = RUN | TRAIN | DUMP, ANY = ~0, MOST_THREADS = 1024 };
 // clang-format off
 static const Option OPTIONS[] = {
     {"-o", "FILE", RUN | TRAIN, TEXT, FIELD(result_path),
-     "write the results to a .npz, .mat, .csv, .npy or NIfTI file"},
+     "write the results to a .npz, .mat, .csv, .npy, NIfTI or\nVTK (.vtu, .vtk) file"},
     {"--output", "A,B", GRAPH, TEXT, FIELD(outputs),
      "the named values to compute (default: the file's outputs)"},
     {"--plot", "FILE.png", RUN | TRAIN, TEXT, FIELD(plot_path),
      "draw the outputs and, after training, the loss"},
+    {"--plot-draws", "FILE.png", RUN | TRAIN, TEXT, FIELD(draws_path),
+     "draw the first points of every draw"},
+    {"--reference", "OUT=FILE", RUN | TRAIN, TEXTS, FIELD(references),
+     "compare an output with an array or with another output,\nalso in the plot and the VTK file; once for each"},
 
     {"--stage", "STAGE", DUMP, WORD, FIELD(stage),
      "graph or ir: the operations, after differentiation\nplan: what was fused, and why each region ends\n"
@@ -167,6 +171,15 @@ static int store_positive(const Command *command, const Option *option, const ch
     return usage_error(command, "%s is a number above 0, not '%s'", option->spelling, text);
 }
 
+static int store_another(const Command *command, const Option *option, const char *text,
+                         Texts *field) {
+    if (field->count == MOST_REPEATS)
+        return usage_error(command, "%s is given more than %d times", option->spelling,
+                           MOST_REPEATS);
+    field->items[field->count++] = text;
+    return 0;
+}
+
 static int store(Options *options, const Option *option, const char *text) {
     const Command *command = options->command;
     if (!(option->commands & (int)command->kind))
@@ -179,6 +192,8 @@ static int store(Options *options, const Option *option, const char *text) {
     case TEXT:
         *(const char **)field = text;
         return *text ? 0 : usage_error(command, "%s is empty", option->spelling);
+    case TEXTS:
+        return store_another(command, option, text, field);
     case WORD:
         return store_word(command, option, text, field);
     case COUNT:

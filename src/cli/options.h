@@ -16,6 +16,14 @@ enum { DUMP_JF = JF_DUMP_MODULE + 1, DUMP_GRAPH };
 
 typedef struct Command Command;
 
+enum { MOST_REPEATS = 16 };
+
+/* Of an option that may be given several times. */
+typedef struct {
+    const char *items[MOST_REPEATS];
+    int count;
+} Texts;
+
 /* What is not given is zero, unless a comment says otherwise. */
 typedef struct {
     const Command *command;
@@ -27,7 +35,8 @@ typedef struct {
     int dtype, precision;
     int64_t seed, threads;
     bool unfused, profile, quiet;
-    const char *result_path, *plot_path;
+    const char *result_path, *plot_path, *draws_path;
+    Texts references;
 
     int optimizer; /* NOT_GIVEN */
     const char *steps, *recipe;

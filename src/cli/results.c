@@ -18,29 +18,25 @@ static jf_status add_result(const Job *job, jf_arrays *results, const char *name
     return status;
 }
 
-static jf_status add_available(const Job *job, jf_arrays *results, jf_role role) {
+static jf_status add_if_available(const Job *job, jf_arrays *results, const char *name) {
+    jf_status status = add_result(job, results, name);
+    if (status == JF_ERROR_UNBOUND)
+        note(job->options, "%s, so %s is left out", jf_last_error(), name);
+    return status == JF_ERROR_UNBOUND ? JF_OK : status;
+}
+
+static jf_status add_params(const Job *job, jf_arrays *results) {
     const char *name;
-    for (int i = 0; (name = jf_graph_name(job->graph, role, i)); i++) {
-        jf_status status = add_result(job, results, name);
-        if (status == JF_ERROR_UNBOUND)
-            note(job->options, "%s, so %s is left out", jf_last_error(), name);
-        else if (status != JF_OK)
-            return status;
-    }
+    for (int i = 0; (name = jf_graph_name(job->graph, JF_PARAMS, i)); i++)
+        TRY(add_if_available(job, results, name));
     return JF_OK;
 }
 
 jf_status collect_outputs(const Job *job, jf_arrays **outputs) {
     TRY(jf_arrays_create(outputs));
-    if (!job->options->outputs)
-        return add_available(job, *outputs, JF_OUTPUTS);
-    for (const char *at = job->options->outputs; *(at += strspn(at, ", "));) {
-        char name[JF_MAX_NAME_LENGTH + 1];
-        size_t length = strcspn(at, ", ");
-        snprintf(name, sizeof name, "%.*s", (int)length, at);
-        TRY(add_result(job, *outputs, name));
-        at += length;
-    }
+    OutputName name;
+    for (int i = 0; wanted_output(job, i, &name); i++)
+        TRY((job->options->outputs ? add_result : add_if_available)(job, *outputs, name.chars));
     return JF_OK;
 }
 
@@ -65,7 +61,8 @@ static bool is_written(const Job *job, const jf_arrays *outputs, const char *nam
     const char *path = job->options->result_path, *other;
     if (is_archive(path) || !jf_arrays_has(outputs, name))
         return is_archive(path);
-    if (!job->options->outputs && strcmp(name, "loss") == 0 && jf_arrays_name(outputs, 1))
+    if (!jf_is_vtk(path) && !job->options->outputs && strcmp(name, "loss") == 0 &&
+        jf_arrays_name(outputs, 1))
         return false;
     bool holds_one = has_extension(path, ".npy") || is_image(path);
     for (int i = 0; holds_one && (other = jf_arrays_name(outputs, i)); i++)
@@ -105,7 +102,7 @@ static jf_status sort_out_params(const Job *job, const jf_arrays *outputs, jf_tr
                                  jf_arrays *written) {
     jf_arrays *params;
     TRY(jf_arrays_create(&params));
-    jf_status status = add_available(job, params, JF_PARAMS);
+    jf_status status = add_params(job, params);
     if (status == JF_OK)
         status = sort_out(job, outputs, params, written);
     jf_arrays_destroy(params);
@@ -114,7 +111,9 @@ static jf_status sort_out_params(const Job *job, const jf_arrays *outputs, jf_tr
 
 static jf_status write_results(const Job *job, const jf_arrays *results, const char *path) {
     TRY(check_results_lose_nothing(job, results));
-    return is_image(path) ? write_image(job, results, path) : jf_arrays_write(results, path);
+    return is_image(path)    ? write_image(job, results, path)
+           : jf_is_vtk(path) ? write_fields(job, results, path)
+                             : jf_arrays_write(results, path);
 }
 
 jf_status deliver_results(const Job *job, const jf_arrays *outputs, jf_trainer *trainer) {
@@ -181,10 +180,16 @@ jf_status plot_results(const Job *job, const jf_arrays *outputs, const jf_histor
     if (!job->options->plot_path)
         return JF_OK;
     const char *slash = strrchr(job->path, '/'), *name;
-    jf_figure *figure = jf_figure_create(slash ? slash + 1 : job->path, 0);
+    /* Each comparison takes a row of three panels. */
+    jf_figure *figure =
+        jf_figure_create(slash ? slash + 1 : job->path, job->options->references.count ? 3 : 0);
+    for (int i = 0; (name = jf_arrays_name(outputs, i)); i++)
+        if (reference_of(job, name))
+            jf_plot_comparison(figure, job->program, name, reference_of(job, name));
     jf_status status = history && history->row_count ? plot_history(figure, history) : JF_OK;
     for (int i = 0; (name = jf_arrays_name(outputs, i)); i++)
-        jf_plot_output(figure, job->program, name);
+        if (!reference_of(job, name))
+            jf_plot_output(figure, job->program, name);
     if (status == JF_OK)
         status = jf_figure_write(figure, job->options->plot_path);
     jf_figure_destroy(figure);

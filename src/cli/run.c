@@ -27,7 +27,9 @@ int command_run(const Options *options) {
     if (exit_status == 0)
         exit_status = report(&job, evaluate(&job, &outputs));
     if (exit_status == 0) {
-        exit_status = report(&job, deliver_results(&job, outputs, NULL));
+        exit_status = report(&job, compare_with_references(&job, outputs));
+        exit_status |= report(&job, deliver_results(&job, outputs, NULL));
+        exit_status |= report(&job, plot_draws(&job));
         exit_status |= report(&job, plot_results(&job, outputs, NULL));
     }
     jf_arrays_destroy(outputs);

@@ -15,6 +15,7 @@ typedef struct {
     Recipe recipe;
     jf_trainer *trainer;
     jf_arrays *outputs;
+    bool misses_reference; /* which fails the command, but must not cost its results */
     Display display;
     int first_stage; /* that is left to run */
     double started;
@@ -150,12 +151,14 @@ static void rescue(const Training *t) {
 static jf_status save_results(Training *t) {
     TRY(jf_program_run(t->job.program));
     TRY(collect_outputs(&t->job, &t->outputs));
+    t->misses_reference = report(&t->job, compare_with_references(&t->job, t->outputs));
     return deliver_results(&t->job, t->outputs, t->trainer);
 }
 
 static int save_records(const Training *t) {
     const char *path = t->job.options->history_path;
     int failed = path ? report(&t->job, jf_history_save(t->trainer, path)) : 0;
+    failed |= t->misses_reference | (t->outputs ? report(&t->job, plot_draws(&t->job)) : 0);
     return report(&t->job, plot_results(&t->job, t->outputs, jf_trainer_history(t->trainer))) |
            failed;
 }

@@ -22,7 +22,7 @@ static const Format formats[] = {
 };
 
 const char *jf_io_formats(void) {
-    return "npy" IF_LIBZIP(" npz") IF_MATIO(" mat") IF_NIFTI(" nii") " csv" IF_CAIRO(" png");
+    return "npy" IF_LIBZIP(" npz") IF_MATIO(" mat") IF_NIFTI(" nii") " csv vtk" IF_CAIRO(" png");
 }
 
 const Format *format_by_extension(const char *path) {

@@ -7,10 +7,13 @@
 
 static jf_status choose_format(const char *path, const Format **format) {
     *format = format_by_extension(path);
+    if (jf_is_vtk(path))
+        return FAIL(JF_ERROR_ARGUMENT,
+                    "cannot write %s: a VTK file needs points; see jf_vtk_write()", path);
     if (!*format)
         return FAIL(JF_ERROR_ARGUMENT,
-                    "cannot write %s: its extension must be .npz, .npy, .csv, .tsv, .mat, .nii or "
-                    ".nii.gz",
+                    "cannot write %s: its extension must be .npz, .npy, .csv, .tsv, .mat, .nii, "
+                    ".nii.gz, .vtu or .vtk",
                     path);
     return within(path, format_check_built(*format));
 }
@@ -52,8 +55,10 @@ jf_status jf_check_writable(const char *path) {
     REQUIRE(path);
     const Format *format;
     Draft draft;
-    TRY(has_extension(path, ".png") ? within(path, figure_check_built())
-                                    : choose_format(path, &format));
+    if (has_extension(path, ".png"))
+        TRY(within(path, figure_check_built()));
+    else if (!jf_is_vtk(path))
+        TRY(choose_format(path, &format));
     TRY(draft_open(&draft, path));
     draft_discard(&draft);
     return JF_OK;

@@ -191,6 +191,18 @@ static jf_status bind_names(const Store *store, int index, int64_t *named, int64
     return JF_OK;
 }
 
+/* As a last resort, an input's default gives its named sizes, unless it is broadcast along them. */
+static void bind_names_to_default(const Graph *g, const Variable *variable, int64_t *named) {
+    if (variable->kind != VARIABLE_INPUT)
+        return;
+    Shape shape = shape_of(g, variable->node), given = shape_of(g, variable->initial);
+    for (int axis = 0; axis < given.rank; axis++) {
+        DimRule rule = g->dims.items[shape.dims[shape.rank - given.rank + axis]];
+        if (rule.kind == DIM_NAMED && named[rule.value] < 0 && given.dims[axis] != DIM_ONE)
+            named[rule.value] = dim_length(g, given.dims[axis]);
+    }
+}
+
 jf_status store_sizes(const Store *store, const Function *function, Sizes *sizes) {
     const Graph *g = store->graph;
     size_t names = (size_t)g->size_names.count;
@@ -208,6 +220,8 @@ jf_status store_sizes(const Store *store, const Function *function, Sizes *sizes
     FOR_EACH (fallback, g->size_defaults)
         if (named[fallback->name] < 0)
             named[fallback->name] = fallback->length;
+    FOR_EACH (variable, g->variables)
+        bind_names_to_default(g, variable, named);
     sizes_evaluate(g, named, sizes->lengths);
     return JF_OK;
 }

@@ -42,12 +42,23 @@ WRAP(int, rename, (const char *from, const char *to), (from, to), EIO, -1)
 
 static const char *const targets[][2] = {{"npy", "a.npy"}, {"npz", "a.npz"},    {"mat", "a.mat"},
                                          {"nii", "a.nii"}, {"nii", "a.nii.gz"}, {"csv", "a.csv"},
-                                         {"png", "a.png"}};
+                                         {"png", "a.png"}, {"vtk", "a.vtu"},    {"vtk", "a.vtk"}};
 
 static double numbers[1000];
 static const jf_array array = {2, {500, 2}, numbers};
 
+static jf_status write_vtk_sample(const char *path) {
+    jf_arrays *fields;
+    jf_status status = jf_arrays_create(&fields);
+    if (status == JF_OK)
+        status = jf_vtk_write(&(jf_array){1, {1000}, numbers}, fields, path);
+    jf_arrays_destroy(fields);
+    return status;
+}
+
 static jf_status write_sample(const char *path) {
+    if (jf_is_vtk(path))
+        return write_vtk_sample(path);
     if (!strstr(path, ".png"))
         return jf_array_write(&array, "x", path);
     jf_figure *figure = jf_figure_create(NULL, 0);
@@ -83,7 +94,7 @@ static void fail_each_call(const char *path) {
         assert_true(reached || status == JF_OK);
     }
     assert_true(failures > 4);
-    for (int call = 1; countdown == 0 && !strstr(path, ".png"); call++) {
+    for (int call = 1; countdown == 0 && !strstr(path, ".png") && !jf_is_vtk(path); call++) {
         jf_array copy;
         countdown = call;
         jf_status status = jf_array_read(&copy, path);

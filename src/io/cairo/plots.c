@@ -41,17 +41,18 @@ Frame frame_of(const Panel *panel) {
     const Scale empty = {INFINITY, -INFINITY};
     Frame frame = {empty, empty, empty};
     frame.y.logarithmic = panel->log_y;
-    bool grids = false, points = false;
+    bool grids = false, points = false, markers = false;
     for (const Plot *plot = panel->plots; plot < panel->plots + panel->plot_count; plot++) {
         cover(&frame.x, plot->x, plot->kind == PLOT_GRID);
         cover(&frame.y, plot->y, plot->kind == PLOT_GRID);
         cover(&frame.values, plot->values, false);
         grids |= plot->kind == PLOT_GRID;
         points |= plot->kind == PLOT_POINTS;
+        markers |= plot->kind == PLOT_MARKERS;
     }
     frame.coloured = grids || points;
     double low = frame.values.low, high = frame.values.high;
-    if (low < 0 && high > 0 && fmin(-low, high) > 0.2 * fmax(-low, high))
+    if (is_signed_range(low, high))
         frame.values = (Scale){-fmax(-low, high), fmax(-low, high)};
     bool stated = panel->low < panel->high;
     if (stated) {
@@ -60,8 +61,8 @@ Frame frame_of(const Panel *panel) {
         widen(scale, panel->low);
         widen(scale, panel->high);
     }
-    settle(&frame.x, points ? 0.02 : 0);
-    settle(&frame.y, points ? 0.02 : grids || stated ? 0 : 0.04);
+    settle(&frame.x, points || markers ? 0.02 : 0);
+    settle(&frame.y, points || markers ? 0.02 : grids || stated ? 0 : 0.04);
     settle(&frame.values, 0);
     return frame;
 }
@@ -122,6 +123,17 @@ static void draw_points(cairo_t *cr, const Plot *plot, const Frame *frame) {
     }
 }
 
+static void draw_markers(cairo_t *cr, const Plot *plot, const Frame *frame) {
+    double radius = plot->x.count > 2000 ? 1 : 1.6;
+    for (size_t i = 0; i < plot->x.count; i++) {
+        double x = scale_pixel(frame->x, plot->x.items[i]),
+               y = scale_pixel(frame->y, plot->y.items[i]);
+        if (isfinite(x + y))
+            cairo_arc(cr, x, y, radius, 0, 2 * M_PI);
+        cairo_fill(cr);
+    }
+}
+
 /* Points that follow each other within a pixel's width are drawn by their extremes. */
 static void draw_line(cairo_t *cr, const Plot *plot, const Frame *frame) {
     for (size_t i = 0; i < plot->x.count;) {
@@ -148,6 +160,11 @@ static void draw_line(cairo_t *cr, const Plot *plot, const Frame *frame) {
 }
 
 void draw_plots(cairo_t *cr, const Panel *panel, const Frame *frame) {
+    static void (*const draw[])(cairo_t *, const Plot *,
+                                const Frame *) = {[PLOT_LINE] = draw_line,
+                                                  [PLOT_MARKERS] = draw_markers,
+                                                  [PLOT_GRID] = draw_grid,
+                                                  [PLOT_POINTS] = draw_points};
     cairo_save(cr);
     cairo_rectangle(cr, frame->x.start, frame->y.end, frame->x.end - frame->x.start,
                     frame->y.start - frame->y.end);
@@ -158,9 +175,7 @@ void draw_plots(cairo_t *cr, const Panel *panel, const Frame *frame) {
     for (int i = 0; i < panel->plot_count; i++) {
         const Plot *plot = &panel->plots[i];
         set_colour(cr, line_colour(i));
-        (plot->kind == PLOT_LINE   ? draw_line
-         : plot->kind == PLOT_GRID ? draw_grid
-                                   : draw_points)(cr, plot, frame);
+        draw[plot->kind](cr, plot, frame);
     }
     cairo_restore(cr);
 }

@@ -97,7 +97,7 @@ static void draw_colour_bar(cairo_t *cr, const Panel *panel, const Frame *frame)
 static size_t count_covered(const Panel *panel, const Frame *frame, cairo_rectangle_t box) {
     size_t covered = 0;
     for (const Plot *plot = panel->plots; plot < panel->plots + panel->plot_count; plot++) {
-        for (size_t i = 0; plot->kind == PLOT_LINE && i < plot->x.count;
+        for (size_t i = 0; plot->kind <= PLOT_MARKERS && i < plot->x.count;
              i += 1 + plot->x.count / 2000) {
             double x = scale_pixel(frame->x, plot->x.items[i]) - box.x;
             double y = scale_pixel(frame->y, plot->y.items[i]) - box.y;

@@ -111,12 +111,13 @@ static jf_status add_plot(jf_figure *figure, PlotKind kind, Plot **plot) {
     return JF_OK;
 }
 
-static jf_status add_line(jf_figure *figure, const char *label, size_t count, const double *x,
-                          const double *y) {
+static jf_status add_series(jf_figure *figure, PlotKind kind, const char *label, size_t count,
+                            const double *x, const double *y) {
     if (!y && count)
-        return FAIL(JF_ERROR_ARGUMENT, "jf_plot_line: y is NULL");
+        return FAIL(JF_ERROR_ARGUMENT, "jf_plot_%s: y is NULL",
+                    kind == PLOT_LINE ? "line" : "markers");
     Plot *plot;
-    TRY(add_plot(figure, PLOT_LINE, &plot));
+    TRY(add_plot(figure, kind, &plot));
     plot->label = label_of(label);
     TRY(copy_numbers(&plot->x, x, count));
     return copy_numbers(&plot->y, y, count);
@@ -125,7 +126,13 @@ static jf_status add_line(jf_figure *figure, const char *label, size_t count, co
 void jf_plot_line(jf_figure *figure, const char *label, size_t count, const double *x,
                   const double *y) {
     if (figure)
-        figure_note(figure, add_line(figure, label, count, x, y));
+        figure_note(figure, add_series(figure, PLOT_LINE, label, count, x, y));
+}
+
+void jf_plot_markers(jf_figure *figure, const char *label, size_t count, const double *x,
+                     const double *y) {
+    if (figure)
+        figure_note(figure, add_series(figure, PLOT_MARKERS, label, count, x, y));
 }
 
 static bool is_monotonic(const double *items, size_t count) {
@@ -157,16 +164,38 @@ void jf_plot_grid(jf_figure *figure, size_t rows, size_t columns, const double *
         figure_note(figure, add_grid(figure, rows, columns, x, y, values));
 }
 
-static jf_status add_points(jf_figure *figure, size_t count, const double *x, const double *y,
-                            const double *values) {
-    if (count && (!x || !y || !values))
-        return FAIL(JF_ERROR_ARGUMENT, "jf_plot_points: x, y or values is NULL");
+/* Sites without a point stay blank. */
+static jf_status add_lattice(jf_figure *figure, const Lattice *lattice, const double *values) {
+    Plot *plot;
+    TRY(add_plot(figure, PLOT_GRID, &plot));
+    TRY(copy_numbers(&plot->x, lattice->levels[0].items, lattice->levels[0].count));
+    TRY(copy_numbers(&plot->y, lattice->levels[1].items, lattice->levels[1].count));
+    TRY(copy_numbers(&plot->values, NULL, lattice->sites));
+    for (size_t site = 0; site < lattice->sites; site++)
+        plot->values.items[site] = lattice->points[site] < 0 ? NAN : values[lattice->points[site]];
+    return JF_OK;
+}
+
+static jf_status add_scattered(jf_figure *figure, size_t count, const double *x, const double *y,
+                               const double *values) {
     Plot *plot;
     TRY(add_plot(figure, PLOT_POINTS, &plot));
     TRY(copy_numbers(&plot->x, x, count));
     TRY(copy_numbers(&plot->y, y, count));
-    TRY(copy_numbers(&plot->values, values, count));
-    return plot_find_grid(plot);
+    return copy_numbers(&plot->values, values, count);
+}
+
+static jf_status add_points(jf_figure *figure, size_t count, const double *x, const double *y,
+                            const double *values) {
+    if (count && (!x || !y || !values))
+        return FAIL(JF_ERROR_ARGUMENT, "jf_plot_points: x, y or values is NULL");
+    Lattice lattice;
+    TRY(lattice_find(&lattice, 2, count, (const double *[]){x, y}, 1));
+    jf_status status = count >= 4 && lattice.levels[0].count > 1 && lattice.levels[1].count > 1
+                           ? add_lattice(figure, &lattice, values)
+                           : add_scattered(figure, count, x, y, values);
+    lattice_free(&lattice);
+    return status;
 }
 
 void jf_plot_points(jf_figure *figure, size_t count, const double *x, const double *y,

@@ -3,6 +3,7 @@
 #define JF_IO_PLOT_FIGURE_H
 
 #include "io/file.h"
+#include "io/lattice.h"
 
 #include <jetfuse/plot.h>
 
@@ -13,17 +14,12 @@ typedef struct {
     char chars[LABEL_SIZE];
 } Label;
 
-typedef enum { PLOT_LINE, PLOT_GRID, PLOT_POINTS } PlotKind;
-
-typedef struct {
-    double *items;
-    size_t count;
-} Numbers;
+typedef enum { PLOT_LINE, PLOT_MARKERS, PLOT_GRID, PLOT_POINTS } PlotKind;
 
 typedef struct {
     PlotKind kind;
     Label label;
-    Numbers x, y, values; /* a grid has a value for each y and x; a line has none */
+    Numbers x, y, values; /* a grid has a value for each y and x; lines and markers have none */
 } Plot;
 
 typedef struct {
@@ -46,8 +42,13 @@ struct jf_figure {
 /* Keeps the current error, if `status` is the figure's first failure. */
 void figure_note(jf_figure *figure, jf_status status);
 
-/* If the points of a plot make a full grid, turns it into a PLOT_GRID. */
-jf_status plot_find_grid(Plot *plot);
+/* Whether values reach far enough on both sides of 0 for colours that are balanced about it. */
+static inline bool is_signed_range(double low, double high) {
+    return low < 0 && high > 0 && -low > 0.2 * high && high > -0.2 * low;
+}
+
+/* Then its coordinates are lengths, which a picture should not stretch. */
+bool draws_from_shapes(const jf_graph *g);
 
 jf_status figure_render(const jf_figure *figure, Draft *draft);
 

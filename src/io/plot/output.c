@@ -1,77 +1,45 @@
 /* Choosing a picture for a program's output. */
+#include "io/array.h"
+#include "io/coordinates.h"
 #include "io/fail.h"
 #include "io/plot/figure.h"
 
-#include <jetfuse/io.h>
+#include <jetfuse/geometry.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_COLUMNS = 8 }; /* an output with more is a matrix, not a list of quantities */
 
+/* An output, and where its rows lie. */
 typedef struct {
-    Label name;
-    jf_array values;
-} Series;
-
-/* The columns of inputs that vary from row to row. Only the first two are kept. */
-typedef struct {
-    Series series[2];
-    int count;
-} Coordinates;
-
-static size_t column_count(const jf_array *array) {
-    return jf_array_count(array) / (size_t)array->shape[0];
-}
-
-static Label column_name(const char *name, size_t column, size_t columns) {
-    Label label;
-    snprintf(label.chars, sizeof label.chars, columns > 1 ? "%.90s[%zu]" : "%.90s", name, column);
-    return label;
-}
-
-static jf_status take_column(const jf_array *array, const char *name, size_t column, size_t columns,
-                             Series *series) {
-    int64_t rows = (int64_t)(jf_array_count(array) / columns);
-    TRY(jf_array_create(&series->values, 1, &rows, false));
-    for (size_t i = 0; i < (size_t)rows; i++)
-        series->values.data[i] = array->data[i * columns + column];
-    series->name = column_name(name, column, columns);
-    return JF_OK;
-}
-
-static jf_status add_coordinates(Coordinates *found, const jf_array *input, const char *name) {
-    size_t columns = column_count(input);
-    for (size_t column = 0; column < columns; column++) {
-        bool varies = false;
-        for (size_t i = column; i < jf_array_count(input); i += columns)
-            varies |= input->data[i] != input->data[column];
-        if (varies && found->count++ < 2)
-            TRY(take_column(input, name, column, columns, &found->series[found->count - 1]));
-    }
-    return JF_OK;
-}
-
-/* A draw has no array unless it is an output too; without one, the coordinates are unknown. */
-static jf_status find_coordinates(jf_program *program, const char *output, int64_t rows,
-                                  jf_role role, Coordinates *found) {
-    const jf_graph *g = jf_program_graph(program);
+    jf_figure *figure;
     const char *name;
-    for (int i = 0; (name = jf_graph_name(g, role, i)); i++) {
-        bool used;
-        jf_array input;
-        TRY(jf_depends(g, jf_find(g, output), jf_find(g, name), &used));
-        if (!used)
-            continue;
-        jf_status status = jf_program_get_array(program, name, &input);
-        if (status == JF_OK && input.rank > 0 && input.shape[0] == rows)
-            status = add_coordinates(found, &input, name);
-        jf_array_free(&input);
-        if (role == JF_DRAWS && status == JF_ERROR_ARGUMENT)
-            found->count += 3;
-        else
-            TRY(status);
+    const jf_array *output;
+    const double *reference; /* or NULL */
+    size_t rows, columns;
+    const Coordinate *x, *y; /* NULL if it has fewer coordinates, or more */
+    bool equal_scales;
+    double *room; /* for a column of the output, of the reference and of their difference */
+} Picture;
+
+bool draws_from_shapes(const jf_graph *g) {
+    const char *name;
+    for (int i = 0; (name = jf_graph_name(g, JF_DRAWS, i)); i++)
+        if (jf_dimension(g, jf_find(g, name)))
+            return true;
+    return false;
+}
+
+static Label take_column(const Picture *p, size_t column) {
+    for (size_t row = 0; row < p->rows; row++) {
+        size_t at = row * p->columns + column;
+        p->room[row] = p->output->data[at];
+        p->room[p->rows + row] = p->reference ? p->reference[at] : NAN;
+        p->room[2 * p->rows + row] = p->room[row] - p->room[p->rows + row];
     }
-    return JF_OK;
+    Label label;
+    name_column(label.chars, sizeof label.chars, p->name, column, p->columns);
+    return label;
 }
 
 static int compare_pairs(const void *a, const void *b) {
@@ -81,97 +49,155 @@ static int compare_pairs(const void *a, const void *b) {
 }
 
 /* In the order of x, whatever the order of the rows. */
-static jf_status plot_curve(jf_figure *figure, const char *label, const Series *x, Series *y) {
-    size_t rows = (size_t)y->values.shape[0];
-    if (!x) {
-        jf_plot_line(figure, label, rows, NULL, y->values.data);
-        return JF_OK;
-    }
-    double(*pairs)[2] = malloc(3 * rows * sizeof(double));
+static jf_status plot_curve(const Picture *p, const char *label, const double *y) {
+    size_t rows = p->rows;
+    double(*pairs)[2] = malloc(4 * rows * sizeof(double));
     if (!pairs)
         return FAIL_MEMORY();
     for (size_t i = 0; i < rows; i++) {
-        pairs[i][0] = x->values.data[i];
-        pairs[i][1] = y->values.data[i];
+        pairs[i][0] = p->x ? p->x->numbers[i] : (double)i;
+        pairs[i][1] = y[i];
     }
     qsort(pairs, rows, sizeof *pairs, compare_pairs);
-    double *sorted_x = (double *)(pairs + rows);
+    double *sorted = (double *)(pairs + rows);
     for (size_t i = 0; i < rows; i++) {
-        sorted_x[i] = pairs[i][0];
-        y->values.data[i] = pairs[i][1];
+        sorted[i] = pairs[i][0];
+        sorted[rows + i] = pairs[i][1];
     }
-    jf_plot_line(figure, label, rows, sorted_x, y->values.data);
+    jf_plot_line(p->figure, label, rows, sorted, sorted + rows);
     free(pairs);
     return JF_OK;
 }
 
-static jf_status plot_columns(jf_figure *figure, const char *name, const jf_array *output,
-                              const Coordinates *at) {
-    size_t columns = column_count(output);
-    const Series *x = at->count == 1 || at->count == 2 ? &at->series[0] : NULL, *y = &at->series[1];
-    if (at->count != 2)
-        jf_figure_panel(
-            figure,
-            &(jf_panel){.title = name, .x_label = x ? x->name.chars : "row", .y_label = name});
-    jf_status status = JF_OK;
-    for (size_t column = 0; status == JF_OK && column < columns; column++) {
-        Series series;
-        TRY(take_column(output, name, column, columns, &series));
-        if (at->count == 2) {
-            jf_figure_panel(figure, &(jf_panel){.title = series.name.chars,
-                                                .x_label = x->name.chars,
-                                                .y_label = y->name.chars});
-            jf_plot_points(figure, (size_t)output->shape[0], x->values.data, y->values.data,
-                           series.values.data);
-        } else {
-            status = plot_curve(figure, columns > 1 ? series.name.chars : NULL, x, &series);
-        }
-        jf_array_free(&series.values);
+static jf_status plot_curves(const Picture *p) {
+    jf_panel panel = {.title = p->name, .x_label = p->x ? p->x->name : "row", .y_label = p->name};
+    jf_figure_panel(p->figure, &panel);
+    for (size_t column = 0; column < p->columns; column++) {
+        Label name = take_column(p, column);
+        TRY(plot_curve(p, p->columns > 1 || p->reference ? name.chars : NULL, p->room));
+        if (p->reference)
+            TRY(plot_curve(p, "reference", p->room + p->rows));
     }
-    return status;
-}
-
-/* [rows, columns] is one image, and [rows, columns, k] is k of them. */
-static jf_status plot_images(jf_figure *figure, const char *name, const jf_array *output) {
-    size_t rows = (size_t)output->shape[0], last = (size_t)output->shape[output->rank - 1];
-    size_t images = output->rank > 2 && last <= MAX_COLUMNS ? last : 1;
-    for (size_t image = 0; image < images; image++) {
-        Series series;
-        TRY(take_column(output, name, image, images, &series));
-        jf_figure_panel(
-            figure, &(jf_panel){.title = series.name.chars, .x_label = "column", .y_label = "row"});
-        jf_plot_grid(figure, rows, column_count(output) / images, NULL, NULL, series.values.data);
-        jf_array_free(&series.values);
+    if (!p->reference)
+        return JF_OK;
+    panel.title = "difference";
+    jf_figure_panel(p->figure, &panel);
+    for (size_t column = 0; column < p->columns; column++) {
+        Label name = take_column(p, column);
+        TRY(plot_curve(p, p->columns > 1 ? name.chars : NULL, p->room + 2 * p->rows));
     }
     return JF_OK;
 }
 
-static jf_status plot_array(jf_figure *figure, jf_program *program, const char *name,
-                            const jf_array *output) {
-    if (jf_array_count(output) <= 1)
-        return JF_OK;
-    if (output->shape[0] == 1) {
-        jf_array flat = {1, {(int64_t)jf_array_count(output)}, output->data};
-        return plot_columns(figure, name, &flat, &(Coordinates){0});
+/* Sets the panel's colours to span the finite numbers; evenly about 0 if that is asked, or suits
+ * them. */
+static void span_colours(jf_panel *panel, const double *numbers, size_t count, bool is_balanced) {
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        low = isfinite(numbers[i]) ? fmin(low, numbers[i]) : low;
+        high = isfinite(numbers[i]) ? fmax(high, numbers[i]) : high;
     }
-    if (column_count(output) > MAX_COLUMNS)
-        return plot_images(figure, name, output);
-    Coordinates at = {0};
-    jf_status status = find_coordinates(program, name, output->shape[0], JF_INPUTS, &at);
-    if (status == JF_OK)
-        status = find_coordinates(program, name, output->shape[0], JF_DRAWS, &at);
-    if (status == JF_OK)
-        status = plot_columns(figure, name, output, &at);
-    jf_array_free(&at.series[0].values);
-    jf_array_free(&at.series[1].values);
+    double reach = fmax(-low, high);
+    is_balanced |= is_signed_range(low, high);
+    panel->low = low > high ? 0 : is_balanced ? -reach : low;
+    panel->high = low > high ? 0 : is_balanced ? reach : high;
+}
+
+/* The output and its reference have the same colours. */
+static void plot_colours(const Picture *p) {
+    for (size_t column = 0; column < p->columns; column++) {
+        Label name = take_column(p, column);
+        const char *const titles[] = {name.chars, "reference", "difference"};
+        jf_panel panel = {
+            .x_label = p->x->name, .y_label = p->y->name, .equal_scales = p->equal_scales};
+        for (size_t i = 0; i < (p->reference ? 3 : 1); i++) {
+            const double *values = p->room + i * p->rows;
+            if (p->reference && i != 1)
+                span_colours(&panel, values, i ? p->rows : 2 * p->rows, i == 2);
+            panel.title = titles[i];
+            jf_figure_panel(p->figure, &panel);
+            jf_plot_points(p->figure, p->rows, p->x->numbers, p->y->numbers, values);
+        }
+    }
+}
+
+/* [rows, columns] is one image, and [rows, columns, k] is k of them. */
+static void plot_images(Picture p) {
+    size_t height = p.rows, last = (size_t)p.output->shape[p.output->rank - 1];
+    p.columns = p.output->rank > 2 && last <= MAX_COLUMNS ? last : 1;
+    p.rows = jf_array_count(p.output) / p.columns;
+    for (size_t image = 0; image < p.columns; image++) {
+        Label name = take_column(&p, image);
+        const char *const titles[] = {name.chars, "reference", "difference"};
+        for (size_t i = 0; i < (p.reference ? 3 : 1); i++) {
+            jf_figure_panel(p.figure,
+                            &(jf_panel){.title = titles[i], .x_label = "column", .y_label = "row"});
+            jf_plot_grid(p.figure, height, p.rows / height, NULL, NULL, p.room + i * p.rows);
+        }
+    }
+}
+
+static jf_status plot_over_coordinates(Picture p, jf_program *program) {
+    Coordinates at;
+    jf_status status = coordinates_find(&at, program, p.name, (int64_t)p.rows);
+    coordinates_keep_varying(&at);
+    if (!at.unknown && at.varying <= 2) {
+        p.x = at.count > 0 ? &at.columns[0] : NULL;
+        p.y = at.count > 1 ? &at.columns[1] : NULL;
+    }
+    p.equal_scales = draws_from_shapes(jf_program_graph(program));
+    if (status == JF_OK && p.y)
+        plot_colours(&p);
+    else if (status == JF_OK)
+        status = plot_curves(&p);
+    coordinates_free(&at);
     return status;
 }
 
-void jf_plot_output(jf_figure *figure, jf_program *program, const char *name) {
+static jf_status plot_array(Picture p, jf_program *program) {
+    size_t count = jf_array_count(p.output);
+    if (count <= 1)
+        return JF_OK;
+    bool is_one_row = p.output->shape[0] == 1;
+    p.rows = is_one_row ? count : (size_t)p.output->shape[0];
+    p.columns = count / p.rows;
+    p.room = malloc(3 * count * sizeof *p.room);
+    if (!p.room)
+        return FAIL_MEMORY();
+    jf_status status = JF_OK;
+    if (p.columns > MAX_COLUMNS)
+        plot_images(p);
+    else
+        status = is_one_row ? plot_curves(&p) : plot_over_coordinates(p, program);
+    free(p.room);
+    return status;
+}
+
+static void plot_named(jf_figure *figure, jf_program *program, const char *name,
+                       const jf_array *reference) {
     if (!figure || figure->status != JF_OK)
         return;
     jf_array output;
     jf_status status = jf_program_get_array(program, name, &output);
-    figure_note(figure, status == JF_OK ? plot_array(figure, program, name, &output) : status);
+    if (status == JF_OK && reference && jf_array_count(reference) != jf_array_count(&output))
+        status = FAIL(JF_ERROR_SHAPE, "%s has %zu numbers, but its reference has %zu", name,
+                      jf_array_count(&output), jf_array_count(reference));
+    if (status == JF_OK)
+        status = plot_array((Picture){figure, name, &output, reference ? reference->data : NULL},
+                            program);
+    figure_note(figure, status);
     jf_array_free(&output);
+}
+
+void jf_plot_output(jf_figure *figure, jf_program *program, const char *name) {
+    plot_named(figure, program, name, NULL);
+}
+
+void jf_plot_comparison(jf_figure *figure, jf_program *program, const char *output,
+                        const jf_array *reference) {
+    if (figure)
+        figure_note(figure, reference
+                                ? array_check(reference)
+                                : FAIL(JF_ERROR_ARGUMENT, "jf_plot_comparison: reference is NULL"));
+    plot_named(figure, program, output, reference);
 }

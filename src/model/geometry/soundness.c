@@ -1,6 +1,7 @@
 #include "model/geometry/soundness.h"
 
 #include "model/geometry/mesh.h"
+#include "support/integer.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -126,11 +127,56 @@ static ConstantArray joined(Graph *g, ConstantArray triangles) {
     return (ConstantArray){numbers, triangles.count};
 }
 
+/* 1 or -1 for the side of a facet that is inside, at a point of it; 0 for both or neither. */
+static int inner_side(const Mesh *mesh, const double *point, const double *normal, double reach) {
+    double front[3], back[3];
+    vector_step(3, point, reach, normal, front);
+    vector_step(3, point, -reach, normal, back);
+    return mesh_contains(mesh, front) - mesh_contains(mesh, back);
+}
+
+/* Where a surface passes through itself, the inside changes sides within a facet. Scans and exports
+ * do that in a few tiny places, which do no harm. */
+static void check_no_overlap(Graph *g, const char *what, ConstantArray triangles) {
+    enum { MOST_PROBED = 4096 };
+    static const double TOLERATED_SHARE = 0.002;
+    Mesh mesh = mesh_create(&g->scratch, 3, (int)triangles.count / 9, triangles.numbers, 1);
+    double reach =
+        1e-10 * span_size(points_along(1, 9 * mesh.count, mesh.facets, (double[]){1})).high;
+    double area = 0, overlap = 0, largest = 0, normal[3], point[3], where[3];
+    for (int i = 0; i < mesh.count; i += 1 + mesh.count / MOST_PROBED) {
+        const double *facet = mesh_facet(&mesh, i);
+        double size = facet_normal(3, facet, normal);
+        int lowest = 1, highest = -1;
+        for (int vertex = 0; vertex < 3; vertex++) {
+            for (int k = 0; k < 3; k++)
+                point[k] =
+                    0.85 * facet[3 * vertex + k] + 0.05 * (facet[k] + facet[3 + k] + facet[6 + k]);
+            int side = inner_side(&mesh, point, normal, reach);
+            lowest = min_int(lowest, side);
+            highest = max_int(highest, side);
+        }
+        area += size;
+        overlap += lowest != highest ? size : 0;
+        if (lowest != highest && size > largest) {
+            largest = size;
+            memcpy(where, point, sizeof where);
+        }
+    }
+    if (overlap > TOLERATED_SHARE * area)
+        graph_fail(
+            g, JF_ERROR_GRAPH,
+            "%s: the surface passes through itself, or rests on itself, in the triangle at %s; "
+            "unite its bodies, or save them one to a file and join those with |",
+            what, point_text(g, 3, where));
+}
+
 ConstantArray closed_surface(Graph *g, const char *what, ConstantArray triangles) {
-    if (find_leaks(g, triangles).count == 0)
-        return triangles;
-    triangles = joined(g, triangles);
     Leaks leaks = find_leaks(g, triangles);
+    if (leaks.count) {
+        triangles = joined(g, triangles);
+        leaks = find_leaks(g, triangles);
+    }
     if (leaks.count)
         graph_fail(
             g, JF_ERROR_GRAPH,
@@ -138,5 +184,6 @@ ConstantArray closed_surface(Graph *g, const char *what, ConstantArray triangles
             "triangle%s instead of 2; %d edges are open in all",
             what, point_text(g, 3, leaks.first.ends[0]), point_text(g, 3, leaks.first.ends[1]),
             leaks.triangles, leaks.triangles == 1 ? "" : "s", leaks.count);
+    check_no_overlap(g, what, triangles);
     return triangles;
 }

@@ -8,8 +8,8 @@
 /* No two sides cross. */
 void check_polygon(Graph *g, ConstantArray vertices);
 
-/* Every edge has an even number of triangles. If rounding alone has parted vertices, the result has
- * them joined; otherwise it is `triangles`. `what` starts the error. */
+/* Every edge has an even number of triangles, and no bodies overlap. If rounding alone has parted
+ * vertices, the result has them joined; otherwise it is `triangles`. `what` starts the error. */
 ConstantArray closed_surface(Graph *g, const char *what, ConstantArray triangles);
 
 #endif

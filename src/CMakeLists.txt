@@ -1,5 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-find_path(XXHASH_INCLUDE_DIR xxhash.h)
+# The second place is for pip's builds: see pyproject.toml.
+find_path(XXHASH_INCLUDE_DIR xxhash.h PATH_SUFFIXES pyarrow/include/arrow/vendored/xxhash)
 if(NOT XXHASH_INCLUDE_DIR)
   message(FATAL_ERROR "jetfuse needs xxhash.h to build (Debian: libxxhash-dev)")
 endif()

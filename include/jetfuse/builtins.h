@@ -19,6 +19,15 @@ JF_API const char *jf_builtin_operator(int index);
 /* Whether it defines a function that has parameters, as mlp does. See jf_call_network(). */
 JF_API bool jf_builtin_is_network(int index);
 
+/* ---- What `train` statements take. jf_graph_parse() makes a stage of one. ---- */
+
+JF_API const char *jf_optimizer_name(int index); /* by jf_optimizer; NULL past the last */
+
+/* The name of one of its settings, and one of the words that a setting may be; NULL past the last.
+ * A setting with no words is a number or a list. */
+JF_API const char *jf_optimizer_setting(int index, int place);
+JF_API const char *jf_setting_word(const char *setting, int place);
+
 /* ---- Calls ---- */
 
 typedef enum jf_item_kind {
@@ -26,7 +35,8 @@ typedef enum jf_item_kind {
     JF_ITEM_NUMBER, /* True and False are 1 and 0 */
     JF_ITEM_VALUE,
     JF_ITEM_LIST,
-    JF_ITEM_TEXT /* a size as jf_size() spells it, the name of a built-in function, or a word */
+    JF_ITEM_TEXT, /* a size as jf_size() spells it, the name of a built-in function, or a word */
+    JF_ITEM_SIZE  /* for arguments: a `text` that is sure to be a size, so it is a number too */
 } jf_item_kind;
 
 /* An argument or a result. Only the fields of its kind are read. */

@@ -28,6 +28,13 @@ JF_API void jf_graph_destroy(jf_graph *g);
 /* The graph's first error, whose text jf_last_error() then gives, or JF_OK. */
 JF_API jf_status jf_graph_status(const jf_graph *g);
 
+/* Lets building go on after an error, as an interactive session needs. The graph is as it was
+ * before the builder that failed. JF_ERROR_MEMORY is never cleared. */
+JF_API void jf_graph_clear_error(jf_graph *g);
+
+/* A graph to extend apart from `g`. Its values are its own: look them up with jf_find(). */
+JF_API jf_status jf_graph_copy(jf_graph **copy, const jf_graph *g);
+
 /* Says where the values built from now on come from, such as "model.jf:3:7". Errors that only show
  * once sizes are bound start with it. NULL clears it. */
 JF_API void jf_graph_set_origin(jf_graph *g, const char *origin);
@@ -231,6 +238,9 @@ JF_API const char *jf_origin(const jf_graph *g, jf_value value);
 
 /* Whether the value is a scalar known while building; if so, `*number` is set. */
 JF_API bool jf_is_number(const jf_graph *g, jf_value value, double *number);
+
+/* Whether the value is a parameter that training leaves alone. */
+JF_API bool jf_is_frozen(const jf_graph *g, jf_value value);
 
 /* Sets `*result` to whether `value` is computed from `source`, or is it. */
 JF_API jf_status jf_depends(const jf_graph *g, jf_value value, jf_value source, bool *result);

@@ -65,6 +65,11 @@ JF_API jf_status jf_program_run_outputs(jf_program *program, const char *outputs
 JF_API jf_status jf_program_prepare(jf_program *program);
 JF_API jf_status jf_program_prepare_outputs(jf_program *program, const char *outputs);
 
+/* The shape that an output would have if it were computed now, so that a buffer can be made for it.
+ * JF_ERROR_UNBOUND if it cannot be computed. */
+JF_API jf_status jf_program_output_shape(jf_program *program, const char *name, int *rank,
+                                         int64_t shape[JF_MAX_RANK]);
+
 /* Copies an output of the latest run, a parameter or an input to the host. This waits. */
 JF_API jf_status jf_program_get(jf_program *program, const char *name, jf_dtype dtype, void *data,
                                 size_t count);

@@ -72,6 +72,20 @@ Ref builder_scalar(Graph *g, const char *what, jf_value value) {
     return reshape(g, ref, (Shape){0});
 }
 
+void jf_graph_clear_error(jf_graph *g) {
+    if (!g || g->status == JF_ERROR_MEMORY) /* a list and its index may then disagree */
+        return;
+    g->status = JF_OK;
+    g->deriving = false;
+}
+
+jf_status jf_graph_copy(jf_graph **copy, const jf_graph *g) {
+    REQUIRE(copy);
+    *copy = NULL;
+    TRY(jf_graph_status(g));
+    return graph_copy(copy, g);
+}
+
 void jf_graph_set_origin(jf_graph *g, const char *origin) {
     ENTER_BUILDER(g, );
     if (!origin || !g->origin || strcmp(origin, g->origin) != 0)
@@ -125,6 +139,12 @@ int64_t jf_draw_every(const jf_graph *g, jf_value draw) {
     Ref ref = value_ref(g, draw);
     const Variable *variable = ref == NO_REF ? NULL : variable_of(g, ref);
     return variable && variable->kind == VARIABLE_DRAW ? variable->every : -1;
+}
+
+bool jf_is_frozen(const jf_graph *g, jf_value value) {
+    Ref ref = value_ref(g, value);
+    const Variable *variable = ref == NO_REF ? NULL : variable_of(g, ref);
+    return variable && variable->frozen;
 }
 
 jf_status jf_depends(const jf_graph *g, jf_value value, jf_value source, bool *result) {

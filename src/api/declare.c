@@ -9,15 +9,38 @@
 #include <inttypes.h>
 #include <string.h>
 
+typedef struct {
+    Graph *g;
+    int variable;
+} Declaration;
+
+static jf_status make_start(void *context) {
+    const Declaration *declaration = context;
+    variable_start(declaration->g, declaration->variable);
+    return JF_OK;
+}
+
+/* Fails now if the start does not fit the shape. Nodes are never removed, so the variable then
+ * becomes one of the engine's, which frees its name for jf_graph_clear_error(). */
+static void check_start(Graph *g, Ref ref) {
+    jf_status status = graph_try(g, make_start, &(Declaration){g, (int)node_at(g, ref).index});
+    if (status == JF_OK)
+        return;
+    Variable *variable = variable_of(g, ref);
+    table_set(&g->arena, &g->variable_index, variable->name, strlen(variable->name), TABLE_MISSING);
+    *variable = (Variable){.name = "@refused", .kind = VARIABLE_STATE, .node = ref};
+    arena_escape(&g->arena, status);
+}
+
 static Ref declare(Graph *g, const char *what, const char *name, VariableKind kind, Shape shape,
                    Ref initial) {
     graph_check_name(g, what, name);
     if (graph_find(g, name) != NO_REF || (g->loss != NO_REF && strcmp(name, "loss") == 0))
         graph_fail(g, JF_ERROR_GRAPH, "the name %s is already taken", name);
     Ref ref = graph_variable(g, name, kind, shape, initial);
-    graph_name(g, name, ref);
     if (initial != NO_REF)
-        variable_start(g, (int)node_at(g, ref).index); /* to fail now if the shapes differ */
+        check_start(g, ref);
+    graph_name(g, name, ref);
     return ref;
 }
 
@@ -242,9 +265,10 @@ void jf_output(jf_graph *g, const char *name, jf_value value) {
 
 static void add_term(Graph *g, Term term) {
     Ref named_loss = graph_find(g, "loss");
-    g->loss = add_present(g, g->loss, mul(g, term.weight, term.value));
-    if (named_loss != NO_REF && named_loss != g->loss)
+    Ref loss = add_present(g, g->loss, mul(g, term.weight, term.value));
+    if (named_loss != NO_REF && named_loss != loss)
         graph_fail(g, JF_ERROR_GRAPH, "the name loss is already taken");
+    g->loss = loss;
     PUSH(&g->arena, g->terms, term);
     bool reaches_earlier = false;
     FOR_EACH (stage, g->stages)

@@ -41,6 +41,8 @@ static Item import_item(Reader *r, const jf_item *item, int depth) {
         return item_built(r, NOWHERE, item->value);
     if (item->kind == JF_ITEM_TEXT && item->text)
         return import_text(r, item->text);
+    if (item->kind == JF_ITEM_SIZE && item->text)
+        return (Item){ITEM_SIZE, NOWHERE, item->text};
     if (item->kind != JF_ITEM_LIST || item->count < 0 || (item->count && !item->elements))
         reader_fail(r, JF_ERROR_ARGUMENT, NOWHERE, "an argument %s",
                     item->kind == JF_ITEM_VALUE ? "is no value of this graph" : "is malformed");

@@ -4,6 +4,7 @@
 #include "lang/syntax.h"
 #include "support/text.h"
 
+#include <jetfuse/builtins.h>
 #include <jetfuse/recipe.h>
 
 #include <float.h>
@@ -216,4 +217,25 @@ void read_stage(Reader *r) {
         reader_fail(r, JF_ERROR_GRAPH, at, "an exponential schedule cannot reach final_lr=0");
     jf_add_stage(r->g, &stage);
     reader_check(r, at);
+}
+
+/* ---- The tables, for bindings ---- */
+
+const char *jf_optimizer_name(int index) {
+    return index >= 0 && index < LENGTH_OF(OPTIMIZERS) ? OPTIMIZERS[index] : NULL;
+}
+
+const char *jf_optimizer_setting(int index, int place) {
+    for (int i = 0; jf_optimizer_name(index) && i < LENGTH_OF(SETTINGS); i++)
+        if (SETTINGS[i].optimizers & 1 << index && place-- == 0)
+            return SETTINGS[i].name;
+    return NULL;
+}
+
+const char *jf_setting_word(const char *setting, int place) {
+    for (int i = 0; setting && i < LENGTH_OF(SETTINGS); i++)
+        for (const char *const *word = SETTINGS[i].words; word && *word; word++)
+            if (**word && strcmp(SETTINGS[i].name, setting) == 0 && place-- == 0)
+                return *word;
+    return NULL;
 }

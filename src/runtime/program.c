@@ -257,6 +257,27 @@ jf_status jf_program_run_outputs(jf_program *program, const char *outputs) {
     return JF_OK;
 }
 
+jf_status jf_program_output_shape(jf_program *program, const char *name, int *rank,
+                                  int64_t shape[JF_MAX_RANK]) {
+    REQUIRE(program);
+    REQUIRE(name);
+    REQUIRE(rank);
+    REQUIRE(shape);
+    FOR_EACH (output, program->outputs) {
+        if (strcmp(output->name, name) != 0)
+            continue;
+        TRY(check_computable(&program->store, output, true));
+        Sizes sizes = {0};
+        jf_status status = store_sizes(&program->store, output->alone, &sizes);
+        Shape declared = shape_of(program->store.graph, output->assignment.value);
+        for (*rank = 0; status == JF_OK && *rank < declared.rank; ++*rank)
+            shape[*rank] = sizes.lengths[declared.dims[*rank]];
+        sizes_free(&sizes);
+        return status;
+    }
+    return FAIL(JF_ERROR_ARGUMENT, "the program has no output named %.255s", name);
+}
+
 jf_status jf_program_prepare(jf_program *program) {
     REQUIRE(program);
     return jf_program_prepare_outputs(program, NULL);

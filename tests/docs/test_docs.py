@@ -1,13 +1,15 @@
 """Runs each page's code blocks in order, in a folder that mirrors the checkout.
 
 A `c` block is a program, a `jf` block a graph file, and an `sh` block a script. A `c` or `jf` block
-whose first line is a comment with a file name is saved under that name for later blocks.
+whose first line is a comment with a file name is saved under that name for later blocks. A page's
+`python` blocks make one program, which runs last.
 """
 
 import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,9 +17,10 @@ import pytest
 from pages import PAGES, ROOT, blocks
 
 BUILD = Path(os.environ["JETFUSE_BUILD"])
+LANGUAGES = ("c", "jf", "sh", "python", "text", "cmake", "cuda")
 # Commands that fetch, build, install, test or benchmark the whole project have tests of their own.
 PROJECT_COMMAND = re.compile(
-    r"^(git|cd jetfuse|cmake|cpack|ctest|sudo|scripts/|\.ci/|python3? bench/|build/bench/)"
+    r"^(git|cd jetfuse|pip |cmake|cpack|ctest|sudo|scripts/|\.ci/|python3? bench/|build/bench/)"
     r"(.*\\\n)*.*$",
     re.MULTILINE,
 )
@@ -27,6 +30,7 @@ def run(*command, folder, check=True):
     libraries = f"{BUILD}/src:{BUILD}/src/io"
     variables = {"PATH": f"{BUILD}:{BUILD}/examples:{os.environ['PATH']}"}
     variables |= {"CPATH": f"{ROOT}/include", "LIBRARY_PATH": libraries}
+    variables |= {"PYTHONPATH": f"{BUILD}/python"}
     variables |= {"LD_LIBRARY_PATH": f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
     done = subprocess.run(
         command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
@@ -62,13 +66,15 @@ def test_code_blocks_run(page, tmp_path):
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "build").symlink_to(BUILD)
     for language, code in blocks(page):
-        assert language in ("c", "jf", "sh", "text", "cmake", "cuda"), f"no language for:\n{code}"
+        assert language in LANGUAGES, f"no language for:\n{code}"
         if language == "c":
             check_program(save(code, language, tmp_path))
         elif language == "jf":
             check_graph(save(code, language, tmp_path))
         elif language == "sh":
             run("bash", "-e", "-c", PROJECT_COMMAND.sub("", code), folder=tmp_path)
+    if program := "".join(code for language, code in blocks(page) if language == "python"):
+        run(sys.executable, "-B", save(program, "py", tmp_path), folder=tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -64,6 +64,17 @@ static bool find_beside(Path *found, const char *soname, const char *neighbour) 
            find_match(found, folder.chars, "/*/lib", soname);
 }
 
+/* A pip installation has this library in site-packages/jetfuse/lib, active or not. */
+static bool find_in_own_environment(Path *found, const char *soname) {
+    Dl_info self;
+    Path folder;
+    if (!dladdr(places, &self) || !path_format(&folder, "%s", self.dli_fname))
+        return false;
+    remove_last_name(&folder);
+    return fnmatch("/*/jetfuse/lib", folder.chars, 0) == 0 &&
+           find_match(found, folder.chars, "/../../nvidia/*/lib", soname);
+}
+
 static bool find_in_places(Path *found, const char *soname) {
     for (int i = 0; i < COUNT_OF(places); i++) {
         if (!places[i].variable && find_match(found, "", places[i].pattern, soname))
@@ -93,8 +104,8 @@ bool toolkit_find(Path *found, const char *soname, const char *neighbour, Reach 
     if (neighbour && find_beside(found, soname, neighbour))
         return true;
     return reach == ANYWHERE &&
-           (ask_loader(found, soname, RTLD_NOLOAD) || find_in_places(found, soname) ||
-            ask_loader(found, soname, RTLD_NODELETE));
+           (ask_loader(found, soname, RTLD_NOLOAD) || find_in_own_environment(found, soname) ||
+            find_in_places(found, soname) || ask_loader(found, soname, RTLD_NODELETE));
 }
 
 void *toolkit_open(const char *soname, const char *neighbour, Reach reach) {

@@ -2,6 +2,7 @@
 #include "api/builder.h"
 #include "api/directions.h"
 #include "ir/autodiff/derivative.h"
+#include "ir/autodiff/reach.h"
 
 #include "support/integer.h"
 
@@ -58,6 +59,18 @@ jf_value derivative_by_column(Graph *g, const char *what, jf_value u, jf_value x
 
 jf_value jf_d(jf_graph *g, jf_value u, jf_value x) { return derivative_by_column(g, "d", u, x); }
 
+/* Each direction of a Laplacian must lead to `u`, and keep the rows apart. */
+static void require_directions(Graph *g, Word laplacian, Ref u) {
+    Word all = word_at(g, laplacian).directions, rest = all;
+    for (int i = 0; rest; rest = word_at(g, rest).rest, i++) {
+        bool leads = word_is(g, laplacian, WORD_STACKED_LAPLACIAN)
+                         ? reaches(reach_of(g, all, u), i)
+                         : row_derivative(g, "laplacian", word_first(g, rest), u) != NO_REF;
+        if (!leads)
+            require_computed_from(g, "laplacian", u, word_at(g, rest).variable);
+    }
+}
+
 jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
     ENTER_BUILDER(g, NO_VALUE);
     if (count < 1 || !xs)
@@ -75,11 +88,10 @@ jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
         if (!words_commute(g, direction->word, directions.items[0].word))
             graph_fail(g, JF_ERROR_GRAPH,
                        "laplacian: the variables must be inputs and draws, or one computed value");
-        if (row_derivative(g, "laplacian", direction->word, value) == NO_REF)
-            require_computed_from(g, "laplacian", value, word_at(g, direction->word).variable);
         word = word_product(g, word, direction->word);
     }
-    word = word_laplacian(g, word);
+    word = laplacian_word(g, word, value);
+    require_directions(g, word, value);
     Ref result = tangent(g, word, value);
     return leave_with(g, DERIVATIVE_LAPLACIAN, result, (Jet){value, word}, all, count, order);
 }

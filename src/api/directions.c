@@ -1,10 +1,9 @@
 #include "api/directions.h"
 
+#include "ir/autodiff/reach.h"
 #include "ir/axes.h"
 #include "ir/build.h"
 #include "support/integer.h"
-
-enum { MOST_DIRECTIONS = 256 };
 
 /* One element of every row of a value, counted in row-major order. */
 typedef struct {

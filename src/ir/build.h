@@ -22,6 +22,10 @@ bool is_filled(const Graph *g, Ref x, double *number);
 
 Ref broadcast(Graph *g, Ref x, Shape shape);
 
+static inline Ref without_broadcast(const Graph *g, Ref x) {
+    return op_of(g, x) == OP_BROADCAST ? operand_of(g, x, 0) : x;
+}
+
 /* A value that is the same at all points, such as a derivative's seed, would be one node for all
  * point sets of one size, and tie them together. So a broadcast may have an owner: any node that
  * stands for its points. Broadcasts of different owners stay apart, and keep their first one. */
@@ -75,6 +79,9 @@ Ref slice(Graph *g, Ref x, int axis, Slice range);
 Ref slice_one(Graph *g, Ref x, int axis, int64_t index); /* keeps the axis */
 Ref pad(Graph *g, Ref x, int axis, Slice range, Shape shape);
 Ref concat(Graph *g, Ref a, Ref b, int axis);
+
+/* The part of `x` that lies along `axis` as operand `i` does in the concatenation `joined`. */
+Ref concat_part(Graph *g, Ref joined, int i, Ref x, int axis);
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers);
 
 /* ---- contract.c ---- */

@@ -64,10 +64,19 @@ typedef int32_t Word;
 
 enum { EMPTY_WORD = 0 };
 
+typedef enum {
+    WORD_COLUMN,           /* along a column of a variable */
+    WORD_LAPLACIAN,        /* over some directions, with a first derivative for each */
+    WORD_DIAGONAL,         /* along all of them at once; for these three see autodiff/stacked.h */
+    WORD_STACK,            /* along each of them, on a new axis */
+    WORD_STACKED_LAPLACIAN /* by way of that stack */
+} WordKind;
+
 typedef struct {
-    Ref variable; /* the first operator: along a column of this, */
+    WordKind kind; /* of the first operator, which has a variable and a column, or directions */
+    Ref variable;
     int32_t column;
-    Word laplacian; /* or the Laplacian over these directions */
+    Word directions;
     Word rest;
 } WordRule;
 
@@ -188,11 +197,13 @@ struct jf_graph {
     Table node_index, shape_index, dim_index, slice_index, array_index;
     Table size_index, variable_index, name_index;
 
-    /* What autodiff remembers. A copy works the last two out again. */
+    /* What autodiff remembers. A copy has the words, and works the rest out again. */
     LIST(WordRule) words;
     Table word_index;
     Table tangent_memo;
     LIST(Extremes) extremes;
+    LIST(const struct Reach *) reaches;
+    Table reach_memo;
 };
 
 typedef jf_graph Graph;

@@ -128,6 +128,23 @@ Ref concat(Graph *g, Ref a, Ref b, int axis) {
     return graph_node(g, with_conversions(g, node), shape);
 }
 
+Ref concat_part(Graph *g, Ref joined, int i, Ref x, int axis) {
+    int joined_axis = node_at(g, joined).axis;
+    Shape shape = shape_of(g, x);
+    shape.dims[axis] = shape_of(g, operand_of(g, joined, i)).dims[joined_axis];
+    Slice range = {.start = JF_OPEN, .stop = JF_OPEN, .step = 1};
+    int64_t length = dim_length(g, shape.dims[axis]);
+    int64_t whole = dim_length(g, shape_of(g, joined).dims[joined_axis]);
+    if (length >= 0 && whole >= 0) {
+        range.start = i ? whole - length : 0;
+        range.stop = range.start + length;
+        return slice(g, x, axis, range);
+    }
+    range.end = i ? SLICE_TAIL : SLICE_HEAD;
+    int index = INTERN(g, slices, slice_index, range);
+    return graph_node(g, (Node){OP_SLICE, .operands = {x}, .axis = axis, .index = index}, shape);
+}
+
 Ref take_rows(Graph *g, Ref matrix, Ref row_numbers) {
     Shape shape = shape_matrix(shape_of(g, row_numbers).dims[0], shape_of(g, matrix).dims[1]);
     return graph_node(g, with_conversions(g, (Node){OP_TAKE, .operands = {matrix, row_numbers}}),

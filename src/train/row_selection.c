@@ -11,6 +11,7 @@ enum { MOST_COPIES = 16 };
 typedef struct {
     Ref numbers; /* NO_REF for all rows */
     bool loose;  /* some may be out of range; their rows are discarded */
+    Dim lines;   /* that make one row, where a reshape has merged the first axis with others */
 } Selection;
 
 typedef struct {
@@ -58,7 +59,21 @@ static bool moves_rows(const Graph *g, Ref ref, Op op) {
     return op_of(g, ref) == op && node_at(g, ref).axis == 0;
 }
 
+static Dim row_count(Graph *g, Ref ref, Selection selection) {
+    Dim all = shape_of(g, ref).dims[0];
+    return selection.lines == DIM_ONE ? all : dim_quotient(g, all, selection.lines);
+}
+
+static bool regroups_rows(Graph *g, Ref ref, Selection selection) {
+    Shape from = shape_of(g, operand_of(g, ref, 0));
+    return op_of(g, ref) == OP_RESHAPE && kept_axis(g, ref, 0, 0) != 0 && from.rank > 0 &&
+           dim_has_factor(g, from.dims[0], row_count(g, ref, selection));
+}
+
 static Selection of_operand(Graph *g, Ref ref, int i, Selection selection) {
+    if (regroups_rows(g, ref, selection))
+        selection.lines = dim_quotient(g, shape_of(g, operand_of(g, ref, 0)).dims[0],
+                                       row_count(g, ref, selection));
     if (moves_rows(g, ref, OP_SLICE)) {
         Ref step = integer_constant(g, g->slices.items[node_at(g, ref).index].step);
         Ref offsets = mul(g, step, numbers_of(g, ref, selection));
@@ -72,8 +87,10 @@ static Selection of_operand(Graph *g, Ref ref, int i, Selection selection) {
 }
 
 /* Whether each row of a node is made from one row of some operands and the whole of the others. */
-static bool works_by_row(const Graph *g, Ref ref) {
+static bool works_by_row(Graph *g, Ref ref, Selection selection) {
     if (moves_rows(g, ref, OP_SLICE) || moves_rows(g, ref, OP_CONCAT))
+        return selection.lines == DIM_ONE;
+    if (regroups_rows(g, ref, selection))
         return true;
     for (int i = 0; i < operands_read(op_of(g, ref)); i++) {
         AxisMap map = axis_map(g, ref, i);
@@ -91,7 +108,8 @@ static int ask(const Selector *selector, Ref ref, Selection selection) {
     Copies *copies = &selector->copies[ref_position(selector->order, ref)];
     for (int i = 0; i < copies->count; i++) {
         Selection known = copies->items[i].selection;
-        if (known.numbers == selection.numbers && known.loose == selection.loose)
+        if (known.numbers == selection.numbers && known.loose == selection.loose &&
+            known.lines == selection.lines)
             return i;
     }
     return PUSH(&selector->g->scratch, *copies, (Copy){selection});
@@ -102,10 +120,12 @@ static void ask_operands(const Selector *selector, int at, Copy *copy) {
     Ref ref = selector->order.items[at];
     bool stays = copy->selection.numbers == NO_REF && !selector->varies[at];
     copy->picks = stays || shape_of(g, ref).dims[0] == DIM_ONE ||
-                  selector->copies[at].count > MOST_COPIES || !works_by_row(g, ref);
+                  selector->copies[at].count > MOST_COPIES ||
+                  !works_by_row(g, ref, copy->selection);
     for (int i = 0; !copy->picks && i < operands_read(op_of(g, ref)); i++) {
         AxisMap map = axis_map(g, ref, i);
-        bool has_rows = map.rank > 0 && map.axes[0].to == 0 && map.axes[0].use != AXIS_BROADCAST;
+        bool has_rows = op_of(g, ref) == OP_RESHAPE ||
+                        (map.rank > 0 && map.axes[0].to == 0 && map.axes[0].use != AXIS_BROADCAST);
         copy->operands[i] =
             has_rows ? ask(selector, operand_of(g, ref, i), of_operand(g, ref, i, copy->selection))
                      : -1;
@@ -139,7 +159,8 @@ static Ref pick(Graph *g, Ref ref, Selection selection, bool varies, Shape shape
     Shape whole = shape_of(g, ref);
     if (selection.numbers == NO_REF || whole.dims[0] == DIM_ONE)
         return broadcast_for(g, ref, shape, selection.numbers);
-    Ref matrix = reshape(g, ref, shape_matrix(whole.dims[0], shape_span(g, whole, 1, whole.rank)));
+    Dim width = dim_product(g, selection.lines, shape_span(g, whole, 1, whole.rank));
+    Ref matrix = reshape(g, ref, shape_matrix(row_count(g, ref, selection), width));
     return reshape(
         g, varies ? mask_rows(g, matrix, selection.numbers) : take_any_rows(g, matrix, selection),
         shape);
@@ -174,7 +195,8 @@ static Ref build(const Selector *selector, int at, const Copy *copy) {
     Ref ref = selector->order.items[at], operands[3] = {NO_REF};
     Shape shape = shape_of(g, ref);
     if (copy->selection.numbers != NO_REF)
-        shape.dims[0] = shape_of(g, copy->selection.numbers).dims[0];
+        shape.dims[0] =
+            dim_product(g, shape_of(g, copy->selection.numbers).dims[0], copy->selection.lines);
     if (copy->picks)
         return pick(g, ref, copy->selection, selector->varies[at], shape);
     for (int i = 0; i < operands_read(op_of(g, ref)); i++) {

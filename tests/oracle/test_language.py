@@ -8,6 +8,7 @@ import oracle
 DECLARATIONS = """
 input x[N, 3]
 input t[N, 1]
+input many[N, 20]
 input cube[2, 3, 4]
 input grid[N, 17, 3]
 input c[3] = [1, 2, 3]
@@ -20,6 +21,7 @@ mix(a, b) = (2 * a -
 net = mlp([4, 5, 2], swish)
 u = net(concat([x, t]))
 pair = [x, t]
+param mixing[20, 4] = glorot()
 """
 
 POINTWISE = "abs sign floor ceil exp expm1 sin cos tan arctan sinh cosh tanh erf sigmoid softplus"
@@ -96,13 +98,18 @@ EXPRESSIONS = {
         "grad(mean(d(u, t)**2), net_W0)",
         "grad(sum(grad(sum(tanh(x @ W + shift)), x)**2), W)",
     ],
+    "many_directions": [
+        "laplacian(net(tanh(many @ mixing)) * (1 - many[:, 3:4]**2), many)",
+        "grad(sum(laplacian(net(tanh(sin(many) @ mixing)), many)**2), mixing)",
+        "d(laplacian(sin(t * sum(many**2, axis=1, keepdims=True)), many), t)",
+    ],
 }
 
 
 @pytest.mark.parametrize("kind", EXPRESSIONS)
 def test_expressions(engine, kind):
     shapes = {"x": (7, 3), "t": (7, 1), "cube": (2, 3, 4), "grid": (7, 17, 3), "W": (3, 2)}
-    shapes |= {"net_W0": (4, 5), "net_W1": (5, 2)}
+    shapes |= {"net_W0": (4, 5), "net_W1": (5, 2), "many": (7, 20), "mixing": (20, 4)}
     rng = np.random.default_rng(1)
     arrays = {
         name: rng.uniform(-0.9, 0.9, shape).astype(np.float32).astype(np.float64)

@@ -16,6 +16,7 @@ static const char *const model = "size N = 5\nsize M = 3\nsize K = 0\n"
                                  "draw none[K, 2] = uniform(-1, 1)\n"
                                  "draw x[N, 2] = uniform(-1, 1)\n"
                                  "draw z[M, 2] = uniform(-1, 1)\n"
+                                 "draw y[N, 17] = uniform(-1, 1)\n"
                                  "param W[2, 3] = normal(0, 1)\n"
                                  "param b[3] = normal(0, 1)\n"
                                  "param V[3, 2] = normal(0, 1)\n"
@@ -45,6 +46,8 @@ static const char *const losses[] = {
     "mean(concat([reshape(u, [-1]), b, z[:, 0]], axis=0)**2) + sum(f(concat([x, z], axis=0))**2)",
     "mean(concat([u, sin(u), u * x, u / 2, x, u + s, u * s, -u, cos(u)], axis=1)[1:]**2)",
     "sum((s * none)**2) + sum((concat([f(none), u], axis=0) - 1)**2) + sum((u @ none.T)**2)",
+    "mean(laplacian(f(sin(y @ (linspace(-1, 1, 17)[:, None] * b[:2]))) * y[:, :1], y)[1:]**2)",
+    "mean(laplacian(reshape(sin(reshape(u * y[:, :2], [-1, 1]) * s + b), [N, 6]), y)**2)",
 };
 
 enum { MOST_NUMBERS = 1 << 14, MOST_PARAMETERS = 64 };
@@ -191,6 +194,15 @@ static void one_pass_serves_any_layout_and_nothing_outgrows_its_matrix(void **st
     }
 }
 
+static void a_stack_of_directions_keeps_its_rows_apart(void **state) {
+    (void)state;
+    Cost cost = {formula_graph("input x[1000, 17]\nu = mlp([17, 3, 3, 1], tanh)\n"
+                               "minimize mean(laplacian(u(x), x)[1:]**2)")};
+    assert_ok(graph_try(cost.g, measure, &cost));
+    assert_in_range(cost.largest, 1, 1000 * 100);
+    jf_graph_destroy(cost.g);
+}
+
 static void a_penalty_on_weights_takes_one_pass(void **state) {
     (void)state;
     Cost cost = {formula_graph("param W[20, 50] = 1\nminimize sum(W**2)")};
@@ -231,6 +243,7 @@ int main(void) {
         cmocka_unit_test(compiled_jacobians_match_them_too),
         cmocka_unit_test(one_pass_serves_any_layout_and_nothing_outgrows_its_matrix),
         cmocka_unit_test(memory_stays_that_of_a_few_slabs),
+        cmocka_unit_test(a_stack_of_directions_keeps_its_rows_apart),
         cmocka_unit_test(a_penalty_on_weights_takes_one_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

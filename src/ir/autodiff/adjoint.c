@@ -2,7 +2,9 @@
 #include "ir/autodiff/derivative.h"
 
 #include "ir/autodiff/extremes.h"
+#include "ir/autodiff/reach.h"
 #include "ir/autodiff/slopes.h"
+#include "ir/autodiff/stacked.h"
 #include "ir/axes.h"
 #include "ir/roles.h"
 #include "support/integer.h"
@@ -24,23 +26,6 @@ static Ref product_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
         other = unary(g, OP_FINITE_PART, other); /* a NaN in a row that is not selected */
     other = swap_last_axes(g, other);
     return i == 0 ? times_matrix(g, adjoint, other) : matmul(g, other, adjoint);
-}
-
-/* The part of a concatenation's adjoint that belongs to operand `i`. */
-static Ref concat_adjoint(Graph *g, Ref y, int i, Ref adjoint) {
-    int axis = node_at(g, y).axis;
-    Shape shape = shape_of(g, operand_of(g, y, i));
-    Slice range = {.start = JF_OPEN, .stop = JF_OPEN, .step = 1};
-    int64_t length = dim_length(g, shape.dims[axis]);
-    if (length >= 0 && dim_length(g, shape_of(g, y).dims[axis]) >= 0) {
-        range.start = i ? dim_length(g, shape_of(g, y).dims[axis]) - length : 0;
-        range.stop = range.start + length;
-        return slice(g, adjoint, axis, range);
-    }
-    range.end = i ? SLICE_TAIL : SLICE_HEAD;
-    int index = INTERN(g, slices, slice_index, range);
-    return graph_node(g, (Node){OP_SLICE, .operands = {adjoint}, .axis = axis, .index = index},
-                      shape);
 }
 
 static Ref reduction_adjoint(Graph *g, Ref y, Ref adjoint) {
@@ -81,7 +66,7 @@ Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
         node.operands[0] = adjoint;
         return graph_node(g, node, source);
     case OP_CONCAT:
-        return concat_adjoint(g, y, i, adjoint);
+        return reshape(g, concat_part(g, y, i, adjoint, node.axis), source);
     case OP_MATMUL:
         return product_adjoint(g, y, i, adjoint, gated);
     default:
@@ -141,6 +126,31 @@ static bool takes_leibniz_rule(const Graph *g, const Sweep *sweep, Jet jet) {
            sweep->highest_order[jet.of] > 2;
 }
 
+/* Leibniz's rule for an activation of `z`. A diagonal stands for its stack. */
+static Splits jet_splits(Graph *g, Word word, Ref z) {
+    Splits splits = product_rule(g, word);
+    Word directions = word_at(g, word).directions;
+    FOR_EACH (split, splits)
+        if (word_is(g, split->left, WORD_STACK) && split->right == split->left &&
+            is_diagonal(g, directions, z))
+            split->left = split->right = word_over(g, WORD_DIAGONAL, directions);
+    return splits;
+}
+
+/* What an adjoint of the derivative of f(z) by `word` adds to that of z by `split.right`. */
+static Product jet_product(Graph *g, Word word, Split split, Ref z, Product product) {
+    Word directions = word_at(g, word).directions;
+    if (word_is(g, split.right, WORD_STACK)) {
+        Ref *plain = split.left == EMPTY_WORD ? &product.left : &product.right;
+        *plain = in_all_directions(g, directions, z, *plain);
+    } else if (word_is(g, split.left, WORD_STACK)) {
+        product = with_count_outside(g, product);
+        Ref terms = times(g, product.left, product.right, product.gates);
+        product = (Product){product.count, constant(g, 1), sum_directions(g, directions, z, terms)};
+    }
+    return product;
+}
+
 /* For h = f(z) with slope s and any word P, a change dz changes P h by P(s dz). So the adjoint of
  * P h goes straight to the derivatives of z, times derivatives of s, past all the nodes between.
  * Returns false if it does not apply. */
@@ -149,7 +159,7 @@ static bool pull_back_jet(Graph *g, const Sweep *sweep, int at) {
     if (op_of(g, sweep->order.items[at]) == OP_DERIVATIVE || !takes_leibniz_rule(g, sweep, jet))
         return false;
     Ref z = operand_of(g, jet.of, 0), s = slope(g, jet.of, 0);
-    Splits splits = product_rule(g, jet.word);
+    Splits splits = jet_splits(g, jet.word, z);
     double number;
     FOR_EACH (split, splits) { /* a fold may have merged one of them into its user */
         Ref change = tangent(g, split->right, z);
@@ -162,9 +172,10 @@ static bool pull_back_jet(Graph *g, const Sweep *sweep, int at) {
         int target = ref_position(sweep->order, tangent(g, split->right, z));
         if (target < 0 || !sweep->wanted[target])
             continue;
+        Product product = {split->count, tangent(g, split->left, s), own->total,
+                           own->ungated ? GATE_NEITHER : GATE_RIGHT};
         add_product(g, &sweep->adjoints[target].products,
-                    (Product){split->count, tangent(g, split->left, s), own->total,
-                              own->ungated ? GATE_NEITHER : GATE_RIGHT});
+                    jet_product(g, jet.word, *split, z, product));
         sweep->adjoints[target].ungated |= own->ungated;
     }
     return true;

@@ -20,6 +20,9 @@ Ref tangent(Graph *g, Word word, Ref u);
 /* The same for one direction. Fails if the way from its variable to `u` mixes rows. */
 Ref row_derivative(Graph *g, const char *what, Word direction, Ref u);
 
+/* The Laplacian over `directions` that suits `u`. If it is a stacked one, rows stay apart. */
+Word laplacian_word(Graph *g, Word directions, Ref u);
+
 /* ---- adjoint.c: reverse ---- */
 
 /* What `adjoint`, the adjoint of `y`, adds to that of operand `i`. `gated` says that it has passed

@@ -40,21 +40,22 @@ Ref times_matrix(Graph *g, Ref a, Ref b) {
     return matmul(g, a, b);
 }
 
-void add_product(Graph *g, Products *products, Product product) {
-    if (product.left == NO_REF || product.right == NO_REF)
-        return;
-    /* Signs and whole numbers move out of the left factor, to be applied once for the sum. */
+Product with_count_outside(const Graph *g, Product product) {
     for (;;) {
         Node node = node_at(g, product.left), first = node_at(g, node.operands[0]);
         bool scales = node.op == OP_MUL && first.op == OP_CONST && first.number != 0 &&
                       first.number == floor(first.number) &&
                       fabs(product.count * first.number) < 0x1p20;
         if (!scales && node.op != OP_NEG)
-            break;
+            return product;
         product.count *= scales ? first.number : -1;
         product.left = node.operands[scales];
     }
-    PUSH(&g->scratch, *products, product);
+}
+
+void add_product(Graph *g, Products *products, Product product) {
+    if (product.left != NO_REF && product.right != NO_REF)
+        PUSH(&g->scratch, *products, with_count_outside(g, product));
 }
 
 /* Negative if all counts are. */

@@ -21,6 +21,9 @@ typedef struct {
 
 typedef LIST(Product) Products;
 
+/* Moves signs and whole numbers out of the left factor, to be applied once for a sum. */
+Product with_count_outside(const Graph *g, Product product);
+
 /* Adds a product, unless a factor is absent. */
 void add_product(Graph *g, Products *products, Product product);
 

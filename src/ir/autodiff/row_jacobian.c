@@ -2,7 +2,8 @@
  *
  * While row n of the column depends only on row n of a value, one adjoint of the value's own shape
  * serves all rows, and the pass is the ordinary one. Where that ends, as at a weight, the adjoint
- * becomes a stack: a first axis N, then the value's shape. */
+ * becomes a stack: a first axis N, then the value's shape. A row may be several lines of a value,
+ * where a reshape has merged the first axis with others. */
 #include "ir/autodiff/derivative.h"
 
 #include "ir/autodiff/slopes.h"
@@ -76,43 +77,73 @@ static Ref pull_back_stack(Graph *g, Ref y, int i, Ref stack, bool gated) {
 
 /* ---- From an aligned adjoint ---- */
 
+static Dim lines_per_row(Graph *g, Ref x, Dim rows) {
+    Dim lines = shape_of(g, x).dims[0];
+    return lines != rows && dim_has_factor(g, lines, rows) ? dim_quotient(g, lines, rows) : DIM_ONE;
+}
+
+/* With its first axis parted into rows and their lines. */
+static Ref by_lines(Graph *g, Ref x, Dim rows, Dim lines) {
+    Shape shape = shape_of(g, x);
+    shape.dims[0] = lines == DIM_ONE ? shape.dims[0] : rows;
+    return reshape(g, x, shape_with(g, shape, 1, lines));
+}
+
 /* Row n of the adjoint in layer n of a stack, and zeros elsewhere: N times the memory. */
-static Ref on_diagonal(Graph *g, Ref aligned) {
-    Shape shape = shape_of(g, aligned), whole = stacked(g, shape.dims[0], shape);
+static Ref on_diagonal(Graph *g, Ref aligned, Dim rows) {
+    Dim lines = lines_per_row(g, aligned, rows);
+    Ref own = lines == DIM_ONE ? aligned : by_lines(g, aligned, rows, lines);
+    Shape shape = shape_of(g, own), whole = stacked(g, shape.dims[0], shape);
     Ref numbers = iota(g, shape.dims[0]);
     Ref layer = broadcast(g, reshape(g, numbers, (Shape){whole.rank, {shape.dims[0]}}), whole);
     Ref row = broadcast(g, reshape(g, numbers, (Shape){shape.rank, {shape.dims[0]}}), whole);
-    return choose(g, binary(g, OP_EQUAL, layer, row), aligned, constant(g, 0));
+    return reshape(g, choose(g, binary(g, OP_EQUAL, layer, row), own, constant(g, 0)),
+                   stacked(g, shape.dims[0], shape_of(g, aligned)));
 }
 
-static Ref outer_products(Graph *g, Ref y, Ref aligned, bool gated) {
+static Ref outer_products(Graph *g, Ref y, Ref aligned, bool gated, Dim rows) {
     Ref inputs = operand_of(g, y, 0);
+    Dim lines = lines_per_row(g, y, rows);
     if (gated)
         inputs = unary(g, OP_FINITE_PART, inputs); /* a NaN in a row that is not selected */
+    if (lines != DIM_ONE) {
+        Ref columns = swap_last_axes(g, by_lines(g, inputs, rows, lines));
+        return matmul(g, columns, by_lines(g, aligned, rows, lines));
+    }
     Ref columns = reshape(g, inputs, shape_with(g, shape_of(g, inputs), 2, DIM_ONE));
     return times(g, columns, reshape(g, aligned, shape_with(g, shape_of(g, y), 1, DIM_ONE)),
                  GATE_NEITHER);
 }
 
 /* The stack of an operand whose rows are not those of `y`. */
-static Ref leave_rows(Graph *g, Ref y, int i, Ref aligned, bool gated) {
+static Ref leave_rows(Graph *g, Ref y, int i, Ref aligned, bool gated, Dim rows) {
     Op op = op_of(g, y);
-    if (op_is_pointwise(op) || op == OP_BROADCAST)
-        return spread_adjoint(g, y, i, aligned, gated);
     if (op == OP_MATMUL)
-        return outer_products(g, y, aligned, gated);
-    return pull_back_stack(g, y, i, on_diagonal(g, aligned), gated);
+        return outer_products(g, y, aligned, gated, rows);
+    if (!op_is_pointwise(op) && op != OP_BROADCAST)
+        return pull_back_stack(g, y, i, on_diagonal(g, aligned, rows), gated);
+    Ref stack = spread_adjoint(g, y, i, aligned, gated);
+    Dim lines = lines_per_row(g, y, rows);
+    return stack == NO_REF || lines == DIM_ONE
+               ? stack
+               : reduce(g, OP_SUM, by_lines(g, stack, rows, lines), axis_bit(1));
+}
+
+static bool stays_aligned(Graph *g, Ref y, int i, Dim rows) {
+    Shape shape = shape_of(g, operand_of(g, y, i));
+    return kept_axis(g, y, i, 0) == 0 ||
+           (op_of(g, y) == OP_RESHAPE && shape.rank > 0 && dim_has_factor(g, shape.dims[0], rows));
 }
 
 /* ---- The pass ---- */
 
-static void pass_on(Graph *g, Ref y, int i, const Adjoint *own, Adjoint *operand) {
+static void pass_on(Graph *g, Ref y, int i, const Adjoint *own, Adjoint *operand, Dim rows) {
     bool gated = !own->ungated;
     Ref aligned = NO_REF, stack = NO_REF;
-    if (own->aligned != NO_REF && kept_axis(g, y, i, 0) == 0)
+    if (own->aligned != NO_REF && stays_aligned(g, y, i, rows))
         aligned = pull_back(g, y, i, own->aligned, gated);
     else if (own->aligned != NO_REF)
-        stack = leave_rows(g, y, i, own->aligned, gated);
+        stack = leave_rows(g, y, i, own->aligned, gated, rows);
     if (own->stack != NO_REF)
         stack = add_present(g, stack, pull_back_stack(g, y, i, own->stack, gated));
     if (aligned == NO_REF && stack == NO_REF)
@@ -124,6 +155,7 @@ static void pass_on(Graph *g, Ref y, int i, const Adjoint *own, Adjoint *operand
 
 static void many_rows(Graph *g, Ref column, const Ref *by, int count, Ref *results) {
     RefList order = graph_ancestors(g, &column, 1, false);
+    Dim rows = shape_of(g, column).dims[0];
     const bool *wanted = find_dependents(g, order, by, count);
     Adjoint *adjoints = ARENA_NEW(&g->scratch, Adjoint, order.count);
     adjoints[order.count - 1] = (Adjoint){filled(g, 1, shape_of(g, column)), .ungated = true};
@@ -132,14 +164,14 @@ static void many_rows(Graph *g, Ref column, const Ref *by, int count, Ref *resul
         for (int i = 0; i < operands_read(op_of(g, y)); i++) {
             int operand = ref_position(order, operand_of(g, y, i));
             if (operand >= 0 && wanted[operand])
-                pass_on(g, y, i, &adjoints[at], &adjoints[operand]);
+                pass_on(g, y, i, &adjoints[at], &adjoints[operand], rows);
         }
     }
     for (int i = 0; i < count; i++) {
         int at = ref_position(order, by[i]);
         Adjoint own = at < 0 ? (Adjoint){0} : adjoints[at];
-        results[i] =
-            add_present(g, own.stack, own.aligned != NO_REF ? on_diagonal(g, own.aligned) : NO_REF);
+        results[i] = add_present(
+            g, own.stack, own.aligned != NO_REF ? on_diagonal(g, own.aligned, rows) : NO_REF);
     }
 }
 

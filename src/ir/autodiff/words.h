@@ -9,9 +9,10 @@
 Word word_direction(Graph *g, Ref variable, int column);
 
 /* Over the operators of `directions`. */
-Word word_laplacian(Graph *g, Word directions);
+Word word_over(Graph *g, WordKind kind, Word directions);
 
-/* Operators by a computed value commute only with others by that value, and no word mixes them. */
+/* Operators by a computed value commute only with others by that value, and those that go by a
+ * stack with none. No word mixes operators that do not commute. */
 bool words_commute(const Graph *g, Word a, Word b);
 
 /* The computed value that a word differentiates by; NO_REF if it is by inputs and draws. */
@@ -26,7 +27,16 @@ const char *word_text(Graph *g, Word word); /* as "x_x" or "p0_lap" */
 /* Of a word that is not empty. */
 static inline WordRule word_at(const Graph *g, Word word) { return g->words.items[word - 1]; }
 
-/* One term of the derivative of a product a * b: count * (left a) * (right b). */
+static inline bool word_is(const Graph *g, Word word, WordKind kind) {
+    return word != EMPTY_WORD && word_at(g, word).kind == kind;
+}
+
+static inline bool is_laplacian(WordRule rule) {
+    return rule.kind == WORD_LAPLACIAN || rule.kind == WORD_STACKED_LAPLACIAN;
+}
+
+/* One term of the derivative of a product a * b: count * (left a) * (right b). If both words
+ * are stacks, it is summed over their directions. */
 typedef struct {
     int count;
     Word left, right;

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     char name[64], path[512];
     int64_t rows;
+    int64_t longest_period; /* of its data; the interpreter checks so many rows at most */
     const Mode *mode;
 
     jf_device *device;
@@ -55,6 +56,11 @@ jf_status jobs_add(Jobs *jobs, const char *folder, const char *wanted, const cha
 
 /* Gives a program `rows` rows of data that repeat every `period` rows, and its parameters. */
 jf_status data_set(jf_program *program, int64_t rows, int64_t period);
+
+/* Turns the outputs of a reference that has run on one period of rows into those of `periods`
+ * periods. Only an output that has no rows can change: a sum over them grows, and a mean does not.
+ */
+jf_status data_extrapolate(jf_program *reference, int64_t period, int64_t periods);
 
 /* The largest relative L2 error among the arrays of a role. The reference's may be shorter, and
  * then stand for their repetition. */
@@ -90,7 +96,9 @@ void report_figure(Report *report, const char *name, int64_t rows, const char *p
 void report_heading(void);
 jf_status time_job(Report *report, Job *job);
 
-/* Copy bandwidth, the latency of one call, and the cost of reading the loss. */
+jf_status time_copy(Report *report, const char *device);
+
+/* That, the latency of one call, and the cost of reading the loss. */
 jf_status time_extras(Report *report, const char *folder, const char *device);
 
 #endif

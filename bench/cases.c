@@ -27,6 +27,15 @@ static const struct {
     {"product", "networks", "4096", ""},
 };
 
+/* The suite of graphs that are no narrow MLP. Each of their rows takes the interpreter long. */
+static const struct {
+    const char *name, *sizes;
+} graphs[] = {{"softmax", "65536"}, {"layer_norm", "65536"},   {"pair_sum", "32768"},
+              {"ensemble", "4096"}, {"poisson100", "1024"},    {"gated256", "8192"},
+              {"width512", "8192"}, {"width64", "8192,100000"}};
+
+enum { USUAL_PERIOD = 256, GRAPH_PERIOD = 64 };
+
 static const char *const networks[] = {"width20", "width50",     "width100",     "skips",
                                        "gated",   "third_order", "fourth_order", "point_sets"};
 static const char network_sizes[] = "997,9999";
@@ -50,8 +59,9 @@ static jf_status add_modes(Jobs *jobs, Job job, const char *modes) {
     return JF_OK;
 }
 
-static jf_status add_sizes(Jobs *jobs, const char *path, const char *sizes, const char *modes) {
-    Job job = {.rows = 0};
+static jf_status add_sizes(Jobs *jobs, const char *path, const char *sizes, const char *modes,
+                           int period) {
+    Job job = {.longest_period = period};
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     snprintf(job.name, sizeof job.name, "%.*s", (int)strcspn(name, ". \"\\"), name);
     snprintf(job.path, sizeof job.path, "%s", path);
@@ -69,7 +79,7 @@ jf_status jobs_add(Jobs *jobs, const char *folder, const char *wanted, const cha
     snprintf(name, sizeof name, "%.*s", (int)strcspn(wanted, ":"), wanted);
     const char *sizes = strchr(wanted, ':') ? strchr(wanted, ':') + 1 : NULL;
     if (strstr(name, ".jf"))
-        return add_sizes(jobs, name, sizes ? sizes : network_sizes, modes);
+        return add_sizes(jobs, name, sizes ? sizes : network_sizes, modes, USUAL_PERIOD);
 
     int before = jobs->count;
     for (int i = 0; i < COUNT_OF(known_graphs); i++) {
@@ -78,12 +88,17 @@ jf_status jobs_add(Jobs *jobs, const char *folder, const char *wanted, const cha
         snprintf(path, sizeof path, "%s/%s/%s.jf", folder, known_graphs[i].folder,
                  known_graphs[i].name);
         if (cpu || strcmp(name, "gpu") == 0 || strcmp(name, known_graphs[i].name) == 0)
-            TRY(add_sizes(jobs, path, sizes ? sizes : usual, modes));
+            TRY(add_sizes(jobs, path, sizes ? sizes : usual, modes, USUAL_PERIOD));
     }
     for (int i = 0; i < COUNT_OF(networks); i++) {
         snprintf(path, sizeof path, "%s/networks/%s.jf", folder, networks[i]);
         if (strcmp(name, "networks") == 0 || strcmp(name, networks[i]) == 0)
-            TRY(add_sizes(jobs, path, sizes ? sizes : network_sizes, modes));
+            TRY(add_sizes(jobs, path, sizes ? sizes : network_sizes, modes, USUAL_PERIOD));
+    }
+    for (int i = 0; i < COUNT_OF(graphs); i++) {
+        snprintf(path, sizeof path, "%s/graphs/%s.jf", folder, graphs[i].name);
+        if (strcmp(name, "graphs") == 0 || strcmp(name, graphs[i].name) == 0)
+            TRY(add_sizes(jobs, path, sizes ? sizes : graphs[i].sizes, modes, GRAPH_PERIOD));
     }
     return jobs->count > before ? JF_OK
                                 : jf_set_error(JF_ERROR_ARGUMENT, "there is no case %s", wanted);

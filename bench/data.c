@@ -66,6 +66,52 @@ static jf_status read_array(jf_program *program, const char *name, double **numb
                     : jf_set_error(JF_ERROR_MEMORY, "out of memory");
 }
 
+static bool has_rows(const jf_graph *g, const char *name) {
+    bool found = false;
+    for (int axis = 0; axis < jf_rank(g, jf_find(g, name)); axis++)
+        found |= jf_length(g, jf_find(g, name), axis) < 0;
+    return found;
+}
+
+/* Along the line through `once` and what the output is now, after two periods. */
+static jf_status extrapolate(jf_program *program, const char *name, const double *once,
+                             int64_t periods) {
+    jf_buffer *buffer;
+    TRY(jf_program_buffer(program, name, &buffer));
+    double *twice = NULL;
+    size_t count = 0;
+    jf_status status = read_array(program, name, &twice, &count);
+    for (size_t i = 0; !status && twice && i < count; i++)
+        twice[i] = once[i] + (double)(periods - 1) * (twice[i] - once[i]);
+    if (status == JF_OK)
+        status = jf_buffer_write(buffer, JF_F64, twice, count);
+    free(twice);
+    return status;
+}
+
+jf_status data_extrapolate(jf_program *reference, int64_t period, int64_t periods) {
+    enum { MOST_OUTPUTS = 64 };
+    const jf_graph *g = jf_program_graph(reference);
+    double *once[MOST_OUTPUTS] = {NULL};
+    jf_status status = JF_OK;
+    bool any = false;
+    for (int i = 0; !status && i < MOST_OUTPUTS && jf_graph_name(g, JF_OUTPUTS, i); i++) {
+        if (!has_rows(g, jf_graph_name(g, JF_OUTPUTS, i)))
+            status = read_array(reference, jf_graph_name(g, JF_OUTPUTS, i), &once[i], &(size_t){0});
+        any |= once[i] != NULL;
+    }
+    if (any && status == JF_OK)
+        status = data_set(reference, 2 * period, period);
+    if (any && status == JF_OK)
+        status = jf_program_run(reference);
+    for (int i = 0; i < MOST_OUTPUTS; i++) {
+        if (once[i] && status == JF_OK)
+            status = extrapolate(reference, jf_graph_name(g, JF_OUTPUTS, i), once[i], periods);
+        free(once[i]);
+    }
+    return status;
+}
+
 static double relative_error(const double *actual, size_t count, const double *expected,
                              size_t period) {
     double difference = 0, size = 0;

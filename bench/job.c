@@ -5,11 +5,12 @@
 
 /* The interpreter is too slow for large cases. So their rows repeat, which changes neither a row's
  * result nor a mean over rows, and it computes one period. */
-static int64_t period_of(int64_t rows) {
-    for (int64_t period = 256; rows > 1000 && period >= 64; period--)
-        if (rows % period == 0)
+static int64_t period_of(const Job *job) {
+    for (int64_t period = job->longest_period;
+         job->rows > 1000 && period >= job->longest_period / 4; period--)
+        if (job->rows % period == 0)
             return period;
-    return rows;
+    return job->rows;
 }
 
 static bool trains(const Job *job) { return jf_rank(job->graph, jf_loss(job->graph)) == 0; }
@@ -30,10 +31,12 @@ static jf_status reveal_gradients(jf_program *program) {
 
 static jf_status compare_with(Job *job, jf_program *reference) {
     jf_status (*step)(jf_program *) = trains(job) ? reveal_gradients : jf_program_run;
-    int64_t period = period_of(job->rows);
+    int64_t period = period_of(job);
     TRY(step(job->program));
     TRY(data_set(reference, period, period));
     TRY(step(reference));
+    if (!trains(job) && period < job->rows)
+        TRY(data_extrapolate(reference, period, job->rows / period));
     TRY(data_compare(job->program, reference, trains(job) ? JF_PARAMS : JF_OUTPUTS, &job->error));
     return trains(job) ? data_set(job->program, job->rows, period) : JF_OK;
 }
@@ -61,7 +64,7 @@ jf_status job_prepare(Job *job, const char *device, bool check) {
                        &(jf_device_options){.log = print_warning, .log_user = job}));
     TRY(jf_graph_read(&job->graph, job->path));
     TRY(jf_compile(&job->program, job->device, job->graph, &job->mode->options));
-    TRY(data_set(job->program, job->rows, period_of(job->rows)));
+    TRY(data_set(job->program, job->rows, period_of(job)));
     if (check)
         TRY(measure_error(job));
     return trains(job) ? job_start_training(job, JF_MAX_SYNC_INTERVAL)

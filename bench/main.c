@@ -14,21 +14,23 @@ static const char usage[] =
     "loss.\n\n"
     "A case is helmholtz, helmholtz:200,1000 or FILE.jf:4096, or a suite:\n"
     "  gpu, cpu   the workloads at the sizes for that device; the default is gpu\n"
-    "  networks   awkward widths, skips, gates, high derivatives and several point sets\n\n"
+    "  networks   awkward widths, skips, gates, high derivatives and several point sets\n"
+    "  graphs     row reductions, pair sums, an ensemble, 100 dimensions and wide layers\n\n"
     "  --device NAME  default auto\n"
     "  --modes LIST   of exact, tf32, f16, f64 and unfused; default exact\n"
-    "  --extras       also a copy of 2^26 floats, one forward call with its wait, and 100\n"
-    "                 helmholtz steps that read each loss and every tenth\n"
+    "  --copy         also a copy of 2^26 floats\n"
+    "  --extras       also that copy, one forward call with its wait, and 100 helmholtz\n"
+    "                 steps that read each loss and every tenth\n"
     "  --profile      list each case's kernels\n"
     "  --steps N      take only N steps, unchecked, and time the start; for profilers\n"
     "  --json FILE    write microseconds under keys such as \"helmholtz 200 jetfuse\"\n"
-    "  --folder DIR   where workloads/ and networks/ are; default bench\n";
+    "  --folder DIR   where workloads/, networks/ and graphs/ are; default bench\n";
 
 enum { MOST_THREADS = 64 };
 
 typedef struct {
     const char *device, *modes, *json, *folder;
-    bool extras;
+    bool extras, copy;
     int64_t steps;
     Report report;
     Jobs jobs;
@@ -101,7 +103,8 @@ static bool run_session(Session *session, double start) {
         job_free(job);
         fflush(stdout);
     }
-    if (session->extras && time_extras(&session->report, session->folder, session->device)) {
+    if (session->extras ? time_extras(&session->report, session->folder, session->device)
+                        : session->copy && time_copy(&session->report, session->device)) {
         printf("extras failed: %s\n", jf_last_error());
         return false;
     }
@@ -109,10 +112,10 @@ static bool run_session(Session *session, double start) {
 }
 
 static bool read_arguments(int argc, char **argv, Session *session) {
-    static const struct option names[] = {{"device", 1, NULL, 'd'}, {"modes", 1, NULL, 'm'},
-                                          {"extras", 0, NULL, 'e'}, {"profile", 0, NULL, 'p'},
-                                          {"steps", 1, NULL, 's'},  {"json", 1, NULL, 'j'},
-                                          {"folder", 1, NULL, 'f'}, {NULL}};
+    static const struct option names[] = {
+        {"device", 1, NULL, 'd'},  {"modes", 1, NULL, 'm'}, {"extras", 0, NULL, 'e'},
+        {"profile", 0, NULL, 'p'}, {"steps", 1, NULL, 's'}, {"json", 1, NULL, 'j'},
+        {"folder", 1, NULL, 'f'},  {"copy", 0, NULL, 'c'},  {NULL}};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;) {
         if (option == 'd')
             session->device = optarg;
@@ -124,6 +127,8 @@ static bool read_arguments(int argc, char **argv, Session *session) {
             session->folder = optarg;
         else if (option == 'e')
             session->extras = true;
+        else if (option == 'c')
+            session->copy = true;
         else if (option == 'p')
             session->report.profile = true;
         else if (option != 's' || (session->steps = strtoll(optarg, NULL, 10)) < 1)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from graphs import GRAPHS
 from workloads import WORKLOADS, Net
 
 Results = dict[str, Any]
@@ -38,10 +39,11 @@ CPU_ROWS = (
     "burgers 8192",
     "mre3d 1024",
 )
+GRAPH_ROWS = tuple(f"{name} {size}" for name, graph in GRAPHS.items() for size in graph.sizes)
 F32_PEERS = ("torch-eager", "torch-best", "jax-best")
 TF32_PEERS = ("torch-best-tf32", "jax-best-tf32")
 COPIED_FLOATS = 1 << 26
-FLOATS_MOVED_PER_ROW = {"bias_tanh": 512, "fourier": 259}
+FLOATS_MOVED_PER_ROW = {"bias_tanh": 512, "fourier": 259, "softmax": 2048, "layer_norm": 4096}
 
 
 def on_gpu(results: Results) -> bool:
@@ -92,7 +94,10 @@ def cell(number: float, unit: str = "") -> str:
 
 
 def table(heading: str, rows: Iterable[Sequence[str]]) -> str:
-    lines = [heading.split("|"), *rows]
+    """Empty if nothing in it was measured."""
+    lines = [heading.split("|"), *(row for row in rows if any(row[1:]))]
+    if len(lines) == 1:
+        return ""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
@@ -147,6 +152,25 @@ def network_table(results: Results) -> str:
     return table("us|Fused|Unfused|Faster|Kernels fused|Kernels unfused", map(line, rows))
 
 
+def graph_table(results: Results) -> str:
+    def line(row: str) -> list[str]:
+        ours = best(results, row, "jetfuse")
+        copy = limit(results, row) if row.split()[0] in FLOATS_MOVED_PER_ROW else math.nan
+        return [
+            row,
+            *(cell(best(results, row, peer)) for peer in ("torch-best", "jax-best")),
+            cell(ours),
+            cell(speedup(results, row), "x"),
+            cell(100 * copy / ours, "%"),
+            cell(best(results, row, "jetfuse launches")),
+            cell(best(results, row, "jetfuse workspace") / 1e6),
+        ]
+
+    rows = (key.removesuffix(" jetfuse") for key in results if key.endswith(" jetfuse"))
+    heading = "f32, us|PyTorch best|JAX best|jetfuse|Faster|Of a copy|Kernels|Workspace, MB"
+    return table(heading, (line(row) for row in rows if row.split()[0] in GRAPHS))
+
+
 def other_table(results: Results) -> str:
     def ours(row: str, detail: str = "jetfuse") -> float:
         return best(results, row, detail)
@@ -181,14 +205,15 @@ def other_table(results: Results) -> str:
         ratios = [speedup(results, row) for row in networks]
         mean = math.exp(statistics.fmean(map(math.log, ratios)))
         lines.append(line("Faster than the best peer, geometric mean", mean, "x"))
-    return table("Measure|Figure", (line for line in lines if line[1]))
+    return table("Measure|Figure", lines)
 
 
 def tables(results: Results) -> str:
     parts = [f"{results['hardware']}; {results['peers']}.", exact_table(results)]
     if on_gpu(results):
         parts.append(precision_table(results))
-    return "\n\n".join([*parts, network_table(results), other_table(results)])
+    parts += [network_table(results), graph_table(results), other_table(results)]
+    return "\n\n".join(filter(None, parts))
 
 
 def draw_chart(results: Results, path: Path) -> None:

@@ -14,15 +14,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from report import CPU_ROWS, Results, draw_chart, tables
+from report import CPU_ROWS, GRAPH_ROWS, Results, draw_chart, tables
 
 HERE = Path(__file__).resolve().parent
-PARTS = ("workloads", "networks", "start", "yardsticks", "peers")
+PARTS = ("workloads", "networks", "graphs", "start", "yardsticks", "peers")
 
 
 class Run:
-    def __init__(self, program: Path, device: str, scratch: Path) -> None:
-        self.program, self.device, self.scratch = program, device, scratch
+    def __init__(self, args: argparse.Namespace, device: str, scratch: Path) -> None:
+        self.args, self.device, self.scratch = args, device, scratch
         self.gpu = device != "cpu"
         self.failed = False
 
@@ -43,7 +43,7 @@ class Run:
 
     def jetfuse(self, *arguments: str, **variables: str) -> Results:
         options = ("--folder", str(HERE), "--device", self.device)
-        return self.figures(self.program, *options, *arguments, **variables)
+        return self.figures(self.args.program, *options, *arguments, **variables)
 
     def workloads(self) -> Results:
         if not self.gpu:
@@ -54,6 +54,20 @@ class Run:
 
     def networks(self) -> Results:
         return self.jetfuse("networks" if self.gpu else "networks:997", "--modes", "exact,unfused")
+
+    def graphs(self) -> Results:
+        cases = self.args.graphs
+        # A case at a time on the CPU, as for the peers of the workloads.
+        groups = [cases] if self.gpu else [[case] for case in cases]
+        results: Results = {}
+        for group in groups:
+            copy = () if results else ("--copy",)
+            results |= self.jetfuse(*group, "--modes", self.args.graph_modes, *copy)
+        for group in groups if self.args.graph_peers else ():
+            options = ("--only", ",".join(group), "--peers", self.args.graph_peers)
+            rounds = () if self.gpu else ("--round", "1")  # a step takes milliseconds
+            results |= self.figures(sys.executable, HERE / "peers.py", *options, *rounds)
+        return results
 
     def start(self) -> Results:
         results: Results = {}
@@ -93,6 +107,16 @@ def main() -> None:
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--program", type=Path, default=HERE.parent / "build/bench/jetfuse_bench")
     parser.add_argument("--parts", default=",".join(PARTS), help="default: %(default)s")
+    parser.add_argument(
+        "--graphs",
+        type=lambda text: text.split(","),
+        default=[row.replace(" ", ":") for row in GRAPH_ROWS],
+        help="only these rows of the part graphs, such as softmax,width64:8192",
+    )
+    parser.add_argument("--graph-modes", default="exact", help="jetfuse's; default: %(default)s")
+    parser.add_argument(
+        "--graph-peers", default="torch-best,jax-best", help="'' for none; default: %(default)s"
+    )
     parser.add_argument("--load", type=Path, help="start from the results of an earlier run")
     parser.add_argument("--json", type=Path, help="write the results here, after each part")
     parser.add_argument("--chart", type=Path, help="draw a PNG or SVG")
@@ -103,7 +127,7 @@ def main() -> None:
 
     results = json.loads(args.load.read_text()) if args.load else describe_machine(args.device)
     with tempfile.TemporaryDirectory() as scratch:
-        run = Run(args.program, results["device"], Path(scratch))
+        run = Run(args, results["device"], Path(scratch))
         for part in parts:
             results |= getattr(run, part)()
             if args.json:

@@ -31,9 +31,14 @@ static int compare_numbers(const void *a, const void *b) {
 
 static jf_status time_step(Work work, void *subject, double *microseconds) {
     double seconds[RUNS];
-    TRY(work(subject, ROUND));
-    TRY(time_once(work, subject, ROUND, seconds));
-    int64_t steps = ROUND * (int64_t)fmax(1, run_seconds / seconds[0]);
+    TRY(work(subject, 1));
+    TRY(time_once(work, subject, 1, seconds));
+    int64_t steps = 1;
+    if (seconds[0] < run_seconds) {
+        TRY(work(subject, ROUND));
+        TRY(time_once(work, subject, ROUND, seconds));
+        steps = ROUND * (int64_t)fmax(1, run_seconds / seconds[0]);
+    }
     for (int i = 0; i < RUNS; i++)
         TRY(time_once(work, subject, steps, &seconds[i]));
     qsort(seconds, RUNS, sizeof *seconds, compare_numbers);
@@ -78,8 +83,10 @@ jf_status time_job(Report *report, Job *job) {
     double microseconds;
     TRY(time_step(run_steps, job, &microseconds));
     int64_t before = jf_device_counter(job->device, JF_LAUNCHES);
-    TRY(job_run(job, ROUND));
-    double launches = (double)(jf_device_counter(job->device, JF_LAUNCHES) - before) / ROUND;
+    int64_t counted = microseconds < 1e6 * run_seconds ? ROUND : 1;
+    TRY(job_run(job, counted));
+    double launches =
+        (double)(jf_device_counter(job->device, JF_LAUNCHES) - before) / (double)counted;
     if (job->trainer) /* steps after a loss that is not finite would not count */
         TRY(jf_trainer_sync(job->trainer));
     double workspace =
@@ -122,7 +129,7 @@ static jf_status copy_buffers(void *subject, int64_t steps) {
     return jf_device_wait(copy->device);
 }
 
-static jf_status time_copy(Report *report, const char *device) {
+jf_status time_copy(Report *report, const char *device) {
     const int64_t count = COPY_COUNT;
     Copy copy = {NULL};
     jf_status status = jf_device_open(&copy.device, device, NULL);

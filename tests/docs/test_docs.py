@@ -102,9 +102,17 @@ def test_simulation_loop_conserves_energy_and_allocates_nothing(tmp_path):
 
 
 def test_the_benchmark_checks_and_times_a_case(tmp_path):
-    cases = ("forward:20", "width20:33", "--folder", ROOT / "bench", "--json", "times.json")
+    cases = (
+        "forward:20",
+        "width20:33",
+        "layer_norm:1024",
+        "--folder",
+        ROOT / "bench",
+        "--json",
+        "times.json",
+    )
     run(BUILD / "bench/jetfuse_bench", *cases, folder=tmp_path)
     times = json.loads((tmp_path / "times.json").read_text())
-    for case in ("forward 20", "width20 33"):
+    for case in ("forward 20", "width20 33", "layer_norm 1024"):
         assert times[f"{case} jetfuse"] > 0
         assert 0 < times[f"{case} jetfuse error"] < 2e-5

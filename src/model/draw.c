@@ -140,46 +140,45 @@ static Ref between_bounds(Graph *g, Ref distribution, Ref unit) {
     return off_bounds(g, x, bounds);
 }
 
-/* The uniform numbers of some tries, [rows, tries, 1], of each row: a row for each try. */
-static Ref uniforms_of_tries(Graph *g, const char *stream, Counter epoch, Dim rows, Ref tries,
-                             int columns) {
-    Ref key = stream_key(g, stream, epoch, 0);
-    Ref column_keys = add(g, stream_key(g, stream, epoch, 1), iota(g, dim_literal(g, columns)));
-    Ref row = reshape(g, row_numbers(g, rows, key), (Shape){3, {rows}});
-    Ref bits = hash(g, add(g, key, tries), column_keys, row);
-    Shape shape = shape_of(g, bits);
-    return to_unit(g, bits, shape_matrix(shape_span(g, shape, 0, 2), shape.dims[2]));
+/* The uniform numbers of a try of each row, or of several. `tries` is broadcast to `shape`. */
+static Ref uniforms_of_tries(Graph *g, const char *stream, Counter epoch, Ref tries, Shape shape) {
+    Ref key = stream_key(g, stream, epoch, 0), columns = iota(g, shape.dims[shape.rank - 1]);
+    Ref column_keys = add(g, stream_key(g, stream, epoch, 1), columns);
+    Ref rows = reshape(g, row_numbers(g, shape.dims[0], key), (Shape){shape.rank, {shape.dims[0]}});
+    return to_unit(g, hash(g, add(g, key, tries), column_keys, rows), shape);
 }
 
-/* Finds each row's first try that is accepted, and then makes that one again, so that no more than
- * a number need be kept of the tries. */
+/* As a column: each row's first try that is accepted, or else the number of tries. */
+static Ref first_accepted(Graph *g, const char *stream, Counter epoch, Sampler sampler, Dim rows) {
+    Dim tries = dim_literal(g, sampler.tries);
+    Ref each = reshape(g, iota(g, tries), shape_matrix(tries, DIM_ONE));
+    Shape all = {3, {rows, tries, dim_literal(g, sampler.uniforms)}};
+    Ref accepted =
+        rowwise_apply(g, sampler.accepted, uniforms_of_tries(g, stream, epoch, each, all));
+    Ref numbers = choose(g, accepted, as_type(g, each, TYPE_REAL), constant(g, sampler.tries));
+    return reduce(g, OP_MIN, numbers, 1 << 1);
+}
+
+/* The try that is kept is made a second time, so that no more than a number need be stored. */
 static Ref point_on_shape(Graph *g, const char *stream, Ref distribution, Counter epoch,
                           Shape shape) {
     Sampler sampler = sampler_of(g, operand_of(g, distribution, 1));
-    Dim rows = shape.dims[0], tries = dim_literal(g, sampler.tries);
-    Dim columns = shape_of(g, sampler.point).dims[1];
+    Dim rows = shape.dims[0], columns = shape_of(g, sampler.point).dims[1];
     if (!dims_may_match(g, shape.dims[1], columns))
         graph_fail(g, JF_ERROR_SHAPE, "draw: the shape's points are [N, %" PRId64 "], but %s is %s",
                    dim_length(g, columns), stream, shape_text(g, shape, NULL).chars);
-    Ref first = constant(g, 0), none = constant(g, sampler.tries);
-    if (sampler.tries > 1) {
-        Ref each = reshape(g, iota(g, tries), shape_matrix(tries, DIM_ONE));
-        Ref all = uniforms_of_tries(g, stream, epoch, rows, each, sampler.uniforms);
-        Ref accepted =
-            reshape(g, rowwise_apply(g, sampler.accepted, all), shape_matrix(rows, tries));
-        first = across(g, OP_MIN, choose(g, accepted, counting_row(g, sampler.tries), none));
-    }
-    Ref chosen =
-        reshape(g, as_type(g, first, TYPE_INTEGER), (Shape){3, {shape_of(g, first).dims[0]}});
-    Ref point = rowwise_apply(g, sampler.point,
-                              uniforms_of_tries(g, stream, epoch, rows, chosen, sampler.uniforms));
-    if (sampler.tries > 1) {
-        const char *spare_stream = arena_printf(&g->scratch, "%s/spare", stream);
-        Ref unit = random_uniform(g, spare_stream, epoch, shape_of(g, first));
-        Ref spare = mul(g, unit, size_value(g, shape_of(g, sampler.spares).dims[0]));
-        point = choose(g, less(g, first, none), point, take_rows(g, sampler.spares, spare));
-    }
-    return reshape(g, point, shape);
+    Ref kept = sampler.tries > 1 ? first_accepted(g, stream, epoch, sampler, rows) : constant(g, 0);
+    Ref uniforms = uniforms_of_tries(g, stream, epoch, as_type(g, kept, TYPE_INTEGER),
+                                     shape_matrix(rows, dim_literal(g, sampler.uniforms)));
+    Ref point = rowwise_apply(g, sampler.point, uniforms);
+    if (sampler.tries == 1)
+        return reshape(g, point, shape);
+
+    Ref spare = sampler.spares;
+    Dim spares = shape_of(g, spare).dims[0];
+    if (spares != DIM_ONE)
+        spare = take_rows(g, spare, mul(g, column_of(g, uniforms, 0), size_value(g, spares)));
+    return reshape(g, choose(g, less(g, kept, constant(g, sampler.tries)), point, spare), shape);
 }
 
 static Ref sample(Graph *g, const char *stream, Ref initial, Counter epoch, Shape shape) {

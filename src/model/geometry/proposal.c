@@ -6,6 +6,9 @@
 
 enum { CELL_KINDS = CELL_ROUND + 1, PICKING_UNIFORMS = 2 };
 
+/* Among so few cells a point chooses by comparisons, which fuse better than a gather. */
+enum { MOST_COMPARED = 16 };
+
 /* The columns of the table. All from NUMBERS on depend on the kind:
  *     a box      its lower corner, then its sides
  *     a facet    a vertex, then the edges from it
@@ -29,8 +32,9 @@ typedef struct {
     Solid *solid;
     const double *table;
     int count, width;
-    Ref row;      /* [rows, width], or one row for all */
-    Ref uniforms; /* those for the place in the cell */
+    Ref row;                      /* [rows, width], if there are many cells; */
+    Ref is_before[MOST_COMPARED]; /* else whether the cell comes before each */
+    Ref uniforms;                 /* those for the place in the cell */
 } Picked;
 
 static int numbers_of(CellKind kind, int dimension) {
@@ -105,7 +109,7 @@ static double *alias_table(const Cover *cover, int slots) {
     return table;
 }
 
-static Ref pick_cell(const Cover *cover, Ref uniforms) {
+static Ref pick_by_alias(const Cover *cover, Ref uniforms) {
     Graph *g = cover->solid->g;
     int slots = 1; /* a power of two, so that each is equally likely */
     while (slots < cover->cells.count)
@@ -116,13 +120,35 @@ static Ref pick_cell(const Cover *cover, Ref uniforms) {
     return choose(g, stays, slot, column_of(g, alias, 1));
 }
 
+static void pick(Picked *p, const Cover *cover, Ref uniforms) {
+    Graph *g = p->g;
+    if (p->count > MOST_COMPARED) {
+        Ref cell = pick_by_alias(cover, uniforms);
+        p->row = take_rows(g, table_of(g, p->count, p->width, p->table), cell);
+        return;
+    }
+    double total = cover_log_measure(cover), share = 0;
+    for (int cell = 1; cell < p->count; cell++) {
+        share += exp(cell_log_measure(p->solid, &cover->cells.items[cell - 1]) - total);
+        p->is_before[cell] = less(g, column_of(g, uniforms, 0), constant(g, share));
+    }
+}
+
 /* What is the same for all cells is not looked up. */
 static Ref fields(const Picked *p, int first, int count) {
-    for (int cell = 1; cell < p->count; cell++)
-        for (int i = first; i < first + count; i++)
-            if (p->table[(ptrdiff_t)cell * p->width + i] != p->table[i])
-                return columns_of(p->g, p->row, first, count);
-    return row_of(p->g, count, p->table + first, 1);
+    const double *numbers = p->table + first;
+    Ref chosen = row_of(p->g, count, numbers, 1);
+    for (int cell = 1; cell < p->count; cell++) {
+        numbers += p->width;
+        bool differs = false;
+        for (int i = 0; i < count; i++)
+            differs |= numbers[i] != numbers[i - p->width];
+        if (differs && p->row)
+            return columns_of(p->g, p->row, first, count);
+        if (differs)
+            chosen = choose(p->g, p->is_before[cell], chosen, row_of(p->g, count, numbers, 1));
+    }
+    return chosen;
 }
 
 static Ref vector_field(const Picked *p, int index) {
@@ -253,10 +279,7 @@ Proposal proposal_of(const Cover *cover) {
     Proposal proposal = {placeholder(g, used + solid->intervals.count)};
     Picked picked = {g, solid, table, count, width};
     picked.uniforms = columns_of(g, proposal.uniforms, PICKING_UNIFORMS, placing);
-    if (count > 1) {
-        Ref cell = pick_cell(cover, proposal.uniforms);
-        picked.row = take_rows(g, table_of(g, count, width, table), cell);
-    }
+    pick(&picked, cover, proposal.uniforms);
     Ref point = place_in_cell(&picked, has_kind);
     proposal.accepted = is_wanted(&picked, point);
     proposal.point = scale(g, solid->unit, point);

@@ -20,39 +20,73 @@ int placeholder_columns(const Graph *g, Ref value) {
                : 0;
 }
 
-/* How many entries of its first axis a node has for each row of the placeholder, or 0. */
-static int64_t entries_per_row(const Graph *g, Ref ref) {
-    int64_t length = dim_length(g, shape_of(g, ref).dims[0]);
+/* How many entries an axis of a node has for each row of the placeholder, or 0. */
+static int64_t entries_per_row(const Graph *g, Ref ref, int axis) {
+    int64_t length = dim_length(g, shape_of(g, ref).dims[axis]);
     return length % PLACEHOLDER_ROWS == 0 ? length / PLACEHOLDER_ROWS : 0;
+}
+
+static bool keeps_rows_apart(const Graph *g, Ref ref) {
+    Node node = node_at(g, ref);
+    for (int axis = 1; axis < shape_of(g, ref).rank; axis++)
+        if (entries_per_row(g, ref, axis))
+            return false;
+    bool has_axis = node.op == OP_SLICE || node.op == OP_PAD || node.op == OP_CONCAT;
+    return entries_per_row(g, ref, 0) && !(has_axis && node.axis == 0);
+}
+
+/* The node's shape, with the leading axes of `rows` in place of its first. */
+static Shape shape_on(Graph *g, Ref ref, Ref rows) {
+    Shape shape = shape_of(g, ref), given = shape_of(g, rows);
+    Dim entries = dim_literal(g, entries_per_row(g, ref, 0));
+    shape.dims[0] = dim_product(g, given.dims[given.rank - 2], entries);
+    return given.rank == 2 ? shape : shape_with(g, shape, 0, given.dims[0]);
 }
 
 static Ref copy_onto(Graph *g, Ref ref, const Ref *operands, Ref rows) {
     Node node = node_at(g, ref);
-    Shape shape = shape_of(g, ref);
-    bool moves_rows = (node.op == OP_SLICE || node.op == OP_CONCAT) && node.axis == 0;
-    if (entries_per_row(g, ref) == 0 || moves_rows)
+    if (!keeps_rows_apart(g, ref))
         graph_fail(g, JF_ERROR_GRAPH, "the test must take each point by itself, but %s mixes them",
                    op_info[node.op].name);
-    shape.dims[0] =
-        dim_product(g, shape_of(g, rows).dims[0], dim_literal(g, entries_per_row(g, ref)));
-    if (node.op == OP_DERIVATIVE)
+    Shape shape = shape_on(g, ref, rows);
+    int added = shape_of(g, rows).rank - 2, order[JF_MAX_RANK] = {0};
+    if (op_is_pointwise(node.op))
+        return pointwise(g, node.op, operands[0], operands[1], operands[2]);
+    if (op_is_reduction(node.op))
+        return reduce(g, node.op, operands[0], (unsigned)node.index << added);
+    switch (node.op) {
+    case OP_DERIVATIVE:
         return operands[0];
-    if (node.op == OP_BROADCAST)
+    case OP_BROADCAST:
         return broadcast_for(g, operands[0], shape, rows);
-    if (node.op == OP_RESHAPE)
+    case OP_RESHAPE:
         return reshape(g, operands[0], shape);
-    memcpy(node.operands, operands, sizeof node.operands);
-    return graph_node(g, node, shape);
+    case OP_MATMUL:
+        return matmul(g, operands[0], operands[1]);
+    case OP_TRANSPOSE:
+        for (int axis = added; axis < shape.rank; axis++)
+            order[axis] = added + transposed_axis(node, axis - added);
+        return transpose(g, operands[0], order);
+    case OP_TAKE: {
+        Shape column = shape_matrix(shape_span(g, shape, 0, 1 + added), DIM_ONE);
+        return reshape(g, take_rows(g, operands[0], reshape(g, operands[1], column)), shape);
+    }
+    default:
+        memcpy(node.operands, operands, sizeof node.operands);
+        node.axis += added;
+        return graph_node(g, node, shape);
+    }
 }
 
 Ref rowwise_apply(Graph *g, Ref formula, Ref rows) {
-    Ref replaced = placeholder(g, (int)dim_length(g, shape_of(g, rows).dims[1]));
+    Shape given = shape_of(g, rows);
+    Ref replaced = placeholder(g, (int)dim_length(g, given.dims[given.rank - 1]));
     RefList order = graph_ancestors(g, &formula, 1, false);
     Ref *copies = ARENA_NEW(&g->scratch, Ref, order.count); /* NO_REF if it has no such rows */
     for (int at = 0; at < order.count; at++) {
         Ref ref = order.items[at];
         Node node = node_at(g, ref);
-        bool has_rows = node.op == OP_BROADCAST && entries_per_row(g, ref);
+        bool has_rows = node.op == OP_BROADCAST && entries_per_row(g, ref, 0);
         for (int i = 0; i < operands_read(node.op); i++) {
             Ref copy = copies[ref_position(order, node.operands[i])];
             has_rows |= copy != NO_REF;

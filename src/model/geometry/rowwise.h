@@ -14,7 +14,8 @@ Ref placeholder(Graph *g, int columns);
 /* The columns of a placeholder, or 0 for any other value. */
 int placeholder_columns(const Graph *g, Ref value);
 
-/* The formula with `rows` in place of the placeholder that has as many columns. */
+/* The formula with `rows` in place of the placeholder that has as many columns. They lie along one
+ * axis, or along two. */
 Ref rowwise_apply(Graph *g, Ref formula, Ref rows);
 
 /* A value whose only variable, if any, is a placeholder, ready to be interpreted in f64. */

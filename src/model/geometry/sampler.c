@@ -100,9 +100,10 @@ Ref sampler_create(Graph *g, const char *what, Ref shape, Ref test, bool on_boun
     double log_miss = log1p(-accepted_share(&trial));
     if (MOST_TRIES * log_miss > log(TOO_OFTEN))
         fail_empty(covers, ", or too thin to draw from");
-    Ref spares = table_of(g, min_int(trial.hits, MOST_SPARES), trial.columns, trial.spares);
-    return sampler_node(g, trial.proposal, spares,
-                        (int)fmin(MOST_TRIES, ceil(log(RARELY) / log_miss)));
+    double tries = ceil(log(RARELY) / log_miss);
+    int spares = tries > MOST_TRIES ? min_int(trial.hits, MOST_SPARES) : 1;
+    return sampler_node(g, trial.proposal, table_of(g, spares, trial.columns, trial.spares),
+                        (int)fmin(tries, MOST_TRIES));
 }
 
 Sampler sampler_of(const Graph *g, Ref ref) {

@@ -179,13 +179,17 @@ Shape shape_broadcast(Graph *g, const char *what, Shape a, Shape b) {
 
 Shape shape_broadcast_strictly(Graph *g, const char *what, Shape a, Shape b) {
     Shape result = shape_broadcast(g, what, a, b);
-    for (int axis = 0; axis < result.rank; axis++) {
+    /* A column that meets a vector, or a stack of them, is a slip far more often than a table. */
+    Shape lower = a.rank < b.rank ? a : b;
+    bool is_meant = a.rank == b.rank || (lower.rank > 1 && lower.dims[lower.rank - 1] != DIM_ONE);
+    for (int axis = 0; !is_meant && axis < result.rank; axis++) {
         Dim dim = result.dims[axis];
         if (dim_length(g, dim) < 0 &&
             occurrences(result, dim) > max_int(occurrences(a, dim), occurrences(b, dim)))
             graph_fail(g, JF_ERROR_SHAPE,
                        "%s: %s and %s would broadcast to %s, with one size on two axes; "
-                       "reshape one of them to match the other",
+                       "reshape one of them to match the other or, for all pairs, give both the "
+                       "same rank, as in x[:, None] - x[None, :]",
                        what, shape_text(g, a, NULL).chars, shape_text(g, b, NULL).chars,
                        shape_text(g, result, NULL).chars);
     }

@@ -38,8 +38,8 @@ Shape shape_matrix(Dim rows, Dim columns);
 Shape shape_without(Shape shape, int axis);
 Shape shape_with(Graph *g, Shape shape, int axis, Dim dim);
 
-/* NumPy's broadcasting. The strict kind, for what users write, may not put one named size on two
- * axes. */
+/* NumPy's broadcasting. The strict kind, for what users write, puts one named size on two axes
+ * only where that is plainly meant. */
 Shape shape_broadcast(Graph *g, const char *what, Shape a, Shape b);
 Shape shape_broadcast_strictly(Graph *g, const char *what, Shape a, Shape b);
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { HIGHEST_EXPANDED_POWER = 16, MOST_ELEMENTS_PER_SMALL_MATMUL = 512 };
+enum { HIGHEST_EXPANDED_POWER = 16, MOST_ELEMENTS_PER_SMALL_MATMUL = 512, LONGEST_SMALL_SIDE = 8 };
 
 /* Each rule returns NO_REF if it does not apply. Its result is broadcast to the node's shape. */
 typedef Ref (*Rule)(Graph *g, Node node, const Ref *operands);
@@ -64,7 +64,11 @@ static Ref small_matmuls_as_sums(Graph *g, Node node, const Ref *operands) {
     int last = shape.rank - 1;
     Shape terms = shape_with(g, left, shape.rank, shape.dims[last]);
     int64_t count = dim_length(g, shape_span(g, terms, 1, terms.rank));
-    if (count < 0 || count > MOST_ELEMENTS_PER_SMALL_MATMUL)
+    bool has_small_sides = !is_parameter_view(g, operands[0]) && !is_parameter_view(g, operands[1]);
+    for (int axis = last - 1; axis < terms.rank; axis++)
+        has_small_sides &= dim_length(g, terms.dims[axis]) >= 0 &&
+                           dim_length(g, terms.dims[axis]) <= LONGEST_SMALL_SIDE;
+    if (!has_small_sides && (count < 0 || count > MOST_ELEMENTS_PER_SMALL_MATMUL))
         return NO_REF;
     Ref columns = reshape(g, operands[0], shape_with(g, left, shape.rank, DIM_ONE));
     Ref rows = reshape(g, operands[1], shape_with(g, right, last - 1, DIM_ONE));

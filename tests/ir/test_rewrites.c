@@ -103,6 +103,7 @@ REWRITES(work_on_scalars_is_not_done_for_each_row,
 
 REWRITES(stacks_of_small_matrices_stay_row_local,
     {"small @ small", "reshape reshape mul sum"},
+    {"(small[:, None] - small) @ small", "reshape sub broadcast reshape reshape mul sum"},
     {"large @ large", "matmul"},
     {"large[:, :1] @ W", "slice reshape matmul reshape"},
     {"large @ W", "reshape matmul reshape"})

@@ -64,6 +64,7 @@ EXPRESSIONS = {
         "cube[1, :2, 1:]",
         "cube[..., 0]",
         "x[:, None, :] * x[:, :, None]",
+        "(x[:, None, :] - x[None, :, :]) * (t - t.T)[..., None] + (x[:, None] * x)",
         "reshape(cube, [-1, 2])",
         "reshape(x, [x.shape[0], 1, 3])",
         "transpose(cube, [1, 2, 0])",

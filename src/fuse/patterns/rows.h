@@ -8,7 +8,9 @@
 #define PATTERN_ROWS(X)                                       \
     X(rewrite_activations, "activation with its derivatives") \
     X(rewrite_fourier_features, "Fourier features")           \
+    X(rewrite_pair_tables, "matmul of a table of pairs")      \
     X(rewrite_single_columns, "matmul of a single column")    \
+    X(rewrite_joined_rows, "network on joined rows")          \
     X(rewrite_biases, "bias + activation")                    \
     X(rewrite_multiply_adds, "multiply-add")
 

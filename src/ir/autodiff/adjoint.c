@@ -14,9 +14,15 @@ static Ref sum_to(Graph *g, Ref adjoint, Ref y, int i) {
     AxisMap map = axis_map(g, y, i);
     Shape shape = shape_of(g, operand_of(g, y, i));
     AxisSet repeated = axis_bit(shape_of(g, y).rank) - 1;
-    for (int axis = 0; axis < map.rank; axis++)
-        repeated &= shape.dims[axis] == DIM_ONE ? repeated : ~map.axes[axis].into;
-    return reshape(g, reduce(g, OP_SUM, broadcast(g, adjoint, shape_of(g, y)), repeated), shape);
+    Shape own = shape; /* but with the sizes of `y`, which may have other names */
+    for (int axis = 0; axis < map.rank; axis++) {
+        if (shape.dims[axis] == DIM_ONE)
+            continue;
+        repeated &= ~map.axes[axis].into;
+        own.dims[axis] = shape_of(g, y).dims[map.axes[axis].to];
+    }
+    Ref sum = reduce(g, OP_SUM, broadcast(g, adjoint, shape_of(g, y)), repeated);
+    return broadcast(g, reshape(g, sum, own), shape);
 }
 
 static Ref product_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {

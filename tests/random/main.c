@@ -101,15 +101,18 @@ static bool check_seed(const Options *options, jf_device *device, long seed) {
     return true;
 }
 
-/* A back end that falls back to the interpreter would agree with it all too well. */
+/* A back end that falls back to the interpreter would agree with it all too well, for this graph
+ * and all after it. So another worker takes over. */
 static void fail_on_warning(void *user, const char *message) {
+    (void)user;
     printf("# Warning: %s\n", message);
-    ((Progress *)user)->failed++;
+    fflush(stdout);
+    _exit(EXIT_FAILURE);
 }
 
 static int work(const Options *options, Progress *progress, int job) {
     jf_device *device;
-    jf_device_options device_options = {.log = fail_on_warning, .log_user = progress};
+    jf_device_options device_options = {.log = fail_on_warning};
     bool stands_in = strcmp(options->device, "standin") == 0;
     if (stands_in) { /* not by use_standin(), so that this runs where there is no cmocka */
         setenv("JETFUSE_CUDA_DRIVER", STANDIN_LIBRARY, 1);

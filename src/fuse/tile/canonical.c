@@ -126,7 +126,7 @@ static void order_matmuls(Arena *arena, const TileMap *old, TileMap *map) {
 TileMap canonical_map(Arena *arena, const TileMap *map) {
     Sorter s = {arena, map->body.items, structural_keys(arena, &map->body),
                 ARENA_NEW(arena, int, map->body.count)};
-    LIST(Store) stores = {0};
+    LIST(Store) stores = {ARENA_NEW(arena, Store, map->body.count), .capacity = map->body.count};
     for (int at = 0; at < map->body.count; at++) {
         s.places[at] = NOT_YET;
         if (s.steps[at].kind == STEP_STORE)

@@ -7,6 +7,7 @@
 #include <jetfuse/buffer.h>
 #include <jetfuse/builtins.h>
 #include <jetfuse/device.h>
+#include <jetfuse/export.h>
 #include <jetfuse/geometry.h>
 #include <jetfuse/graph.h>
 #include <jetfuse/lang.h>

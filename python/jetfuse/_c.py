@@ -36,6 +36,7 @@ COUNTERS = (
     *("compiles", "cache_hits", "launches", "allocations", "waits", "submissions"),
     *("bytes_held", "compiled_ahead"),
 )
+EXPORT_TARGETS = ("c", "cuda")
 STOPS = ("running", "steps", "target", "converged", "stalled", "callback", "not_finite")
 
 
@@ -88,6 +89,17 @@ class TrainerOptions(ctypes.Structure):
         ("callback", pointer),
         ("user", pointer),
         ("no_history", c_bool),
+    )
+
+
+class ExportOptions(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("name", c_char_p),
+        ("target", c_int),
+        ("fortran", c_bool),
+        ("outputs", c_char_p),
+        ("arguments", c_char_p),
     )
 
 
@@ -220,6 +232,7 @@ SLOW: Signatures = {
     "jf_program_run_outputs": (status, pointer, text),
     "jf_program_buffer": (status, pointer, text, pointer),
     "jf_program_dump": (status, pointer, c_int, text, pointer),
+    "jf_export": (status, pointer, text, pointer),
     "jf_trainer_destroy": (None, pointer),
     "jf_trainer_check": (status, pointer, pointer),
     "jf_trainer_next_window": (status, pointer),

@@ -40,6 +40,11 @@ class Variable:
         self.declared = [size if isinstance(size, int) else None for size in declared]
         self.shape: tuple[int, ...] | None = None  # of the array that it was last given
         self.lender: Framework | None = None
+        self.was_passed = False  # to a run, rather than set
+
+    @property
+    def holds_points(self) -> bool:
+        return self.is_input and self.was_passed and None in self.declared
 
     def fit(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """N numbers may stand for [N, 1], and one number for [1]."""
@@ -59,6 +64,10 @@ class Plan(NamedTuple):
     names: bytes
     results: list[Result]
     in_place: bool  # the kernels write the results themselves, so that none is copied
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(names.replace(",", " ").split() if isinstance(names, str) else names)
 
 
 def _files() -> Any:
@@ -92,15 +101,14 @@ class Program:
         unfused: bool = False,
     ) -> None:
         self.dtype = dtype_word(dtype)
-        named = outputs.replace(",", " ").split() if isinstance(outputs, str) else outputs
-        self.outputs = graph.outputs if named is None else tuple(named)
+        self.outputs = graph.outputs if outputs is None else _names(outputs)
         if whole(seed, "the seed", bits=65) < 0:
             raise ArgumentError(f"the seed is {seed}, not 0 or more")
         options = _c.Options(
             ctypes.sizeof(_c.Options),
             _c.DTYPES.index(self.dtype),
             choice(precision, _c.PRECISIONS, "the precision"),
-            None if named is None else encode(",".join(self.outputs)),
+            None if outputs is None else encode(",".join(self.outputs)),
             seed,
             unfused,
         )
@@ -113,7 +121,7 @@ class Program:
             self._handle = handle.value
 
         self._graph, self._sync_interval = graph, sync_interval
-        self._sizes, self._all_required = graph.sizes, named is not None
+        self._sizes, self._all_required = graph.sizes, outputs is not None
         self._variables = {
             name: Variable(name, graph[name].shape, is_input, self.dtype)
             for names, is_input in ((graph.inputs, True), (graph.params, False))
@@ -165,7 +173,7 @@ class Program:
                 return
         self._copy(variable, (framework or NUMPY).to_host(array))
 
-    def _give(self, data: Mapping[str, Any]) -> None:
+    def _give(self, data: Mapping[str, Any], to_run: bool) -> None:
         home, device = None, self.device
         for name, array in data.items():
             variable = self._variables.get(name)
@@ -182,6 +190,7 @@ class Program:
                 and self._lend(variable, array, framework)
             ):
                 self._convert(variable, array, framework)
+            variable.was_passed = to_run
             shape = array.shape if framework else () if type(array) is float else np.shape(array)
             if shape != variable.shape:
                 variable.shape = shape
@@ -217,7 +226,7 @@ class Program:
         """
         try:
             with self.device._lock:
-                self._give({**(data or {}), **more})
+                self._give({**(data or {}), **more}, to_run=False)
         finally:
             self.device._tidy()
 
@@ -307,7 +316,7 @@ class Program:
         device, handle = self.device, self._handle
         try:
             with device._lock:
-                self._give(data)
+                self._give(data, to_run=True)
                 plan, home = self._plans.get(names) or self._plan(names), self._home
                 if not plan.in_place:
                     return self._compute_and_copy(plan)
@@ -399,6 +408,32 @@ class Program:
         with self.device._lock:
             self._forget_shapes()
             self.device._use(_files().jf_checkpoint_load, self._trainer.handle, encode(path))
+
+    def export(
+        self,
+        folder: Path,
+        *,
+        name: str = "field",
+        target: str = "c",
+        fortran: bool = False,
+        outputs: str | Iterable[str] | None = None,
+        arguments: str | Iterable[str] = (),
+    ) -> None:
+        """Writes the outputs as a C or CUDA function that needs no jetfuse, as `jetfuse export`.
+
+        The parameters are built in, and so are the inputs that have a default or were set. Points
+        that were only passed to a run stay arguments, as do the inputs in `arguments`.
+        """
+        points = [key for key, variable in self._variables.items() if variable.holds_points]
+        options = _c.ExportOptions(
+            ctypes.sizeof(_c.ExportOptions),
+            encode(name),
+            choice(target, _c.EXPORT_TARGETS, "the target"),
+            fortran,
+            None if outputs is None else encode(",".join(_names(outputs))),
+            encode(",".join([*points, *_names(arguments)])),
+        )
+        self._use(_c.slow.jf_export, encode(folder), ctypes.byref(options))
 
     # ---- Looking inside ----
 

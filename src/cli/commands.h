@@ -7,6 +7,7 @@
 int command_run(const Options *options);
 int command_train(const Options *options);
 int command_dump(const Options *options);
+int command_export(const Options *options);
 int command_info(const Options *options);
 int command_cache(const Options *options);
 

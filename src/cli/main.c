@@ -21,6 +21,11 @@ static const Command COMMANDS[] = {
      "  jetfuse dump model.jf N=200 --stage plan --train\n"
      "  jetfuse dump model.jf N=200 --stage cuda --arch sm_86 > kernels.cu\n",
      command_dump},
+    {"export", EXPORT, "FILE.jf [DATA...] [OPTION...]",
+     "Write a trained graph as C or CUDA that needs no jetfuse",
+     "  jetfuse export model.jf trained.npz --name field -o exported\n"
+     "  jetfuse export model.jf trained.npz --dtype f64 --fortran -o exported\n",
+     command_export},
     {"info", INFO, "[OPTION...]", "Describe the devices, the compilers and the kernel cache", NULL,
      command_info},
     {"cache", CACHE, "clear", "Empty the kernel cache", NULL, command_cache},
@@ -64,8 +69,8 @@ static int perform(const char *name, bool help, int argc, char **argv) {
     while (command < COMMANDS + COMMAND_COUNT && strcmp(command->name, name) != 0)
         command++;
     if (command == COMMANDS + COMMAND_COUNT)
-        return usage_error(NULL, "'%s' is no command; they are run, train, dump, info and cache",
-                           name);
+        return usage_error(
+            NULL, "'%s' is no command; they are run, train, dump, export, info and cache", name);
     Options options;
     if (options_parse(&options, command, argc, argv) != 0)
         return EXIT_USAGE;

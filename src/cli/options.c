@@ -13,6 +13,7 @@
 const char *const OPTIMIZER_NAMES[] = {"adam", "sgd", "lbfgs", "lm", "soap", NULL};
 static const char *const DTYPES[] = {"", "f32", "f64", NULL};
 static const char *const PRECISIONS[] = {"", "exact", "tf32", "f16", NULL};
+static const char *const TARGETS[] = {"c", "cuda", NULL};
 static const char *const STAGES[] = {"ir",     "plan",      "dot",   "cuda",     "ptx",
                                      "c",      "partition", "tile",  "schedule", "layout",
                                      "module", "jf",        "graph", NULL};
@@ -35,9 +36,9 @@ enum { GRAPH = RUN | TRAIN | DUMP, ANY = ~0, MOST_THREADS = 1024 };
 
 // clang-format off
 static const Option OPTIONS[] = {
-    {"-o", "FILE", RUN | TRAIN, TEXT, FIELD(result_path),
-     "write the results to a .npz, .mat, .csv, .npy, NIfTI or\nVTK (.vtu, .vtk) file"},
-    {"--output", "A,B", GRAPH, TEXT, FIELD(outputs),
+    {"-o", "PATH", RUN | TRAIN | EXPORT, TEXT, FIELD(result_path),
+     "write the results to a .npz, .mat, .csv, .npy, NIfTI or\nVTK (.vtu, .vtk) file; or an export into this folder"},
+    {"--output", "A,B", GRAPH | EXPORT, TEXT, FIELD(outputs),
      "the named values to compute (default: the file's outputs)"},
     {"--plot", "FILE.png", RUN | TRAIN, TEXT, FIELD(plot_path),
      "draw the outputs and, after training, the loss"},
@@ -53,6 +54,12 @@ static const Option OPTIONS[] = {
      "jf: the graph, with its functions expanded", STAGES},
     {"--arch", "ARCH", DUMP, TEXT, FIELD(arch), "the target, such as sm_86 or cpu (default: the device)"},
     {"--train", NULL, DUMP, FLAG, FIELD(train), "show a training step of the first stage"},
+
+    {"--name", "NAME", EXPORT, TEXT, FIELD(name), "of the function and its files (default: field)"},
+    {"--target", "TARGET", EXPORT, WORD, FIELD(target), "c (default) or cuda", TARGETS},
+    {"--fortran", NULL, EXPORT, FLAG, FIELD(fortran), "also write a Fortran module with the interface"},
+    {"--arguments", "A,B", EXPORT, TEXT, FIELD(arguments),
+     "inputs that stay arguments, though they have data or a\ndefault"},
 
     {"--optimizer", "NAME", TRAIN | DUMP, WORD, FIELD(optimizer),
      "adam, sgd, soap, lbfgs or lm: run this one alone, with\nthe settings of the recipe's first such stage",
@@ -75,11 +82,11 @@ static const Option OPTIONS[] = {
      .least = 1, .most = INT64_MAX},
     {"--resume", "FILE.npz", TRAIN, TEXT, FIELD(resume_path), "go on from a checkpoint"},
 
-    {"--seed", "N", GRAPH, COUNT, FIELD(seed), "for parameters and draws (default 0)",
+    {"--seed", "N", GRAPH | EXPORT, COUNT, FIELD(seed), "for parameters and draws (default 0)",
      .most = INT64_MAX},
-    {"--device", "DEVICE", GRAPH, TEXT, FIELD(device),
+    {"--device", "DEVICE", GRAPH | EXPORT, TEXT, FIELD(device),
      "auto (default), cpu, cuda, cuda:N or interpreter"},
-    {"--dtype", "TYPE", GRAPH, WORD, FIELD(dtype), "f32 (default) or f64", DTYPES},
+    {"--dtype", "TYPE", GRAPH | EXPORT, WORD, FIELD(dtype), "f32 (default) or f64", DTYPES},
     {"--precision", "LEVEL", GRAPH, WORD, FIELD(precision),
      "exact (default), or tf32 or f16 for faster f32 products", PRECISIONS},
     {"--threads", "N", GRAPH | INFO, COUNT, FIELD(threads),
@@ -91,7 +98,7 @@ static const Option OPTIONS[] = {
      "run these kernels, a dump that you have edited or a folder\nof them, in place of those that they came from"},
     {"--profile", NULL, RUN | TRAIN, FLAG, FIELD(profile),
      "print each kernel's time, registers and shared memory"},
-    {"--quiet", NULL, RUN | TRAIN, FLAG, FIELD(quiet), "print no progress and no notes"},
+    {"--quiet", NULL, RUN | TRAIN | EXPORT, FLAG, FIELD(quiet), "print no progress and no notes"},
     {"--help", NULL, ANY, FLAG, FIELD(help), "print this"},
 };
 // clang-format on

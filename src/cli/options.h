@@ -9,7 +9,7 @@
 enum { EXIT_USAGE = 2, NOT_GIVEN = -1 };
 
 /* Bits, so that an option can name the commands that take it. */
-typedef enum { RUN = 1, TRAIN = 2, DUMP = 4, INFO = 8, CACHE = 16 } CommandKind;
+typedef enum { RUN = 1, TRAIN = 2, DUMP = 4, INFO = 8, CACHE = 16, EXPORT = 32 } CommandKind;
 
 /* Beyond the library's stages of a dump: the graph as a .jf file, and a second name for ir. */
 enum { DUMP_JF = JF_DUMP_MODULE + 1, DUMP_GRAPH };
@@ -47,6 +47,10 @@ typedef struct {
     int stage; /* NOT_GIVEN */
     const char *arch;
     bool train;
+
+    const char *name, *arguments;
+    int target;
+    bool fortran;
 } Options;
 
 struct Command {

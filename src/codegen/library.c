@@ -162,9 +162,18 @@ static void link_kernels(Linker *linker, const char *kernels, bool ahead) {
         link_name(linker, arena_printf(linker->text->arena, "operator%c", *symbol), 9, ahead);
 }
 
+static Linker start_linker(const Library *library, Text *text) {
+    return (Linker){library, text, ARENA_NEW(text->arena, Progress, library->definitions.count),
+                    ARENA_NEW(text->arena, bool, library->definitions.count), true};
+}
+
+void library_define(const Library *library, Text *text, const char *code) {
+    Linker linker = start_linker(library, text);
+    link_kernels(&linker, code, false);
+}
+
 void library_link(const Library *library, Text *text, const char *kernels) {
-    Linker linker = {library, text, ARENA_NEW(text->arena, Progress, library->definitions.count),
-                     ARENA_NEW(text->arena, bool, library->definitions.count), true};
+    Linker linker = start_linker(library, text);
     link_kernels(&linker, kernels, true);
     text_printf(text, "%s\n// ---- Helpers ----\n", kernels);
     linker.stands_off = true;

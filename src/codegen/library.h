@@ -31,4 +31,7 @@ const char *library_find(const Library *library, const char *name);
 /* Writes the types and prototypes that `kernels` need, then those, then the helpers. */
 void library_link(const Library *library, Text *text, const char *kernels);
 
+/* Writes only what `code` needs, each definition before its first use. */
+void library_define(const Library *library, Text *text, const char *code);
+
 #endif

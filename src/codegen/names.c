@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* Keywords, common macros, and what generated code itself declares or calls. */
-static const char RESERVED[] =
+/* Of C, C++ and CUDA, with the common macros. */
+static const char KEYWORDS[] =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
     " constinit continue decltype default delete do double dynamic_cast else enum explicit export"
@@ -16,13 +16,25 @@ static const char RESERVED[] =
     " this thread_local throw true try typedef typeid typename typeof union unsigned using virtual"
     " void volatile wchar_t while xor xor_eq"
     " linux unix i386 errno stdin stdout stderr assert offsetof math_errhandling vector pixel"
-    " threadIdx blockIdx blockDim gridDim warpSize min"
+    " threadIdx blockIdx blockDim gridDim warpSize min ";
+
+/* What generated code itself declares. */
+static const char RESERVED[] =
     " a arguments at block column copy first first_row first_tile flat fragment job kernel_block"
     " lanes last_tile layer live_rows member partial region row scratch slice spill staged staging"
     " strip team term thread tile tile_step turn walk wanted warp_shared writes ";
 
+static bool is_listed(const char *list, const char *name) {
+    for (const char *at = list; *name && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[strlen(name)] == ' ')
+            return true;
+    return false;
+}
+
+bool is_keyword(const char *name) { return is_listed(KEYWORDS, name); }
+
 static bool is_reserved(const Library *library, const char *name) {
-    if (library_find(library, name) || strstr(RESERVED, arena_printf(library->arena, " %s ", name)))
+    if (library_find(library, name) || is_keyword(name) || is_listed(RESERVED, name))
         return true;
     size_t length = strlen(name);
     for (int op = 0; op < OP_COUNT; op++) /* the functions of the C library that kernels call */

@@ -10,6 +10,9 @@ typedef struct Scope {
     Table names;
 } Scope;
 
+/* Whether C, C++ or CUDA, or a common macro, keeps the name for itself. */
+bool is_keyword(const char *name);
+
 /* An identifier like `wanted` that is new in the scope, and means nothing to a compiler or to the
  * library. */
 const char *claim_name(const Library *library, Scope *scope, const char *wanted);

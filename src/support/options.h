@@ -14,6 +14,7 @@
 #define FIRST_END_jf_stage tolerance
 #define FIRST_END_jf_trainer_options no_history
 #define FIRST_END_jf_panel equal_scales
+#define FIRST_END_jf_export_options arguments /* which came later, and ended there */
 
 #define FIRST_SIZE(type)                                                                         \
     ((offsetof(type, FIRST_END_##type) + sizeof(((type *)0)->FIRST_END_##type) + alignof(type) - \

@@ -56,6 +56,7 @@ def test_structs_and_enums_have_their_declared_layout():
     enums = {
         "JF_": (_c.DTYPES, _c.ROLES, _c.COUNTERS),
         "JF_PRECISION_": (_c.PRECISIONS,),
+        "JF_EXPORT_": (_c.EXPORT_TARGETS,),
         "JF_ITEM_": (_c.ITEM_KINDS,),
         "JF_DUMP_": (_c.DUMP_STAGES,),
         "JF_STOP_": (("", *_c.STOPS[1:]),),

@@ -1,6 +1,7 @@
 """Running and training from Python, with NumPy's arrays and with those of any other library."""
 
 import _thread
+import ctypes
 import gc
 import os
 import signal
@@ -281,6 +282,21 @@ def test_checkpoints_and_files(tmp_path):
     np.savez(tmp_path / "points.npz", at=np.zeros((7, 1)))
     first.load(tmp_path / "points.npz")
     assert first.run("u").shape == (7, 1)
+
+
+def test_an_export_has_the_trained_weights_and_takes_the_points_of_a_run(tmp_path):
+    program, at, u = fitter(), column(0.25, 0.5), column(0, 0)
+    program.train(progress=False)
+    program.run("u", at=[0.0])
+    program.export(tmp_path, name="fit")
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "fit.c", "-lm", "-o", "fit.so"], cwd=tmp_path, check=True
+    )
+    ctypes.CDLL(str(tmp_path / "fit.so")).fit(ctypes.c_int64(2), at.ctypes, u.ctypes)
+    np.testing.assert_allclose(u, program.run("u", at=at), atol=1e-6)
+    program["at"] = at
+    with pytest.warns(RuntimeWarning, match="field takes no input"):
+        program.export(tmp_path)
 
 
 def test_dumps():

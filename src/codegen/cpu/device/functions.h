@@ -42,7 +42,7 @@ INLINE vec vec_floor(vec a) {
 INLINE vec vec_ceil(vec a) { return -vec_floor(-a); }
 
 #define BY_LANE(expression)                      \
-    ({                                           \
+    __extension__({                              \
         vec x;                                   \
         for (int lane = 0; lane < LANES; lane++) \
             x[lane] = expression;                \

@@ -17,7 +17,7 @@ static jf_status check_formulas(const Formulas *formulas) {
 /* The fields of the struct of arguments that a source declares, with its arrays of structs. */
 static int64_t declared_fields(const char *source) {
     const char *end = strstr(source, "} Arguments0;"), *at = end;
-    while (at && at > source && strncmp(at, "typedef", strlen("typedef")) != 0)
+    while (at && at > source && strncmp(at, "typedef struct", strlen("typedef struct")) != 0)
         at--;
     int64_t outer = 0, inner = 0, depth = 0;
     for (; at < end; at++) {

@@ -19,5 +19,16 @@ foreach(device cpu standin cuda)
   add_test(NAME random_forced_${device}
            COMMAND random_graphs --device ${device} --force --seeds ${forced_seeds})
 endforeach()
+
+# Families that keep their budget of kernels and workspace; the others are checked by value alone.
+set(fused_families normed_networks,point_sets)
+add_test(NAME random_budgets COMMAND random_graphs --family ${fused_families} --budget --seeds 0:20)
+add_test(NAME random_families_interpreter
+         COMMAND random_graphs --family all --device interpreter --seeds 0:20)
+if(NOT JETFUSE_SANITIZE)
+  add_test(NAME random_families_cpu COMMAND random_graphs --family all --seeds 0:10)
+endif()
+add_test(NAME random_families_gpu COMMAND random_graphs --family all --device cuda --seeds 0:30)
 add_test(NAME random_gpu COMMAND random_graphs --device cuda --seeds 0:30)
-set_tests_properties(random_gpu random_forced_cuda PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(random_gpu random_forced_cuda random_families_gpu
+                     PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,5 +1,5 @@
 /* Runs random graphs in worker processes, so that a crash or a hang is a finding like any other. */
-#include "random/judge.h"
+#include "random/families.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -17,6 +17,10 @@ static const char usage[] =
     "Checks random graphs against the interpreter, and prints each failure as a small .jf file.\n"
     "Each program has first run at other row counts of the same classes.\n\n"
     "  --seeds FIRST:END  default 0:100; odd seeds give networks, even ones any operations\n"
+    "  --family NAMES     instead, graphs of these families in turn, parted by commas, or all:\n"
+    "                     rows, pairs, bodies, ode_steps, small_matrices, ensembles, subdomains,\n"
+    "                     dimensions, normed_networks, point_sets\n"
+    "  --budget           only plan a family's graphs, and check their kernels and workspace\n"
     "  --step N           take every Nth seed\n"
     "  --device NAME      cpu (the default), cuda, standin (CUDA source on the host), or\n"
     "                     interpreter, whose derivatives are compared with finite differences\n"
@@ -30,13 +34,15 @@ static const char usage[] =
     "  --generate         only generate kernels, for several targets, without running them\n"
     "  --print            print the graphs instead of running them\n";
 
-enum { MOST_JOBS = 64, SECONDS_PER_GRAPH = 900, EXIT_SKIPPED = 77 };
+enum { MOST_JOBS = 64, MOST_FAMILIES = 32, SECONDS_PER_GRAPH = 900, EXIT_SKIPPED = 77 };
 
 typedef struct {
     long first, end, step, jobs, shrink;
     const char *device;
     time_t deadline; /* or 0 */
-    int all, print, generate, force, precision;
+    int all, print, generate, force, precision, budget;
+    const Family *families[MOST_FAMILIES];
+    int family_count;
 } Options;
 
 /* Shared by all processes. */
@@ -55,7 +61,7 @@ static bool check(const Options *options, long seed, Sketch sketch, Judge judge,
     Verdict result = judge(&sketch, variant);
     if (result.outcome == RIGHT)
         return true;
-    if (result.outcome == WRONG) {
+    if (result.outcome == WRONG && !options->budget) { /* a smaller graph has another budget */
         shrink(&sketch, judge, variant, (int)options->shrink);
         Verdict small = judge(&sketch, variant);
         result = small.outcome == WRONG ? small : result;
@@ -72,11 +78,16 @@ static bool check(const Options *options, long seed, Sketch sketch, Judge judge,
 static bool check_seed(const Options *options, jf_device *device, long seed) {
     Sketch sketch;
     Random random = (Random)seed;
-    (seed % 2 ? generate_network : generate_tensors)(&sketch, &random);
+    if (options->family_count)
+        options->families[seed % options->family_count]->generate(&sketch, &random);
+    else
+        (seed % 2 ? generate_network : generate_tensors)(&sketch, &random);
     if (options->print) {
         print_sketch(&sketch);
         return true;
     }
+    if (options->budget)
+        return check(options, seed, sketch, judge_by_budget, (Variant){.dtype = JF_F32});
     if (strcmp(options->device, "interpreter") == 0)
         return check(options, seed, sketch, judge_by_differences, (Variant){.dtype = JF_F64}) &&
                check(options, seed, sketch, judge_by_interpreter, (Variant){.dtype = JF_F32});
@@ -84,7 +95,7 @@ static bool check_seed(const Options *options, jf_device *device, long seed) {
     bool trainable = sketch.loss != NO_LINE && sketch.sizes[0] && sketch.sizes[1] &&
                      strstr(sketch_text(&sketch), "param");
     int chosen = one_in(&random, 3) && !options->precision;
-    chosen |= (seed % 2 == 0 && one_in(&random, 8)) << 1;
+    chosen |= (seed % 2 == 0 && !options->family_count && one_in(&random, 8)) << 1;
     chosen |= (trainable && one_in(&random, 2)) << 2;
     Judge judge = options->generate ? judge_by_generating : judge_by_interpreter;
     for (int way = 0; way < (trainable ? 8 : 4); way++) {
@@ -164,10 +175,24 @@ static void supervise(const Options *options, Progress *progress) {
     }
 }
 
+static bool add_families(Options *options, char *names) {
+    for (const char *name; (name = strsep(&names, ","));) {
+        int before = options->family_count;
+        for (int i = 0; family_at(i) && options->family_count < MOST_FAMILIES; i++)
+            if (strcmp(name, "all") == 0 || strcmp(name, family_at(i)->name) == 0)
+                options->families[options->family_count++] = family_at(i);
+        if (options->family_count == before)
+            return false;
+    }
+    return true;
+}
+
 static bool read_options(int argc, char **argv, Options *options) {
     const struct option names[] = {{"all", no_argument, &options->all, true},
                                    {"generate", no_argument, &options->generate, true},
                                    {"force", no_argument, &options->force, true},
+                                   {"budget", no_argument, &options->budget, true},
+                                   {"family", required_argument, NULL, 'f'},
                                    {"print", no_argument, &options->print, true},
                                    {"tf32", no_argument, &options->precision, JF_PRECISION_TF32},
                                    {"f16", no_argument, &options->precision, JF_PRECISION_F16},
@@ -181,7 +206,7 @@ static bool read_options(int argc, char **argv, Options *options) {
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;) {
         char *rest = "";
         long number = optarg ? strtol(optarg, &rest, 10) : 0;
-        if (option == '?')
+        if (option == '?' || (option == 'f' && !add_families(options, optarg)))
             return false;
         if (option == 'd')
             options->device = optarg;
@@ -194,7 +219,8 @@ static bool read_options(int argc, char **argv, Options *options) {
         options->shrink = option == 'k' ? number : options->shrink;
         options->deadline = option == 'e' ? time(NULL) + number : options->deadline;
     }
-    return optind == argc && options->step > 0 && options->jobs > 0 && options->jobs <= MOST_JOBS;
+    return optind == argc && options->step > 0 && options->jobs > 0 && options->jobs <= MOST_JOBS &&
+           (options->family_count || !options->budget);
 }
 
 int main(int argc, char **argv) {

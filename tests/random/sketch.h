@@ -23,11 +23,18 @@ typedef struct {
     Claim claim;
 } Line;
 
+/* The most that its plan may take, whatever the rows. */
+typedef struct {
+    int kernels;
+    int numbers_per_row; /* of workspace */
+} Budget;
+
 typedef struct {
     Line lines[MOST_LINES];
     int count;
     int loss; /* a line, or NO_LINE */
     int64_t sizes[SIZE_NAMES];
+    Budget budget; /* of a family's */
 } Sketch;
 
 /* Both return the new line. `shape` is as between brackets, and empty for a scalar. */

@@ -55,6 +55,9 @@ Ref diagonal_mask(Graph *g, Shape shape, int64_t offset);
 /* jf_d(), with errors that start with `what`. */
 jf_value derivative_by_column(Graph *g, const char *what, jf_value u, jf_value x);
 
+/* jf_gradient() of a column as one value, if there are many directions; else NO_VALUE. */
+jf_value stacked_gradient(Graph *g, jf_value u, jf_value points);
+
 /* ---- shape_text.c ---- */
 
 /* Reads "N, 3". With a `source`, one size may be -1: what remains of its elements. */

@@ -25,7 +25,7 @@ static int next_order(Graph *g, const char *what, Ref u, int added) {
 static jf_value leave_with(Graph *g, DerivativeKind kind, Ref result, Jet asked, Ref x, int joined,
                            int order) {
     Ref u = asked.of;
-    Shape shape = shape_of(g, kind == DERIVATIVE_GRAD ? x : u);
+    Shape shape = shape_of(g, kind == DERIVATIVE_GRAD || kind == DERIVATIVE_GRADIENT ? x : u);
     set_deriving(g, true);
     result = result == NO_REF ? filled(g, 0, shape) : reshape(g, result, shape);
     Ref ref = graph_node(
@@ -59,16 +59,38 @@ jf_value derivative_by_column(Graph *g, const char *what, jf_value u, jf_value x
 
 jf_value jf_d(jf_graph *g, jf_value u, jf_value x) { return derivative_by_column(g, "d", u, x); }
 
-/* Each direction of a Laplacian must lead to `u`, and keep the rows apart. */
-static void require_directions(Graph *g, Word laplacian, Ref u) {
-    Word all = word_at(g, laplacian).directions, rest = all;
+/* Each direction that `word` is over must lead to `u`, and keep the rows apart. */
+static void require_directions(Graph *g, const char *what, Word word, Ref u) {
+    Word all = word_at(g, word).directions, rest = all;
     for (int i = 0; rest; rest = word_at(g, rest).rest, i++) {
-        bool leads = word_is(g, laplacian, WORD_STACKED_LAPLACIAN)
-                         ? reaches(reach_of(g, all, u), i)
-                         : row_derivative(g, "laplacian", word_first(g, rest), u) != NO_REF;
+        bool leads = word_is(g, word, WORD_LAPLACIAN)
+                         ? row_derivative(g, what, word_first(g, rest), u) != NO_REF
+                         : reaches(reach_of(g, all, u), i);
         if (!leads)
-            require_computed_from(g, "laplacian", u, word_at(g, rest).variable);
+            require_computed_from(g, what, u, word_at(g, rest).variable);
     }
+}
+
+jf_value stacked_gradient(Graph *g, jf_value u, jf_value points) {
+    ENTER_BUILDER(g, NO_VALUE);
+    Ref value = builder_operand(g, "gradient", u), x = builder_operand(g, "gradient", points);
+    Directions directions = {0};
+    add_directions(g, "gradient", value, x, &directions);
+    Word all = EMPTY_WORD;
+    bool in_order = true; /* as a word lists them, and so as the stack has them */
+    for (int i = directions.count - 1; i >= 0 && in_order; i--) {
+        Direction own = directions.items[i];
+        in_order = !own.negated && words_commute(g, own.word, directions.items[0].word);
+        all = in_order ? word_product(g, own.word, all) : all;
+        in_order = in_order && word_first(g, all) == own.word;
+    }
+    if (!in_order || !takes_stack(g, all, value))
+        return builder_leave(g, NO_REF);
+    Word word = word_over(g, WORD_STACK, all);
+    require_directions(g, "gradient", word, value);
+    int order = next_order(g, "gradient", value, 1);
+    return leave_with(g, DERIVATIVE_GRADIENT, tangent(g, word, value), (Jet){value, word}, x, 1,
+                      order);
 }
 
 jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
@@ -90,8 +112,9 @@ jf_value jf_laplacian(jf_graph *g, jf_value u, int count, const jf_value *xs) {
                        "laplacian: the variables must be inputs and draws, or one computed value");
         word = word_product(g, word, direction->word);
     }
-    word = laplacian_word(g, word, value);
-    require_directions(g, word, value);
+    word =
+        word_over(g, takes_stack(g, word, value) ? WORD_STACKED_LAPLACIAN : WORD_LAPLACIAN, word);
+    require_directions(g, "laplacian", word, value);
     Ref result = tangent(g, word, value);
     return leave_with(g, DERIVATIVE_LAPLACIAN, result, (Jet){value, word}, all, count, order);
 }

@@ -81,7 +81,8 @@ jf_value jf_gradient(jf_graph *g, jf_value u, jf_value points) {
     Coordinates p = {g, "gradient", .points = points};
     if (!find_coordinates(&p))
         return NO_VALUE;
-    return reshape_like(g, partials(&p, scalar_field(&p, u)), points, 1, points);
+    jf_value field = scalar_field(&p, u), stack = stacked_gradient(g, field, points);
+    return stack.node ? stack : reshape_like(g, partials(&p, field), points, 1, points);
 }
 
 jf_value jf_jacobian(jf_graph *g, jf_value w, jf_value points) {

@@ -94,6 +94,19 @@ AxisMap axis_map(const Graph *g, Ref node, int operand) {
     return map;
 }
 
+bool keeps_rows_apart(const Graph *g, Ref node) {
+    for (int i = 0; i < operands_read(op_of(g, node)); i++) {
+        AxisMap map = axis_map(g, node, i);
+        for (int axis = 0; axis < map.rank; axis++) {
+            AxisFate own = map.axes[axis];
+            if (own.to == 0 && own.use != AXIS_BROADCAST && (axis || own.use != AXIS_KEPT))
+                return false;
+        }
+    }
+    return op_of(g, node) == OP_RESHAPE ? kept_axis(g, node, 0, 0) == 0
+                                        : op_info[op_of(g, node)].arity > 0;
+}
+
 int kept_axis(const Graph *g, Ref node, int operand, int axis) {
     AxisMap map = axis_map(g, node, operand);
     return axis < map.rank && map.axes[axis].use == AXIS_KEPT ? map.axes[axis].to : NO_AXIS;

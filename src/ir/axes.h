@@ -37,6 +37,9 @@ typedef struct {
 
 AxisMap axis_map(const Graph *g, Ref node, int operand);
 
+/* Whether each row of a node is made from that row of some operands and the whole of the others. */
+bool keeps_rows_apart(const Graph *g, Ref node);
+
 /* The axis of the result that an axis of the operand is kept as, or NO_AXIS. */
 int kept_axis(const Graph *g, Ref node, int operand, int axis);
 

@@ -188,8 +188,10 @@ static const char *axes_phrase(Printer *p, Ref ref) {
 }
 
 static const char *atom_phrase(Printer *p, Ref ref) {
-    static const char *const derivatives[] = {
-        [DERIVATIVE_D] = "d", [DERIVATIVE_LAPLACIAN] = "laplacian", [DERIVATIVE_GRAD] = "grad"};
+    static const char *const derivatives[] = {[DERIVATIVE_D] = "d",
+                                              [DERIVATIVE_LAPLACIAN] = "laplacian",
+                                              [DERIVATIVE_GRADIENT] = "gradient",
+                                              [DERIVATIVE_GRAD] = "grad"};
     static const char *const distributions[] = {[DISTRIBUTION_NORMAL] = "normal",
                                                 [DISTRIBUTION_UNIFORM] = "uniform",
                                                 [DISTRIBUTION_HALTON] = "halton",

@@ -90,18 +90,7 @@ static Selection of_operand(Graph *g, Ref ref, int i, Selection selection) {
 static bool works_by_row(Graph *g, Ref ref, Selection selection) {
     if (moves_rows(g, ref, OP_SLICE) || moves_rows(g, ref, OP_CONCAT))
         return selection.lines == DIM_ONE;
-    if (regroups_rows(g, ref, selection))
-        return true;
-    for (int i = 0; i < operands_read(op_of(g, ref)); i++) {
-        AxisMap map = axis_map(g, ref, i);
-        for (int axis = 0; axis < map.rank; axis++) {
-            AxisFate fate = map.axes[axis];
-            if (fate.to == 0 && fate.use != AXIS_BROADCAST && (axis || fate.use != AXIS_KEPT))
-                return false;
-        }
-    }
-    return op_of(g, ref) == OP_RESHAPE ? kept_axis(g, ref, 0, 0) == 0
-                                       : op_info[op_of(g, ref)].arity > 0;
+    return regroups_rows(g, ref, selection) || keeps_rows_apart(g, ref);
 }
 
 static int ask(const Selector *selector, Ref ref, Selection selection) {

@@ -33,15 +33,15 @@ static const char *const fields[] = {
     "x[:, 0] * max(h, axis=1)**2 + min(x, axis=1) * mean(h**2, axis=1) + sin(x[:, 1] * s)",
     "where(h > 0, h**3, exp(h) * t) + arctan2(h, x[:, :7]) + (2 + h)**h + (1 + exp(h))**-2",
     "(C.T @ tanh(B @ tanh(A.T @ x.T))).T",
-    "sum(tanh(h @ E), axis=0) * transpose(sin(transpose(h[:, None] * B, [2, 0, 1])), [1, 2, 0])[:, "
-    "0]",
+    ("sum(tanh(h @ E), axis=0) * transpose(sin(transpose(h[:, None] * B, [2, 0, 1])), [1, 2, "
+     "0])[:, 0]"),
     "sin((h[:, :, None] @ h[:, None, :]) @ B)[:, 2:] @ (t[:, None] * C)",
     "reshape(tanh((sin(x)[:, :, None] * h[:, None, :]) @ B), [x.shape[0], -1])[:, 3:40]",
     "d(net(x @ A * t), t) + d(net(x @ A), x[:, 1:2]) * grad(sum(net(x @ A)), x)[:, :1]",
     /* Zeros that meet infinities. */
     "net(x @ A) * where(x[:, :1] > 0, sqrt(x[:, :1]), 0) + relu(h)**1.5 @ C",
-    "sum(where(x > 0, log(s * x), 0), axis=1, keepdims=True) * net(sqrt(concat([x + 1, x + 2, 0 * "
-    "t])) @ wide)",
+    ("sum(where(x > 0, log(s * x), 0), axis=1, keepdims=True) * net(sqrt(concat([x + 1, x + 2, 0 * "
+     "t])) @ wide)"),
     "sigmoid(exp(900 * x[:, :1]) * (2 + h)) + 1 / (1 + exp(900 * h))",
 };
 
@@ -88,6 +88,21 @@ static void a_stacked_laplacian_has_derivatives(void **state) {
     check_against_copies(
         "3", "lap(net(x @ A * t)) + laplacian(net(concat([x, t]) @ wide[:D + 1]), t, x) - "
              "copies(net(concat([x, t]) @ wide[:D + 1]))");
+}
+
+static void a_gradient_is_a_stack_too(void **state) {
+    (void)state;
+    const char *rest =
+        "u = net(sin(x) @ A * t) * bump\n"
+        "halves = concat([gradient(u, x[:, :9]), gradient(u, x[:, 9:])])\n"
+        "gap(a, b) = sum(abs(a - b)) + sum(abs(grad(sum(a**2) - sum(b**2), A)))\n"
+        "error = gap(gradient(u, x), halves) + gap(gradient(u, -x[:, ::-1]), -halves[:, ::-1])"
+        " + gap(d(gradient(u, concat([x, t])), t), d(concat([halves, d(u, t)]), t))\n"
+        "output error";
+    jf_program *program =
+        formula_program(NULL, text_of(18, "4", rest), (jf_options){.dtype = JF_F64});
+    assert_true(formula_result(program, "error") < 1e-11);
+    jf_program_destroy(program);
 }
 
 typedef struct {
@@ -141,6 +156,8 @@ static void the_graph_does_not_grow_with_the_directions(void **state) {
         assert_true(many.stacks > 0);
         assert_int_equal(many.strays, 0);
     }
+    const char *slopes = "t * sum(gradient(net(x @ A), x)**2, axis=1, keepdims=True) + net(x @ A)";
+    assert_int_equal(census_of(17, slopes).nodes, census_of(100, slopes).nodes);
     assert_int_equal(census_of(16, fields[0]).stacks, 0);
     /* Forward 1 + 3 + 1, backward 1 + 3, and one for A itself, whose slopes need none. */
     assert_int_equal(census_of(100, fields[0]).matmuls, 10);
@@ -172,6 +189,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stack_agrees_with_copies),
         cmocka_unit_test(a_stacked_laplacian_has_derivatives),
+        cmocka_unit_test(a_gradient_is_a_stack_too),
         cmocka_unit_test(the_graph_does_not_grow_with_the_directions),
         cmocka_unit_test(sliced_columns_cost_a_few_nodes_each),
         cmocka_unit_test(mistakes_are_still_named)};

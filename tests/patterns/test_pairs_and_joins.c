@@ -61,8 +61,8 @@ static void check_value(jf_device *device, const char *declarations, const char 
 static void tables_of_pairs_meet_no_matmul(void **state) {
     static const char *const formulas[] = {
         "near(x, c) @ w + x[:, 0] @ near(x, x) + (near(x, few) @ few)[:, 1]",
-        "grad(sum((near(x, c) @ V)**2), c) * grad(sum((near(x, c) @ V)**2), V) + (x.T @ near(x, "
-        "c)).T",
+        ("grad(sum((near(x, c) @ V)**2), c) * grad(sum((near(x, c) @ V)**2), V) + (x.T @ near(x, "
+         "c)).T"),
         "grad(sum((dots(x, c) @ w)**2), c) + grad(sum((dots(x, c) @ w)**2), w)[:, None]",
         "softmax(q @ k.T, axis=1) @ k[:, :2] + min(dots(q, k), axis=1, keepdims=True)"};
     for (int i = 0; i < COUNT_OF(formulas); i++) {
@@ -80,8 +80,8 @@ static void networks_and_stored_tables_keep_their_matmuls(void **state) {
         "y = sum(exp(q @ k[:1024].T), axis=1)\noutput y",
         "y = grad(sum((tanh(x @ W) @ W.T)**2), W)\noutput y",
         "y = grad(sum((tanh(x[:, :1] * few[:, 0] + few[:, 1]) @ few)**2), few)\noutput y",
-        "net = mlp([3, 128, 128, 2], tanh)\ny = grad(sum(laplacian(net(x), x)**2), net_W0)\noutput "
-        "y"};
+        ("net = mlp([3, 128, 128, 2], tanh)\ny = grad(sum(laplacian(net(x), x)**2), "
+         "net_W0)\noutput y")};
     for (int i = 0; i < COUNT_OF(rests); i++)
         if (occurrences(pairs, rests[i], "table of pairs"))
             fail_msg("%s was rewritten", rests[i]);
@@ -104,8 +104,8 @@ static int kernels_of_a_step(const char *loss, const char *arch) {
 static void joined_points_take_no_kernel(void **state) {
     static const char *const losses[] = {"mean(net(p)**2) + sum(net(concat([none, b, a], axis=0)))",
                                          "mean((laplacian(net(p), p) - target)**2)",
-                                         "mean(net(concat([c, e], axis=0))[:12]**2) + "
-                                         "mean((net(concat([c, e], axis=0))[12:] - 1)**2)"};
+                                         ("mean(net(concat([c, e], axis=0))[:12]**2) + "
+                                          "mean((net(concat([c, e], axis=0))[12:] - 1)**2)")};
     for (int i = 0; i < COUNT_OF(losses); i++) {
         assert_int_equal(kernels_of_a_step(losses[i], "sm_86"), 2);
         assert_int_equal(kernels_of_a_step(losses[i], "cpu"), 2);

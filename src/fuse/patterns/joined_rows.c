@@ -35,17 +35,8 @@ static bool moves_rows(const Graph *g, Ref ref, Op op) {
 
 static Dim rows_of(const Graph *g, Ref ref) { return shape_of(g, ref).dims[0]; }
 
-/* Whether each row of a node is made from that row of some operands and the whole of the others. */
 static bool works_by_row(const Graph *g, Ref ref) {
-    for (int i = 0; i < op_info[op_of(g, ref)].arity; i++) {
-        AxisMap map = axis_map(g, ref, i);
-        for (int axis = 0; axis < map.rank; axis++) {
-            AxisFate fate = map.axes[axis];
-            if (fate.to == 0 && fate.use != AXIS_BROADCAST && (axis || fate.use != AXIS_KEPT))
-                return false;
-        }
-    }
-    return rows_of(g, ref) != DIM_ONE && op_info[op_of(g, ref)].arity > 0;
+    return rows_of(g, ref) != DIM_ONE && keeps_rows_apart(g, ref);
 }
 
 static bool takes_rows(const Graph *g, Ref ref, int i) {

@@ -10,7 +10,12 @@
 #include "ir/autodiff/words.h"
 #include "ir/build.h"
 
-typedef enum { DERIVATIVE_D, DERIVATIVE_LAPLACIAN, DERIVATIVE_GRAD } DerivativeKind;
+typedef enum {
+    DERIVATIVE_D,
+    DERIVATIVE_LAPLACIAN,
+    DERIVATIVE_GRADIENT,
+    DERIVATIVE_GRAD
+} DerivativeKind;
 
 /* ---- tangent.c: forward, row by row ---- */
 
@@ -20,8 +25,9 @@ Ref tangent(Graph *g, Word word, Ref u);
 /* The same for one direction. Fails if the way from its variable to `u` mixes rows. */
 Ref row_derivative(Graph *g, const char *what, Word direction, Ref u);
 
-/* The Laplacian over `directions` that suits `u`. If it is a stacked one, rows stay apart. */
-Word laplacian_word(Graph *g, Word directions, Ref u);
+/* Whether the first derivatives of `u` by these directions should be a stack. If so, rows stay
+ * apart. */
+bool takes_stack(Graph *g, Word directions, Ref u);
 
 /* ---- adjoint.c: reverse ---- */
 

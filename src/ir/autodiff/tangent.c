@@ -370,15 +370,14 @@ static void check_rows(Graph *g, const char *what, Word direction, Ref u) {
         fail_mixed(g, what, variable, "a result whose first axis is not theirs");
 }
 
-Word laplacian_word(Graph *g, Word directions, Ref u) {
-    bool stacks = word_order(g, directions) > MOST_COPIES && !computed_variable(g, directions);
-    if (stacks) { /* in any doubt, copies find the error or do without the stack */
-        const Reach *reach = reach_of(g, directions, u);
-        Dim rows = shape_of(g, word_at(g, directions).variable).dims[0];
-        stacks = !reach->tangled && reach->row_axis == 0 &&
-                 dims_may_match(g, shape_of(g, u).dims[0], rows);
-    }
-    return word_over(g, stacks ? WORD_STACKED_LAPLACIAN : WORD_LAPLACIAN, directions);
+bool takes_stack(Graph *g, Word directions, Ref u) {
+    if (word_order(g, directions) <= MOST_COPIES || computed_variable(g, directions))
+        return false;
+    /* In any doubt, copies name the mistake or do without the stack. */
+    const Reach *reach = reach_of(g, directions, u);
+    Dim rows = shape_of(g, word_at(g, directions).variable).dims[0];
+    return !reach->tangled && reach->row_axis == 0 &&
+           dims_may_match(g, shape_of(g, u).dims[0], rows);
 }
 
 Ref row_derivative(Graph *g, const char *what, Word direction, Ref u) {

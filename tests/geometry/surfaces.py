@@ -36,3 +36,18 @@ def binary_stl(triangles):
     """With the title that makes it look like text."""
     records = (struct.pack("<12fH", 0, 0, 0, *triangle.ravel(), 0) for triangle in triangles)
     return b"solid part".ljust(80) + struct.pack("<I", len(triangles)) + b"".join(records)
+
+
+def tilted_cone(sides=150):
+    """Two fans of needles, and a function that says which points it holds."""
+    turn = np.linspace(0, 2 * np.pi, sides + 1)
+    rim = np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)
+    mantle, base = (np.stack([rim[:-1], rim[1:], 0 * rim[1:] + [0, 0, z]], axis=1) for z in (1, 0))
+    rotation = np.linalg.qr(np.random.default_rng(1).normal(size=(3, 3)))[0]
+    normals = np.cross(mantle[:, 0] - [0, 0, 1], mantle[:, 1] - [0, 0, 1])
+
+    def holds(points):
+        upright = points @ rotation.T
+        return ((upright - [0, 0, 1]) @ normals.T < 0).all(axis=1) & (upright[:, 2] > 0)
+
+    return np.concatenate([mantle, base]) @ rotation, holds

@@ -62,7 +62,7 @@ SHAPES = {
 @pytest.fixture(params=SHAPES)
 def shape(request, evaluate):
     Path("cube.stl").write_bytes(binary_stl(cube()))
-    Path("torus.stl").write_bytes(binary_stl(torus(10, 6)))
+    Path("torus.stl").write_bytes(binary_stl(torus(6, 4)))
     return SHAPES[request.param]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from surfaces import binary_stl, cube, torus
+from surfaces import binary_stl, cube, tilted_cone, torus
 
 RARE = 1e-4  # the p-value below which a draw counts as uneven
 L_SHAPE = [[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]]
@@ -212,10 +212,10 @@ def test_units_do_not_matter(evaluate, size):
 
 
 def test_a_surface_is_filled_and_covered_evenly(evaluate):
-    triangles = torus()
+    triangles = torus(20, 12)
     Path("torus.stl").write_bytes(binary_stl(triangles))
     found = evaluate(
-        's = stl("torus.stl")\ndraw p[1500, 3] = inside(s)\ndraw q[1500, 3] = boundary(s)\n'
+        's = stl("torus.stl")\ndraw p[1500, 3] = inside(s)\ndraw q[800, 3] = boundary(s)\n'
         "n = outward(s, q)\noutput p, q, n"
     )
 
@@ -231,6 +231,20 @@ def test_a_surface_is_filled_and_covered_evenly(evaluate):
     )
     assert_shares((radii(q[:, :2]) > 0.994, np.pi + 0.8), (radii(q[:, :2]) <= 0.994, np.pi - 0.8))
     assert (np.sum(found["n"] * from_core(q), axis=1) > 0.35).all()
+
+
+def test_a_surface_of_needles_is_filled_and_cut_out_exactly(evaluate):
+    triangles, holds = tilted_cone()
+    Path("cone.stl").write_bytes(binary_stl(triangles))
+    found = evaluate(
+        'cone = stl("cone.stl")\ndraw p[3000, 3] = inside(cone)\n'
+        "draw q[3000, 3] = inside(ball([0, 0, 0], 1) - cone)\noutput p, q",
+        *("--dtype", "f32"),
+    )
+    assert holds(found["p"]).all()
+    assert not holds(found["q"]).any()
+    height = found["p"] @ triangles[0, 2]
+    assert_uniform((1 - height) ** 3)
 
 
 def test_a_surface_stands_on_the_floor_of_a_channel(evaluate):

@@ -20,7 +20,7 @@ static void run_on(jf_device *device, const jf_graph *g, double *numbers, size_t
     jf_program_destroy(program);
 }
 
-/* A gear has enough sides to be looked up in bins. */
+/* A gear has enough sides to need a partition. */
 static void a_device_agrees_with_the_interpreter(void **state) {
     enum { SIDES = 48, COLUMNS = 8 };
     double vertices[SIDES][2], numbers[2][ROWS * COLUMNS];

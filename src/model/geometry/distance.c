@@ -49,13 +49,21 @@ static Ref chosen_sum(Graph *g, Ref chosen, Ref x) {
     return across(g, OP_SUM, choose(g, chosen, x, constant(g, 0)));
 }
 
-/* 1 / sum(1 / sizes), written so that it and its derivatives stay accurate as the least goes to 0.
- */
-static Ref harmonic(Graph *g, Ref sizes, Ref least) {
-    Ref one = constant(g, 1), nearest = chosen_sum(g, least, sizes);
-    Ref inverses = divide(g, one, binary(g, OP_MAXIMUM, sizes, constant(g, LEAST_SIZE)));
-    Ref others = across(g, OP_SUM, choose(g, least, constant(g, 0), inverses));
-    return divide(g, nearest, add(g, one, mul(g, nearest, others)));
+static Ref inverse_size(Graph *g, Ref size) {
+    Ref floored = binary(g, OP_MAXIMUM, size, constant(g, LEAST_SIZE));
+    return divide(g, constant(g, 1), floored);
+}
+
+/* 1 / (1 / least + inverses), in a form whose derivatives stay accurate as the least goes to 0. */
+static Ref harmonic(Graph *g, Ref least, Ref inverses) {
+    Ref ratio = mul(g, least, inverses);
+    return divide(g, least, add(g, ratio, constant(g, 1)));
+}
+
+static Nearness both_patches(Graph *g, Nearness a, Nearness b) {
+    Ref is_b = less(g, b.size, a.size), least = choose(g, is_b, b.size, a.size);
+    Ref size = harmonic(g, least, inverse_size(g, choose(g, is_b, a.size, b.size)));
+    return (Nearness){size, choose(g, is_b, b.side, a.side)};
 }
 
 /* (size^4 + violation)^(1/4) */
@@ -74,9 +82,11 @@ static Ref box_distance(const Field *f, const Part *box) {
     Ref least = first_least(g, depths), zero = constant(g, 0);
     Ref is_outside = less(g, across(g, OP_MIN, depths), zero);
     Ref beyond = choose(g, least, zero, unary(g, OP_RELU, unary(g, OP_NEG, depths)));
-    Ref farthest = unary(g, OP_NEG, chosen_sum(g, least, depths));
-    Ref outside = trimmed(g, farthest, across(g, OP_SUM, fourth_power(g, beyond)));
-    return choose(g, is_outside, outside, unary(g, OP_NEG, harmonic(g, depths, least)));
+    Ref depth = chosen_sum(g, least, depths),
+        violation = across(g, OP_SUM, fourth_power(g, beyond));
+    Ref outside = trimmed(g, unary(g, OP_NEG, depth), violation);
+    Ref others = across(g, OP_SUM, choose(g, least, zero, inverse_size(g, depths)));
+    return choose(g, is_outside, outside, unary(g, OP_NEG, harmonic(g, depth, others)));
 }
 
 /* Of a part that is no mesh. */
@@ -185,17 +195,9 @@ static Ref combine_patches(Field *f, Condition inside, PatchList patches) {
         return sub(g, constant(g, 1), scale(g, 2, condition_at(f->solid, inside, f->x)));
     if (patches.count == 1 && patches.items->whole && patches.items->trim == ALWAYS)
         return whole_distance(f, patches.items);
-    Nearness all = {NO_REF};
-    FOR_EACH (patch, patches) {
-        Nearness near = patch_nearness(f, patch);
-        all.size = beside(g, all.size, near.size);
-        all.side = beside(g, all.side, near.side);
-    }
-    if (patches.count > 1) {
-        Ref least = first_least(g, all.size);
-        all.size = harmonic(g, all.size, least);
-        all.side = chosen_sum(g, least, all.side);
-    }
+    Nearness all = patch_nearness(f, patches.items);
+    for (int i = 1; i < patches.count; i++)
+        all = both_patches(g, all, patch_nearness(f, &patches.items[i]));
     return mul(g, sign_of(f, inside, all), all.size);
 }
 

@@ -1,11 +1,12 @@
 #include "model/geometry/membership.h"
 
 #include "model/geometry/rowwise.h"
+#include "support/integer.h"
 
 Ref coordinate_at(const Solid *solid, const Part *part, int axis, Ref x) {
     Graph *g = solid->g;
     Ref sum = NO_REF;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < solid->dimension; i++) {
         Ref offset = sub(g, column_of(g, x, i), constant(g, part->centre[i]));
         if (part->frame[axis][i] != 0)
             sum = add_present(g, sum, scale(g, part->frame[axis][i], offset));
@@ -15,11 +16,13 @@ Ref coordinate_at(const Solid *solid, const Part *part, int axis, Ref x) {
 
 Ref squared_radius_at(const Solid *solid, const Part *part, Ref x) {
     Graph *g = solid->g;
-    if (part->kind == PART_TUBE) {
-        Ref first = square(g, coordinate_at(solid, part, 0, x));
-        return add(g, first, square(g, coordinate_at(solid, part, 1, x)));
-    }
-    return across(g, OP_SUM, square(g, sub(g, x, row_of(g, solid->dimension, part->centre, 1))));
+    if (!has_facets(solid))
+        return across(g, OP_SUM,
+                      square(g, sub(g, x, row_of(g, solid->dimension, part->centre, 1))));
+    Ref sum = NO_REF;
+    for (int axis = 0; axis < round_dimension(solid, part); axis++)
+        sum = add_present(g, sum, square(g, coordinate_at(solid, part, axis, x)));
+    return sum;
 }
 
 void box_corners(const Solid *solid, const Part *box, Ref *low, Ref *high) {
@@ -28,55 +31,31 @@ void box_corners(const Solid *solid, const Part *box, Ref *low, Ref *high) {
     *high = row_of(solid->g, solid->dimension, bounds + 1, 2);
 }
 
-/* ---- Meshes, as in mesh.c ---- */
+/* ---- Meshes ---- */
 
-/* The facets that each point's ray may meet: every coordinate of every vertex as [rows, facets]. */
-typedef struct {
-    Ref numbers[9];
-    Ref listed; /* 0 for those that only pad a row */
-} Nearby;
+/* So few facets are all tested, as in mesh.c, which needs no gather. */
+enum { MOST_TESTED = 32 };
 
-static Ref bin_at(Graph *g, const Mesh *mesh, Ref x) {
-    Ref bin = NO_REF, zero = constant(g, 0);
-    for (int axis = 0; axis < mesh->dimension - 1; axis++) {
-        Ref place = sub(g, column_of(g, x, axis), constant(g, mesh->box[axis].low));
-        place = unary(g, OP_FLOOR, scale(g, mesh_bin_density(mesh, axis), place));
-        place = choose(g, less(g, zero, place), place, zero); /* also for NaN */
-        place = binary(g, OP_MINIMUM, place, constant(g, mesh->bins_across - 1));
-        bin = add_present(g, bin, scale(g, axis ? mesh->bins_across : 1, place));
+static Ref inside_partition(Solid *solid, Part *part, Ref x) {
+    enum { BACK, FRONT, OFFSET, NORMAL, COLUMNS = sizeof(PartitionNode) / sizeof(double) };
+    Graph *g = solid->g;
+    Partition *partition = &part->partition;
+    if (partition->nodes.count == 0)
+        *partition = partition_of(g, &part->mesh);
+    const double *numbers = (const double *)partition->nodes.items;
+    Ref table = table_of(g, partition->nodes.count, COLUMNS, numbers), node = NO_REF;
+    for (int step = 0; step < max_int(1, partition->depth); step++) {
+        Ref row = step ? take_rows(g, table, node)
+                       : row_of(g, COLUMNS, numbers + (ptrdiff_t)partition->root * COLUMNS, 1);
+        Ref height = NO_REF;
+        for (int i = 0; i < solid->dimension; i++) {
+            Ref normal = column_of(g, row, NORMAL + i);
+            height = add_present(g, height, mul(g, normal, column_of(g, x, i)));
+        }
+        Ref is_ahead = less(g, column_of(g, row, OFFSET), height), back = column_of(g, row, BACK);
+        node = choose(g, is_ahead, column_of(g, row, FRONT), back);
     }
-    return bin;
-}
-
-static Nearby gather_nearby(Graph *g, const Mesh *mesh, Ref x) {
-    int width = mesh->dimension * mesh->dimension, bins = mesh_bin_count(mesh);
-    int members = mesh->starts[bins];
-    double *runs = ARENA_NEW(&g->scratch, double, 2 * bins);
-    double *listed = ARENA_NEW(&g->scratch, double, members + 1);
-    for (int i = 0; i < 2 * bins; i++)
-        runs[i] = mesh->starts[i / 2 + i % 2];
-    for (int i = 0; i < members; i++)
-        listed[i] = mesh->members[i];
-
-    Ref run = take_rows(g, table_of(g, bins, 2, runs), bin_at(g, mesh, x));
-    Ref places = add(g, column_of(g, run, 0), counting_row(g, mesh->longest_run));
-    Nearby nearby = {.listed = less(g, places, column_of(g, run, 1))};
-    Shape shape = shape_of(g, places), flat = shape_matrix(shape_span(g, shape, 0, 2), DIM_ONE);
-    places = reshape(g, binary(g, OP_MINIMUM, places, column_of(g, run, 1)), flat);
-    Ref facets = take_rows(g, table_of(g, mesh->count, width, mesh->facets),
-                           take_rows(g, table_of(g, members + 1, 1, listed), places));
-    for (int i = 0; i < width; i++)
-        nearby.numbers[i] = reshape(g, column_of(g, facets, i), shape);
-    return nearby;
-}
-
-static Nearby find_nearby(Graph *g, const Mesh *mesh, Ref x) {
-    if (mesh->bins_across > 1)
-        return gather_nearby(g, mesh, x);
-    Nearby nearby = {.listed = constant(g, 1)};
-    for (int i = 0, width = mesh->dimension * mesh->dimension; i < width; i++)
-        nearby.numbers[i] = row_of(g, mesh->count, mesh->facets + i, width);
-    return nearby;
+    return node;
 }
 
 static Ref turn(Graph *g, const Ref *a, const Ref *b) {
@@ -101,21 +80,39 @@ static Ref ray_crosses(Graph *g, int dimension, const Ref *vertices) {
     return mul(g, crosses, binary(g, OP_EQUAL, left, less(g, zero, height)));
 }
 
-static Ref inside_mesh(Graph *g, const Mesh *mesh, Ref x) {
-    Nearby nearby = find_nearby(g, mesh, x);
-    for (int i = 0; i < mesh->dimension * mesh->dimension; i++)
-        nearby.numbers[i] = sub(g, nearby.numbers[i], column_of(g, x, i % mesh->dimension));
-    Ref crossings = mul(g, nearby.listed, ray_crosses(g, mesh->dimension, nearby.numbers));
+static Ref inside_few_facets(Graph *g, const Mesh *mesh, Ref x) {
+    Ref vertices[9];
+    for (int i = 0, width = mesh->dimension * mesh->dimension; i < width; i++) {
+        Ref coordinates = row_of(g, mesh->count, mesh->facets + i, width);
+        vertices[i] = sub(g, coordinates, column_of(g, x, i % mesh->dimension));
+    }
+    Ref crossings = ray_crosses(g, mesh->dimension, vertices);
     Ref pairs = scale(g, 0.5, across(g, OP_SUM, crossings));
     return less(g, unary(g, OP_FLOOR, pairs), pairs);
 }
 
 /* ---- Any part ---- */
 
-static Ref inside_part(const Solid *solid, const Part *part, Ref x) {
+static Ref inside_box(const Solid *solid, const Part *box, Ref x) {
+    Graph *g = solid->g;
+    Ref low, high, all = constant(g, 1);
+    for (int i = 0; has_facets(solid) && i < solid->dimension; i++) {
+        Ref column = column_of(g, x, i);
+        all = mul(g, all, binary(g, OP_LESS_EQUAL, constant(g, box->box[i].low), column));
+        all = mul(g, all, less(g, column, constant(g, box->box[i].high)));
+    }
+    if (has_facets(solid))
+        return all;
+    box_corners(solid, box, &low, &high);
+    Ref above = binary(g, OP_LESS_EQUAL, low, x);
+    return across(g, OP_MIN, mul(g, above, less(g, x, high)));
+}
+
+static Ref inside_part(Solid *solid, Part *part, Ref x) {
     Graph *g = solid->g;
     if (part->kind == PART_MESH)
-        return inside_mesh(g, &part->mesh, x);
+        return part->mesh.count > MOST_TESTED ? inside_partition(solid, part, x)
+                                              : inside_few_facets(g, &part->mesh, x);
     if (part->kind == PART_HALF_SPACE) {
         Ref height = coordinate_at(solid, part, 2, x);
         return less(g, height, constant(g, 0));
@@ -124,14 +121,11 @@ static Ref inside_part(const Solid *solid, const Part *part, Ref x) {
         Ref squared = squared_radius_at(solid, part, x);
         return less(g, squared, constant(g, part->radius * part->radius));
     }
-    Ref low, high;
-    box_corners(solid, part, &low, &high);
-    Ref above = binary(g, OP_LESS_EQUAL, low, x);
-    return across(g, OP_MIN, mul(g, above, less(g, x, high)));
+    return inside_box(solid, part, x);
 }
 
 typedef struct {
-    const Solid *solid;
+    Solid *solid;
     Ref x;
     Ref *of_parts;
     Table of_conditions;

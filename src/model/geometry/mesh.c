@@ -2,33 +2,27 @@
 
 #include "support/integer.h"
 
-/* So few facets are all tested, which needs no gather on the device. */
-enum { MOST_UNBINNED = 32, MOST_BINS_PER_FACET = 8 };
-
-/* Relative to the coordinates: more than f32 can be wrong by, when it finds a point's bin. */
-static const double BIN_MARGIN = 0x1p-20;
+enum { MOST_BINS_PER_FACET = 8 };
 
 /* Inclusive. In two dimensions the second range is only 0. */
 typedef struct {
     int first[2], last[2];
 } BinRange;
 
-double mesh_bin_density(const Mesh *mesh, int axis) {
-    double length = span_length(mesh->box[axis]);
-    return length > 0 ? mesh->bins_across / length : 0;
+static int bin_count(const Mesh *mesh) {
+    return mesh->dimension == 2 ? mesh->bins_across : mesh->bins_across * mesh->bins_across;
 }
 
 static int bin_along(const Mesh *mesh, int axis, double x) {
-    double place = (x - mesh->box[axis].low) * mesh_bin_density(mesh, axis);
-    return (int)fmax(0, fmin(mesh->bins_across - 1, place));
+    double place = (x - mesh->box[axis].low) / span_length(mesh->box[axis]) * mesh->bins_across;
+    return place > 0 ? (int)fmin(mesh->bins_across - 1, place) : 0;
 }
 
 static BinRange bins_of_box(const Mesh *mesh, const Span *box, double margin) {
     BinRange range = {0};
     for (int axis = 0; axis < mesh->dimension - 1; axis++) {
-        double reach = margin + BIN_MARGIN * span_size(mesh->box[axis]).high;
-        range.first[axis] = bin_along(mesh, axis, box[axis].low - reach);
-        range.last[axis] = bin_along(mesh, axis, box[axis].high + reach);
+        range.first[axis] = bin_along(mesh, axis, box[axis].low - margin);
+        range.last[axis] = bin_along(mesh, axis, box[axis].high + margin);
     }
     return range;
 }
@@ -55,24 +49,22 @@ static int64_t count_members(const Mesh *mesh) {
 /* As many bins as keep the lists in proportion to the facets. */
 static void choose_bins(Mesh *mesh) {
     mesh->bins_across = 1;
-    for (Mesh finer = *mesh; mesh->count > MOST_UNBINNED; mesh->bins_across = finer.bins_across) {
+    for (Mesh finer = *mesh;; mesh->bins_across = finer.bins_across) {
         finer.bins_across *= 2;
-        if (mesh_bin_count(&finer) > 2 * mesh->count ||
+        if (bin_count(&finer) > 2 * mesh->count ||
             count_members(&finer) > MOST_BINS_PER_FACET * (int64_t)mesh->count)
             return;
     }
 }
 
 static void fill_bins(Arena *arena, Mesh *mesh) {
-    int bins = mesh_bin_count(mesh), *starts = mesh->starts = ARENA_NEW(arena, int, bins + 1);
+    int bins = bin_count(mesh), *starts = mesh->starts = ARENA_NEW(arena, int, bins + 1);
     for (int facet = 0; facet < mesh->count; facet++) {
         BinRange range = bins_of_facet(mesh, facet);
         FOR_EACH_BIN(i, j, range) starts[j * mesh->bins_across + i]++;
     }
-    for (int bin = 0, end = 0; bin <= bins; bin++) {
-        mesh->longest_run = max_int(mesh->longest_run, starts[bin]);
+    for (int bin = 0, end = 0; bin <= bins; bin++)
         starts[bin] = end += starts[bin];
-    }
     mesh->members = ARENA_NEW(arena, int, starts[bins]);
     for (int facet = mesh->count - 1; facet >= 0; facet--) {
         BinRange range = bins_of_facet(mesh, facet);

@@ -18,7 +18,6 @@ typedef struct {
     int bins_across;
     int *starts; /* of each bin's run of `members`, and of one past the last bin's */
     int *members;
-    int longest_run;
 } Mesh;
 
 Mesh mesh_create(Arena *arena, int dimension, int count, const double *facets, double factor);
@@ -28,13 +27,6 @@ Mesh mesh_of_box(Arena *arena, int dimension, const Span *box);
 static inline const double *mesh_facet(const Mesh *mesh, int index) {
     return mesh->facets + (ptrdiff_t)index * mesh->dimension * mesh->dimension;
 }
-
-static inline int mesh_bin_count(const Mesh *mesh) {
-    return mesh->dimension == 2 ? mesh->bins_across : mesh->bins_across * mesh->bins_across;
-}
-
-/* Bins in a unit of length, along an axis that is not the last. */
-double mesh_bin_density(const Mesh *mesh, int axis);
 
 bool mesh_contains(const Mesh *mesh, const double *point);
 

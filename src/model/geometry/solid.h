@@ -2,7 +2,7 @@
 #ifndef JF_MODEL_GEOMETRY_SOLID_H
 #define JF_MODEL_GEOMETRY_SOLID_H
 
-#include "model/geometry/mesh.h"
+#include "model/geometry/partition.h"
 
 /* A cylinder is three parts: an endless tube and two half-spaces. Balls, tubes and half-spaces that
  * coincide are one part. */
@@ -12,6 +12,7 @@ typedef struct {
     PartKind kind;
     Span *box; /* of a box */
     Mesh mesh; /* of a mesh; and in two or three dimensions, the faces of any other flat part */
+    Partition partition; /* of a large mesh, once it is needed */
     double *centre;
     double radius; /* for a half-space, that of the disc which its cylinders' ends lie in */
     /* Unit vectors: a tube runs along the last, and a half-space lies behind it. */

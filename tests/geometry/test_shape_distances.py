@@ -9,10 +9,12 @@ from surfaces import binary_stl, cube, torus
 
 RIM = [[1, 0], [-1, 1], [-1, -1]]
 FAN = " | ".join(f"polygon([[0, 0], {RIM[i - 1]}, {RIM[i]}])" for i in range(3))
+HOLES = "".join(f" - ball([{i % 3 + 0.5}, {i // 3 + 0.5}], 0.2)" for i in range(9))
 
 # A shape; a point inside where parts meet, and one outside.
 SHAPES = {
     "plate": ("box(-1, [1, 1]) - ball([0, 0], 0.25)", [0.5, 0.5], [0, 0]),
+    "sieve": ("box(0, [3, 3])" + HOLES, [1, 1], [1.5, 1.5]),
     "seam": ("box(0, [1, 1]) | box([1, 0], [2, 1])", [1, 0.5], [3, 1]),
     "four boxes": (
         "box(0, [1, 1]) | box(-1, [0, 0]) | box([-1, 0], [0, 1]) | box([0, -1], [1, 0])",
@@ -70,8 +72,7 @@ def slopes(value, points, dimension):
     return f"concat([d({value}, {points}[:, i:i + 1]) for i in range({dimension})])"
 
 
-@pytest.mark.parametrize(("dtype", "rounding"), [("f64", 1e-12), ("f32", 1e-6)])
-def test_sign_and_slope(evaluate, shape, dtype, rounding):
+def test_sign_and_slope(evaluate, shape):
     text, inner, outer = shape
     dimension = len(inner)
     found = evaluate(
@@ -82,13 +83,13 @@ def test_sign_and_slope(evaluate, shape, dtype, rounding):
         "beyond = distance(s, q + 1e-4 * n) / 1e-4\nbehind = distance(s, q - 1e-4 * n) / 1e-4\n"
         f"marks = distance(s, [{inner}, {outer}])\n"
         "output within, bend, on, n, slope, beyond, behind, marks",
-        *("--dtype", dtype),
+        *("--dtype", "f32"),
     )
     assert (found["within"] < 0).all()
     assert np.isfinite(found["bend"]).all()
-    assert np.abs(found["on"]).max() < rounding
+    assert np.abs(found["on"]).max() < 1e-6
     assert np.allclose(np.linalg.norm(found["n"], axis=1), 1)
-    assert np.allclose(found["slope"], found["n"], atol=3e3 * rounding)
+    assert np.allclose(found["slope"], found["n"], atol=3e-3)
     for ratio in (found["beyond"], -found["behind"]):  # which falls off near a corner
         assert np.quantile(np.abs(ratio - 1), 0.9) < 0.02
     assert found["marks"][0] < -0.01

@@ -13,6 +13,8 @@
 /* Floors that keep a division, and its second derivative, finite in f32 at a corner. */
 static const double LEAST_SIZE = 1e-9, LEAST_VIOLATION = 1e-24;
 
+enum { MOST_UNROLLED = 8 }; /* patches */
+
 typedef struct {
     Solid *solid;
     Graph *g;
@@ -60,6 +62,12 @@ static Ref harmonic(Graph *g, Ref least, Ref inverses) {
     return divide(g, least, add(g, ratio, constant(g, 1)));
 }
 
+static Ref harmonic_of_row(Graph *g, Ref sizes, Ref least) {
+    Ref inverses = inverse_size(g, sizes);
+    Ref others = across(g, OP_SUM, choose(g, least, constant(g, 0), inverses));
+    return harmonic(g, chosen_sum(g, least, sizes), others);
+}
+
 static Nearness both_patches(Graph *g, Nearness a, Nearness b) {
     Ref is_b = less(g, b.size, a.size), least = choose(g, is_b, b.size, a.size);
     Ref size = harmonic(g, least, inverse_size(g, choose(g, is_b, a.size, b.size)));
@@ -85,8 +93,7 @@ static Ref box_distance(const Field *f, const Part *box) {
     Ref depth = chosen_sum(g, least, depths),
         violation = across(g, OP_SUM, fourth_power(g, beyond));
     Ref outside = trimmed(g, unary(g, OP_NEG, depth), violation);
-    Ref others = across(g, OP_SUM, choose(g, least, zero, inverse_size(g, depths)));
-    return choose(g, is_outside, outside, unary(g, OP_NEG, harmonic(g, depth, others)));
+    return choose(g, is_outside, outside, unary(g, OP_NEG, harmonic_of_row(g, depths, least)));
 }
 
 /* Of a part that is no mesh. */
@@ -98,6 +105,28 @@ static Ref part_distance(const Field *f, const Part *part) {
         return coordinate_at(f->solid, part, 2, f->x);
     Ref squared = squared_radius_at(f->solid, part, f->x);
     return scale(g, 0.5 / part->radius, sub(g, squared, constant(g, part->radius * part->radius)));
+}
+
+/* Whole balls side by side, so that the code does not grow with the holes in a plate. */
+static Nearness balls_nearness(const Field *f, PatchList balls) {
+    Graph *g = f->g;
+    int dimension = f->solid->dimension, width = dimension + 2;
+    double *table = ARENA_NEW(&g->scratch, double, balls.count *width), *next = table;
+    FOR_EACH (patch, balls) {
+        double radius = patch->whole->radius;
+        *next++ = -radius * radius;
+        *next++ = (patch->inverted ? -0.5 : 0.5) / radius;
+        for (int i = 0; i < dimension; i++)
+            *next++ = patch->whole->centre[i];
+    }
+    Ref excess = row_of(g, balls.count, table, width);
+    for (int i = 0; i < dimension; i++) {
+        Ref centres = row_of(g, balls.count, table + 2 + i, width);
+        excess = add(g, excess, square(g, sub(g, column_of(g, f->x, i), centres)));
+    }
+    Nearness each = nearness_of(g, mul(g, excess, row_of(g, balls.count, table + 1, width)));
+    Ref least = first_least(g, each.size), size = harmonic_of_row(g, each.size, least);
+    return (Nearness){size, chosen_sum(g, least, each.side)};
 }
 
 /* On the faces the potential is infinite, and their height takes its place. */
@@ -195,9 +224,19 @@ static Ref combine_patches(Field *f, Condition inside, PatchList patches) {
         return sub(g, constant(g, 1), scale(g, 2, condition_at(f->solid, inside, f->x)));
     if (patches.count == 1 && patches.items->whole && patches.items->trim == ALWAYS)
         return whole_distance(f, patches.items);
-    Nearness all = patch_nearness(f, patches.items);
-    for (int i = 1; i < patches.count; i++)
-        all = both_patches(g, all, patch_nearness(f, &patches.items[i]));
+    PatchList balls = {0}, others = {0};
+    FOR_EACH (patch, patches) {
+        bool is_ball = patch->whole && patch->whole->kind == PART_BALL && patch->trim == ALWAYS;
+        if (is_ball && patches.count > MOST_UNROLLED)
+            PUSH(&g->scratch, balls, *patch);
+        else
+            PUSH(&g->scratch, others, *patch);
+    }
+    Nearness all = balls.count ? balls_nearness(f, balls) : (Nearness){NO_REF};
+    FOR_EACH (patch, others) {
+        Nearness near = patch_nearness(f, patch);
+        all = all.size ? both_patches(g, all, near) : near;
+    }
     return mul(g, sign_of(f, inside, all), all.size);
 }
 

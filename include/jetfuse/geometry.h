@@ -36,7 +36,8 @@ JF_API jf_value jf_union(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_intersection(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_difference(jf_graph *g, jf_value a, jf_value b);
 
-/* A range of time or of a parameter. Its bounds may be equal. */
+/* A range of time or of a parameter. Its bounds may be equal, and may use inputs or a time
+ * window. A test sees only the columns before the first interval that does. */
 JF_API jf_value jf_interval(jf_graph *g, jf_value low, jf_value high);
 
 /* Gives the points of a shape one more column. The interval's ends are no boundary. */

@@ -1,5 +1,6 @@
 #include "model/draw.h"
 
+#include "model/geometry/node.h"
 #include "model/geometry/rowwise.h"
 #include "model/geometry/sampler.h"
 #include "support/hash.h"
@@ -160,25 +161,36 @@ static Ref first_accepted(Graph *g, const char *stream, Counter epoch, Sampler s
 }
 
 /* The try that is kept is made a second time, so that no more than a number need be stored. */
-static Ref point_on_shape(Graph *g, const char *stream, Ref distribution, Counter epoch,
-                          Shape shape) {
-    Sampler sampler = sampler_of(g, operand_of(g, distribution, 1));
-    Dim rows = shape.dims[0], columns = shape_of(g, sampler.point).dims[1];
-    if (!dims_may_match(g, shape.dims[1], columns))
-        graph_fail(g, JF_ERROR_SHAPE, "draw: the shape's points are [N, %" PRId64 "], but %s is %s",
-                   dim_length(g, columns), stream, shape_text(g, shape, NULL).chars);
+static Ref sampled_point(Graph *g, const char *stream, Counter epoch, Sampler sampler, Dim rows) {
     Ref kept = sampler.tries > 1 ? first_accepted(g, stream, epoch, sampler, rows) : constant(g, 0);
     Ref uniforms = uniforms_of_tries(g, stream, epoch, as_type(g, kept, TYPE_INTEGER),
                                      shape_matrix(rows, dim_literal(g, sampler.uniforms)));
-    Ref point = rowwise_apply(g, sampler.point, uniforms);
+    Ref point = rowwise_apply(g, sampler.point, uniforms), spare = sampler.spares;
     if (sampler.tries == 1)
-        return reshape(g, point, shape);
-
-    Ref spare = sampler.spares;
+        return point;
     Dim spares = shape_of(g, spare).dims[0];
     if (spares != DIM_ONE)
         spare = take_rows(g, spare, mul(g, column_of(g, uniforms, 0), size_value(g, spares)));
-    return reshape(g, choose(g, less(g, kept, constant(g, sampler.tries)), point, spare), shape);
+    return choose(g, less(g, kept, constant(g, sampler.tries)), point, spare);
+}
+
+static Ref point_on_shape(Graph *g, const char *stream, Ref distribution, Counter epoch,
+                          Shape shape) {
+    Ref region = operand_of(g, distribution, 0), later = NO_REF;
+    int columns = geometry_columns(g, region);
+    if (!dims_may_match(g, shape.dims[1], dim_literal(g, columns)))
+        graph_fail(g, JF_ERROR_SHAPE, "draw: the shape's points are [N, %d], but %s is %s", columns,
+                   stream, shape_text(g, shape, NULL).chars);
+    region = geometry_kind(g, region) == GEOMETRY_TESTED ? operand_of(g, region, 0) : region;
+    for (Ref fixed = fixed_part(g, region); region != fixed; region = operand_of(g, region, 0)) {
+        const char *own = arena_printf(&g->scratch, "%s/%d", stream, geometry_columns(g, region));
+        Ref unit = random_uniform(g, own, epoch, shape_matrix(shape.dims[0], DIM_ONE));
+        Ref column = between_bounds(g, operand_of(g, region, 1), unit);
+        later = later ? concat(g, column, later, 1) : column;
+    }
+    Sampler sampler = sampler_of(g, operand_of(g, distribution, 1));
+    Ref point = sampled_point(g, stream, epoch, sampler, shape.dims[0]);
+    return reshape(g, later ? concat(g, point, later, 1) : point, shape);
 }
 
 static Ref sample(Graph *g, const char *stream, Ref initial, Counter epoch, Shape shape) {

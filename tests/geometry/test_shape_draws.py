@@ -198,6 +198,18 @@ def test_an_interval_adds_a_column_but_no_boundary(evaluate):
     assert np.allclose(found["d"], 0)
 
 
+def test_an_interval_may_follow_an_input(evaluate):
+    found = evaluate(
+        "input end\ns = ball([0, 0], 1) * interval(end - 1, end) * interval(7, 8)\n"
+        "draw q[2000, 4] = boundary(s, point(s)[:, 1] > 0)\nn = outward(s, q)\noutput q, n",
+        "end=5",
+    )
+    q = found["q"]
+    assert_uniform(2 * turns(q), q[:, 2] - 4, q[:, 3] - 7)
+    assert np.abs(np.corrcoef(q[:, [0, 2, 3]].T) - np.eye(3)).max() < 0.08
+    assert np.allclose(found["n"], q * [1, 1, 0, 0])
+
+
 @pytest.mark.parametrize("size", [1e-6, 1e6])
 def test_units_do_not_matter(evaluate, size):
     found = evaluate(

@@ -1,4 +1,5 @@
 /* Regular points in a shape, to look at a field on. */
+#include "model/geometry/node.h"
 #include "model/geometry/rowwise.h"
 #include "model/geometry/shapes.h"
 #include "model/geometry/solid.h"
@@ -49,7 +50,10 @@ static bool is_in_closure(Solid *solid, const double *point) {
 
 jf_value jf_grid(jf_graph *g, jf_value shape, int64_t count) {
     ENTER_BUILDER(g, NO_VALUE);
-    Solid *solid = solid_create(g, "grid", shape_operand(g, "grid", shape));
+    Ref region = shape_operand(g, "grid", shape);
+    if (fixed_part(g, region) != region)
+        graph_fail(g, JF_ERROR_GRAPH, "grid: the bounds of an interval must be constant");
+    Solid *solid = solid_create(g, "grid", region);
     if (count < 2)
         graph_fail(g, JF_ERROR_ARGUMENT, "grid: the count is %" PRId64 ", but must be 2 or more",
                    count);

@@ -12,7 +12,7 @@
  * node's axis is the number of columns that its points have. */
 typedef enum {
     GEOMETRY_BOX,          /* low, high */
-    GEOMETRY_INTERVAL,     /* low, high */
+    GEOMETRY_INTERVAL,     /* low, high; these alone may be known only at run time */
     GEOMETRY_BALL,         /* centre, radius */
     GEOMETRY_CYLINDER,     /* start, end, radius */
     GEOMETRY_POLYGON,      /* vertices */
@@ -36,6 +36,19 @@ static inline Ref geometry_node(Graph *g, GeometryKind kind, int columns, Ref a,
     Node node = {OP_GEOMETRY, .operands = {a, b ? b : none, c ? c : none}, .axis = columns};
     node.index = kind;
     return graph_node(g, node, (Shape){0});
+}
+
+static inline bool is_fixed_interval(const Graph *g, Ref interval) {
+    return op_of(g, operand_of(g, interval, 0)) == OP_CONST &&
+           op_of(g, operand_of(g, interval, 1)) == OP_CONST;
+}
+
+/* A shape up to its first interval that is not fixed. That is all that the host can sample. */
+static inline Ref fixed_part(const Graph *g, Ref shape) {
+    for (Ref at = shape; geometry_kind(g, at) == GEOMETRY_CROSSED; at = operand_of(g, at, 0))
+        if (!is_fixed_interval(g, operand_of(g, at, 1)))
+            shape = operand_of(g, at, 0);
+    return shape;
 }
 
 /* The numbers of an operand that is a constant or an array. */

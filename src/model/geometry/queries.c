@@ -10,7 +10,8 @@
 
 jf_value jf_point(jf_graph *g, jf_value shape) {
     ENTER_BUILDER(g, NO_VALUE);
-    return builder_leave(g, placeholder(g, geometry_columns(g, shape_operand(g, "point", shape))));
+    Ref known = fixed_part(g, shape_operand(g, "point", shape));
+    return builder_leave(g, placeholder(g, geometry_columns(g, known)));
 }
 
 /* As a column. */
@@ -35,7 +36,8 @@ static jf_value distribution_on(Graph *g, Distribution kind, jf_value shape, con
     const char *what = kind == DISTRIBUTION_INSIDE ? "inside" : "boundary";
     Ref region = shape_operand(g, what, shape);
     int columns = geometry_columns(g, region);
-    Ref passes = test ? test_operand(g, what, *test, columns) : NO_REF;
+    Ref passes =
+        test ? test_operand(g, what, *test, geometry_columns(g, fixed_part(g, region))) : NO_REF;
     Node node = {OP_DISTRIBUTION, .index = kind};
     node.operands[0] =
         test ? geometry_node(g, GEOMETRY_TESTED, columns, region, passes, NO_REF) : region;
@@ -91,8 +93,10 @@ jf_value jf_outward(jf_graph *g, jf_value shape, jf_value points) {
     ENTER_BUILDER(g, NO_VALUE);
     Query query = query_of(g, "outward", shape, points);
     Ref normal = outward_at(query.solid, query.x);
-    Shape column = shape_matrix(shape_of(g, normal).dims[0], DIM_ONE);
-    for (int i = 0; i < query.solid->intervals.count; i++)
-        normal = concat(g, normal, filled(g, 0, column), 1);
+    Shape rest = shape_of(g, query.points);
+    int64_t intervals = dim_length(g, rest.dims[1]) - query.solid->dimension;
+    rest.dims[1] = dim_literal(g, intervals);
+    if (intervals)
+        normal = concat(g, normal, filled(g, 0, rest), 1);
     return builder_leave(g, normal);
 }

@@ -105,14 +105,33 @@ jf_value jf_box(jf_graph *g, jf_value low, jf_value high) {
     return builder_leave(g, geometry_node(g, GEOMETRY_BOX, dimension, first, second, NO_REF));
 }
 
+/* A constant if it can be, else a scalar that no draw moves. */
+static Ref bound_operand(Graph *g, const char *role, jf_value value) {
+    Ref ref = builder_operand(g, "interval", value);
+    RefList sources = graph_ancestors(g, &ref, 1, false);
+    bool varies = false;
+    FOR_EACH (source, sources) {
+        const Variable *variable = variable_of(g, *source);
+        if (variable && variable->kind == VARIABLE_DRAW)
+            graph_fail(g, JF_ERROR_GRAPH,
+                       "interval: %s uses the draw %s; draw that column by itself, with uniform",
+                       role, variable->name);
+        varies |= variable != NULL;
+    }
+    if (!varies)
+        return constant(g, number_operand(g, "interval", role, value));
+    if (shape_of(g, ref).rank > 0)
+        fail_form(g, "interval", role, "a scalar", shape_of(g, ref));
+    return as_type(g, ref, TYPE_REAL);
+}
+
 jf_value jf_interval(jf_graph *g, jf_value low, jf_value high) {
     ENTER_BUILDER(g, NO_VALUE);
-    double from = number_operand(g, "interval", "low", low);
-    double to = number_operand(g, "interval", "high", high);
-    if (from > to)
+    Ref first = bound_operand(g, "low", low), second = bound_operand(g, "high", high);
+    Ref interval = geometry_node(g, GEOMETRY_INTERVAL, 1, first, second, NO_REF);
+    if (is_fixed_interval(g, interval) && node_at(g, first).number > node_at(g, second).number)
         graph_fail(g, JF_ERROR_GRAPH, "interval: it is empty, since low is above high");
-    Ref first = constant(g, from), second = constant(g, to);
-    return builder_leave(g, geometry_node(g, GEOMETRY_INTERVAL, 1, first, second, NO_REF));
+    return builder_leave(g, interval);
 }
 
 jf_value jf_ball(jf_graph *g, jf_value centre, jf_value radius) {

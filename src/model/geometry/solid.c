@@ -123,6 +123,11 @@ static void find_bounds(const Conversion *c) {
             continue;
         Span *bounds = subshape_of(c, *node)->bounds = ARENA_NEW(&g->scratch, Span, dimension);
         GeometryKind kind = geometry_kind(g, *node);
+        if (kind == GEOMETRY_INTERVAL && !is_fixed_interval(g, *node))
+            graph_fail(g, JF_ERROR_GRAPH,
+                       "%s: an interval that is not constant must follow a shape, as in plate * "
+                       "interval(0, end)",
+                       c->solid->what);
         if (!is_combination(kind))
             primitive_bounds(g, *node, dimension, bounds);
         for (int i = 0; is_combination(kind) && i < dimension; i++)
@@ -336,7 +341,7 @@ static Ref take_intervals(Solid *solid, Ref shape) {
 Solid *solid_create(Graph *g, const char *what, Ref shape) {
     Solid *solid = ARENA_NEW(&g->scratch, Solid, 1);
     *solid = (Solid){g, what, .conditions = {g}};
-    shape = take_intervals(solid, shape);
+    shape = take_intervals(solid, fixed_part(g, shape));
     Conversion c = {solid, graph_ancestors(g, &shape, 1, false)};
     c.subshapes = ARENA_NEW(&g->scratch, Subshape, c.nodes.count);
     find_bounds(&c);

@@ -41,7 +41,7 @@ typedef struct {
     Conditions conditions;
     Condition inside;
     PrimitiveList covering; /* their union holds the shape */
-    LIST(Span) intervals;   /* of the further columns, in the user's units */
+    LIST(Span) intervals;   /* of the further columns that are fixed, in the user's units */
 } Solid;
 
 /* Fails if the shape is plainly empty, or has no end. */

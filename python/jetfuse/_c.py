@@ -1,7 +1,6 @@
 """The C libraries, as ctypes sees them. A test holds all of this against the headers."""
 
 import ctypes
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64
@@ -267,12 +266,7 @@ def _load(name: str, signatures: Signatures, kind: type[ctypes.CDLL]) -> Any:
 quick = _load("libjetfuse.so.0", QUICK, ctypes.PyDLL)
 slow = _load("libjetfuse.so.0", SLOW, ctypes.CDLL)
 bridge = _load("libjetfuse_python.so", BRIDGE, ctypes.PyDLL)
-
-
-@functools.cache
-def files() -> Any:
-    """libjetfuse_io, which brings in the libraries of the file formats, and so waits until used."""
-    return _load("libjetfuse_io.so.0", FILES, ctypes.CDLL)
+files = _load("libjetfuse_io.so.0", FILES, ctypes.CDLL)
 
 
 def listed(text_at: Callable[..., bytes | None], *leading: object) -> Iterator[str]:

@@ -15,7 +15,6 @@ from ._device import NUMPY_TYPES, Array, Device, dtype_word
 from ._errors import (
     ArgumentError,
     Path,
-    UnavailableError,
     UnboundError,
     check,
     choice,
@@ -68,13 +67,6 @@ class Plan(NamedTuple):
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(names.replace(",", " ").split() if isinstance(names, str) else names)
-
-
-def _files() -> Any:
-    try:
-        return _c.files()
-    except OSError as error:
-        raise UnavailableError(f"files cannot be read or written: {error}") from None
 
 
 class Program:
@@ -252,7 +244,7 @@ class Program:
         listed = (ctypes.c_char_p * (len(paths) + 1))(*map(encode, paths))
         with self.device._lock:
             self._forget_shapes()
-            self._use(_files().jf_program_set_files, listed, None)
+            self._use(_c.files.jf_program_set_files, listed, None)
 
     def _forget_shapes(self) -> None:
         """Before the library sets variables by itself."""
@@ -401,13 +393,13 @@ class Program:
 
     def save_checkpoint(self, path: Path) -> None:
         """Writes the parameters and all that training needs to go on, as a .npz file."""
-        self.device._use(_files().jf_checkpoint_save, self._trainer.handle, encode(path))
+        self.device._use(_c.files.jf_checkpoint_save, self._trainer.handle, encode(path))
 
     def load_checkpoint(self, path: Path) -> None:
         """Training then goes on as if it had never stopped. load() takes only the parameters."""
         with self.device._lock:
             self._forget_shapes()
-            self.device._use(_files().jf_checkpoint_load, self._trainer.handle, encode(path))
+            self.device._use(_c.files.jf_checkpoint_load, self._trainer.handle, encode(path))
 
     def export(
         self,

@@ -10,13 +10,26 @@ enum { NPY, NPZ, MAT, MAT73, NIFTI, TABLE };
 
 static const Format formats[] = {
     [NPY] = {".npy", {".npy"}, NULL, npy_read, npy_write, .holds_one = true},
-    [NPZ] = {".npz", {".npz"}, "libzip (Debian: libzip-dev)", IF_LIBZIP(npz_read, npz_write)},
-    [MAT] = {"MATLAB", {".mat"}, "matio (Debian: libmatio-dev)", IF_MATIO(mat_read, mat_write)},
-    [MAT73] = {"MATLAB 7.3", {NULL}, "HDF5 (Debian: libhdf5-dev)", IF_HDF5(mat73_read)},
+    [NPZ] = {".npz",
+             {".npz"},
+             "libzip (Debian: libzip-dev)",
+             .module = "libzip",
+             IF_LIBZIP(.read = npz_read, .write = npz_write)},
+    [MAT] = {"MATLAB",
+             {".mat"},
+             "matio (Debian: libmatio-dev)",
+             .module = "matio",
+             IF_MATIO(.read = mat_read, .write = mat_write)},
+    [MAT73] = {"MATLAB 7.3",
+               {NULL},
+               "HDF5 (Debian: libhdf5-dev)",
+               .module = "hdf5",
+               IF_HDF5(.read = mat73_read)},
     [NIFTI] = {"NIfTI",
                {".nii", ".nii.gz"},
                "nifti_clib (Debian: libnifti2-dev)",
                .holds_one = true,
+               .module = "nifti",
                IF_NIFTI(.read = nifti_read, .write = nifti_write)},
     [TABLE] = {"table", {".csv", ".tsv"}, NULL, table_read, table_write},
 };
@@ -86,7 +99,8 @@ jf_status format_refuse_foreign(const char *path, const Bytes *head) {
 }
 
 jf_status format_check_built(const Format *format) {
-    return format->read ? JF_OK : fail_unbuilt(format->name, format->library);
+    return format->read ? module_check(format->module)
+                        : fail_unbuilt(format->name, format->library);
 }
 
 bool jf_is_nifti(const char *path) {

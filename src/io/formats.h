@@ -49,6 +49,7 @@ typedef struct {
     Reader *read;        /* these are NULL in a build without that library */
     Writer *write;
     bool holds_one;
+    const char *module; /* the folder of its reader and writer, if it needs a library */
 } Format;
 
 /* NULL if the extension is unknown. */

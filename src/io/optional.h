@@ -34,6 +34,13 @@
 #define IF_CAIRO(...)
 #endif
 
+/* Fails if the code for a library, which is named as its folder is, cannot be loaded. */
+#ifdef JETFUSE_HAS_MODULES
+jf_status module_check(const char *module);
+#else
+static inline jf_status module_check(const char *module) { return (void)module, JF_OK; }
+#endif
+
 static inline jf_status fail_unbuilt(const char *format, const char *library) {
     return FAIL(JF_ERROR_UNAVAILABLE,
                 "%s files need %s, which this build of jetfuse lacks; install it and build again",

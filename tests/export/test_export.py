@@ -247,7 +247,7 @@ def test_names_cannot_break_the_code_and_two_exports_link():
         }}""")
     run("cc", *STRICT, "-Inew/folder", "main.c", *Path("new/folder").glob("*.c"), "-lm")
     assert run("./a.out").stdout == f"{sum(range(len(HOSTILE_NAMES) + 1))} 1 1\n"
-    run("c++", "-fsyntax-only", "-Wall", "-Werror", "-xc++", "new/folder/field.h")
+    run("c++", "-fsyntax-only", "-Wall", "-Werror", "-xc++", "new/folder/field.c")
     run("gfortran", "-std=f2008", "-Wall", "-Werror", "-c", "new/folder/field_module.f90")
 
 

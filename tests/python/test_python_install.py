@@ -1,12 +1,14 @@
 """pip builds a wheel from a repository, as on a machine with nothing but a C compiler."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pages import ROOT, blocks
@@ -31,8 +33,11 @@ def home(tmp_path_factory):
     commit = "git -c user.name=test -c user.email=test@localhost commit -q -m source"
     run("sh", "-ec", f"git init -q -b main; git add .; {commit}", folder=source)
     run(sys.executable, "-m", "venv", "venv", folder=folder)
-    # CMake sees none of the system's headers. Not optimising saves most of the time.
-    options = "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/usr/local;/ -DCMAKE_C_FLAGS_RELEASE=-O0"
+    # CMake finds nothing on the system but the libraries of some formats, which it is told of.
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    told = re.findall(r"^JETFUSE_(?:LIBRARY_\w+|(?:LIBZIP|CAIRO)_INCLUDE_DIR):.*", cache, re.M)
+    told += ["CMAKE_IGNORE_PREFIX_PATH=/usr;/usr/local;/", "CMAKE_C_FLAGS_RELEASE=-O0"]
+    options = " ".join(f"-D{setting}" for setting in told)
     pip = (folder / "venv/bin/pip", "--quiet", "--disable-pip-version-check")
     run(*pip, "wheel", "--no-deps", f"git+file://{source}", folder=folder, CMAKE_ARGS=options)
     run(*pip, "install", "--no-compile", *folder.glob("*.whl"), folder=folder)
@@ -54,12 +59,17 @@ def test_the_first_program_of_the_readme(home):
     assert "adam: 100%" in done.stderr
 
 
-def test_the_command_works_and_names_the_library_that_a_format_lacks(home):
+def test_the_command_works_and_names_the_library_that_the_build_or_the_machine_lacks(home):
     (home / "twice.jf").write_text("input x\ny = 2 * x\noutput y\n")
     command = ("venv/bin/jetfuse", "run", "twice.jf", "x=4", "--device", "interpreter")
     assert run(*command, folder=home).stdout == "y = 8\n"
-    refused = run(*command, "-o", "y.npz", folder=home, check=False)
-    assert (refused.returncode, "libzip" in refused.stderr) == (1, True)
+    (module,) = home.glob("venv/lib/python*/site-packages/jetfuse/lib/*cairo.so")
+    module.write_bytes(module.read_bytes().replace(b"libcairo.so", b"libcairo.no"))
+    for words, lacking in ((("-o", "y.mat"), "matio"), (("--plot", "y.png"), "libcairo.no")):
+        refused = run(*command, *words, folder=home, check=False)
+        assert (refused.returncode, lacking in refused.stderr) == (1, True)
+    run(*command, "-o", "y.npz", folder=home)
+    assert np.load(home / "y.npz")["y"] == 8
 
 
 def test_nvidias_wheels_are_found_in_an_environment_that_is_not_active(home):

@@ -205,7 +205,7 @@ void jf_plot_points(jf_figure *figure, size_t count, const double *x, const doub
 }
 
 jf_status figure_check_built(void) {
-    IF_CAIRO(return JF_OK;)
+    IF_CAIRO(return module_check("cairo");)
     return fail_unbuilt("PNG", "Cairo (Debian: libcairo2-dev)");
 }
 

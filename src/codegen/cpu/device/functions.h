@@ -218,10 +218,10 @@ INLINE void reduced_sine_cosine(vec r, vec rounded, vec x, vec *sine, vec *cosin
 #else
     const vec s = vec_any_sine(r), c = vec_any_cosine(r);
 #endif
-    enum { TO_SIGN = SINGLE ? 30 : 62 };
+    const int to_sign = SINGLE ? 30 : 62;
     const Mask quadrant = (Mask)rounded, odd = (quadrant & 1) != 0;
-    *sine = (vec)((Mask)vec_select(odd, c, s) ^ (((quadrant << TO_SIGN) ^ (Mask)x) & SIGN_BIT));
-    *cosine = (vec)((Mask)vec_select(odd, s, c) ^ (((quadrant + 1) << TO_SIGN) & SIGN_BIT));
+    *sine = (vec)((Mask)vec_select(odd, c, s) ^ (((quadrant << to_sign) ^ (Mask)x) & SIGN_BIT));
+    *cosine = (vec)((Mask)vec_select(odd, s, c) ^ (((quadrant + 1) << to_sign) & SIGN_BIT));
 }
 
 // Of pi x. The reduction is exact for every x, and the sine and cosine of one x share all work.

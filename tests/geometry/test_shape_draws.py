@@ -223,6 +223,14 @@ def test_units_do_not_matter(evaluate, size):
     assert np.abs(found["slope"]).max() < 1e-3
 
 
+def test_a_slit_survives_far_from_the_origin(evaluate):
+    far = "[500000, 4000000]"
+    left = f"polygon({far} + [[0, 0], [1, 0], [1, 1], [0, 1]])"
+    q = evaluate.draw(f"boundary({left} | box({far} + [1.001, 0], {far} + [2, 1]))", 2, rows=500)
+    slit = np.abs(q[:, 0] - 500001.0005) < 0.00051
+    assert_shares((slit, 2), (~slit, 6))
+
+
 def test_a_surface_is_filled_and_covered_evenly(evaluate):
     triangles = torus(20, 12)
     Path("torus.stl").write_bytes(binary_stl(triangles))

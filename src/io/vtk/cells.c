@@ -52,12 +52,12 @@ static bool find_corners(const Lattice *lattice, const Extent *extent, size_t si
 static jf_status fill_cells(Cells *cells, const Lattice *lattice, size_t count) {
     Extent extent = extent_of(lattice);
     /* A point is the lowest corner of one cell at most, and only otherwise a vertex. */
-    cells->corners = malloc((count << extent.count) * sizeof *cells->corners + 1);
-    cells->ends = malloc(count * sizeof *cells->ends + 1);
-    cells->types = malloc(count + 1);
-    bool *is_used = calloc(count + 1, sizeof *is_used);
+    cells->corners = calloc(count << extent.count, sizeof *cells->corners);
+    cells->ends = calloc(count, sizeof *cells->ends);
+    cells->types = calloc(count, sizeof *cells->types);
+    bool *is_used = calloc(count, sizeof *is_used);
     if (cells->corners && cells->ends && cells->types && is_used) {
-        int64_t corners[8];
+        int64_t corners[8] = {0};
         for (size_t site = 0; site < lattice->sites; site++)
             if (find_corners(lattice, &extent, site, corners))
                 add_cell(cells, extent.count, corners);

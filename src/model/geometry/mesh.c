@@ -33,16 +33,19 @@ static BinRange bins_of_facet(const Mesh *mesh, int facet) {
     return bins_of_box(mesh, box, 0);
 }
 
-#define FOR_EACH_BIN(i, j, range)                                 \
-    for (int j = (range).first[1]; (j) <= (range).last[1]; (j)++) \
-        for (int i = (range).first[0]; (i) <= (range).last[0]; (i)++)
+static int range_size(BinRange range) {
+    return (range.last[0] - range.first[0] + 1) * (range.last[1] - range.first[1] + 1);
+}
+
+static int bin_in_range(const Mesh *mesh, BinRange range, int index) {
+    int width = range.last[0] - range.first[0] + 1;
+    return (range.first[1] + index / width) * mesh->bins_across + range.first[0] + index % width;
+}
 
 static int64_t count_members(const Mesh *mesh) {
     int64_t count = 0;
-    for (int facet = 0; facet < mesh->count; facet++) {
-        BinRange range = bins_of_facet(mesh, facet);
-        count += (range.last[0] - range.first[0] + 1) * (range.last[1] - range.first[1] + 1);
-    }
+    for (int facet = 0; facet < mesh->count; facet++)
+        count += range_size(bins_of_facet(mesh, facet));
     return count;
 }
 
@@ -61,14 +64,16 @@ static void fill_bins(Arena *arena, Mesh *mesh) {
     int bins = bin_count(mesh), *starts = mesh->starts = ARENA_NEW(arena, int, bins + 1);
     for (int facet = 0; facet < mesh->count; facet++) {
         BinRange range = bins_of_facet(mesh, facet);
-        FOR_EACH_BIN(i, j, range) starts[j * mesh->bins_across + i]++;
+        for (int i = 0; i < range_size(range); i++)
+            starts[bin_in_range(mesh, range, i)]++;
     }
     for (int bin = 0, end = 0; bin <= bins; bin++)
         starts[bin] = end += starts[bin];
     mesh->members = ARENA_NEW(arena, int, starts[bins]);
     for (int facet = mesh->count - 1; facet >= 0; facet--) {
         BinRange range = bins_of_facet(mesh, facet);
-        FOR_EACH_BIN(i, j, range) mesh->members[--starts[j * mesh->bins_across + i]] = facet;
+        for (int i = 0; i < range_size(range); i++)
+            mesh->members[--starts[bin_in_range(mesh, range, i)]] = facet;
     }
 }
 
@@ -159,16 +164,16 @@ bool mesh_search(const Mesh *mesh, const Span *box, double margin, FacetVisit vi
     if (!boxes_meet(mesh->dimension, mesh->box, box, margin))
         return false;
     BinRange range = bins_of_box(mesh, box, margin);
-    FOR_EACH_BIN(i, j, range) {
-        int bin = j * mesh->bins_across + i;
+    for (int i = 0; i < range_size(range); i++) {
+        int bin = bin_in_range(mesh, range, i);
         for (int at = mesh->starts[bin]; at < mesh->starts[bin + 1]; at++) {
             const double *facet = mesh_facet(mesh, mesh->members[at]);
             if (!facet_meets(mesh->dimension, facet, box, margin))
                 continue;
             BinRange own = bins_of_facet(mesh, mesh->members[at]);
-            bool is_first = i == max_int(own.first[0], range.first[0]) &&
-                            j == max_int(own.first[1], range.first[1]);
-            if (is_first && visit(facet, context))
+            int first_shared = max_int(own.first[1], range.first[1]) * mesh->bins_across +
+                               max_int(own.first[0], range.first[0]);
+            if (bin == first_shared && visit(facet, context))
                 return true;
         }
     }

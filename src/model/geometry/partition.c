@@ -146,7 +146,7 @@ static int split(Builder *b, int first, int depth) {
 Partition partition_of(Graph *g, const Mesh *mesh) {
     Builder b = {g, mesh};
     for (int axis = 0; axis < mesh->dimension; axis++)
-        b.size = fmax(b.size, span_size(mesh->box[axis]).high);
+        b.size = fmax(b.size, span_scale(mesh->box[axis]));
     for (int leaf = OUTSIDE; leaf <= INSIDE; leaf++)
         PUSH(&g->scratch, b.result.nodes, (PartitionNode){leaf, leaf});
     for (int i = 0; i < mesh->count; i++) {

@@ -12,7 +12,7 @@ void solid_fail_empty(const Solid *solid) {
 }
 
 double tolerance_on_axis(const Solid *solid, int axis) {
-    return TOLERANCE * span_size(solid->bounds[axis]).high;
+    return TOLERANCE * span_scale(solid->bounds[axis]);
 }
 
 double tolerance_along(const Solid *solid, const double *direction) {

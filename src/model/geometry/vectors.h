@@ -30,6 +30,12 @@ static inline Span span_size(Span span) {
     return (Span){fmax(0, fmax(span.low, -span.high)), fmax(-span.low, span.high)};
 }
 
+/* What tolerances along an axis are shares of: the coordinates, since their rounding is; but far
+ * from the origin, where only f64 can serve, a multiple of the span. */
+static inline double span_scale(Span span) {
+    return fmin(span_size(span).high, 16 * span_length(span));
+}
+
 /* A box is a Span for each axis. Whether two come within `margin` of each other. */
 static inline bool boxes_meet(int dimension, const Span *a, const Span *b, double margin) {
     for (int i = 0; i < dimension; i++)

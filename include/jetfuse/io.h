@@ -127,8 +127,7 @@ JF_API jf_status jf_program_get_array(jf_program *program, const char *name, jf_
  * Such draws must be outputs too. JF_ERROR_UNBOUND if there are no such points. */
 JF_API jf_status jf_program_get_points(jf_program *program, const char *output, jf_array *points);
 
-/* As jf_plot_output(), with a reference of as many numbers beside each column, and the difference.
- */
+/* As jf_plot_output(), with a reference of as many numbers, and the difference, beside it. */
 JF_API void jf_plot_comparison(jf_figure *figure, jf_program *program, const char *output,
                                const jf_array *reference);
 

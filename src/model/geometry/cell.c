@@ -247,7 +247,8 @@ void cell_cut_facet(const Solid *solid, const Cell *cell, int a, int b, double s
     int dimension = solid->dimension;
     const double *from = cell->facet + a * dimension, *to = cell->facet + b * dimension;
     for (int half = 0; half < 2; half++) {
-        double *facet = ARENA_COPY(&solid->g->scratch, double, cell->facet, dimension *dimension);
+        double *facet =
+            ARENA_COPY(&solid->g->scratch, double, cell->facet, (int64_t)dimension *dimension);
         for (int i = 0; i < dimension; i++)
             facet[(half ? a : b) * dimension + i] = from[i] + share * (to[i] - from[i]);
         halves[half] = *cell;

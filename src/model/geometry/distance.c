@@ -15,23 +15,10 @@ static const double LEAST_SIZE = 1e-9, LEAST_VIOLATION = 1e-24;
 
 enum { MOST_UNROLLED = 8 }; /* patches */
 
-typedef struct {
-    Solid *solid;
-    Graph *g;
-    Ref x;
-    Table distances, violations; /* by condition */
-} Field;
-
 /* `size` is h. `side` is 1 outside and -1 inside, but only near the patch. */
 typedef struct {
     Ref size, side;
 } Nearness;
-
-/* Unlike that of sign(x) * x, the slope of side * x is right at 0. */
-static Ref side_of(Graph *g, Ref x) {
-    Ref outside = less(g, constant(g, 0), x), one = constant(g, 1);
-    return choose(g, outside, one, constant(g, -1));
-}
 
 static Nearness nearness_of(Graph *g, Ref signed_distance) {
     Ref side = side_of(g, signed_distance);
@@ -45,10 +32,6 @@ static Ref first_least(Graph *g, Ref x) {
         columns = counting_row(g, count);
     Ref first = across(g, OP_MIN, choose(g, is_least, columns, constant(g, (double)count - 1)));
     return binary(g, OP_EQUAL, columns, first);
-}
-
-static Ref chosen_sum(Graph *g, Ref chosen, Ref x) {
-    return across(g, OP_SUM, choose(g, chosen, x, constant(g, 0)));
 }
 
 static Ref inverse_size(Graph *g, Ref size) {
@@ -96,8 +79,7 @@ static Ref box_distance(const Field *f, const Part *box) {
     return choose(g, is_outside, outside, unary(g, OP_NEG, harmonic_of_row(g, depths, least)));
 }
 
-/* Of a part that is no mesh. */
-static Ref part_distance(const Field *f, const Part *part) {
+Ref part_distance(const Field *f, const Part *part) {
     Graph *g = f->g;
     if (part->kind == PART_BOX)
         return box_distance(f, part);
@@ -111,7 +93,8 @@ static Ref part_distance(const Field *f, const Part *part) {
 static Nearness balls_nearness(const Field *f, PatchList balls) {
     Graph *g = f->g;
     int dimension = f->solid->dimension, width = dimension + 2;
-    double *table = ARENA_NEW(&g->scratch, double, balls.count *width), *next = table;
+    int64_t size = (int64_t)balls.count * width;
+    double *table = ARENA_NEW(&g->scratch, double, size), *next = table;
     FOR_EACH (patch, balls) {
         double radius = patch->whole->radius;
         *next++ = -radius * radius;
@@ -154,8 +137,6 @@ static bool asks_only_closed_flat_parts(Solid *solid, Condition condition) {
     return true;
 }
 
-static Ref violation_of(Field *f, Condition condition);
-
 /* Of being on one side of a part, and then meeting a further condition. NO_REF if none can. */
 static Ref branch_violation(Field *f, Ref beyond_side, Condition then) {
     if (then == NEVER)
@@ -178,7 +159,7 @@ static Ref decision_violation(Field *f, Decision decision) {
     return mul(g, a, divide(g, b, either));
 }
 
-static Ref violation_of(Field *f, Condition condition) {
+Ref violation_of(Field *f, Condition condition) {
     Graph *g = f->g;
     Ref result = table_get(&f->violations, &condition, sizeof condition);
     if (result != TABLE_MISSING)
@@ -251,80 +232,6 @@ static Ref distance_of(Field *f, Condition inside) {
 
 // NOLINTEND(misc-no-recursion)
 
-static PatchList boundary_patches(Solid *solid) {
-    PatchList patches = patches_of(solid, solid->inside);
-    if (patches.count == 0)
-        solid_fail_empty(solid);
-    return patches;
-}
-
 Ref distance_at(Solid *solid, Ref x) {
     return combine_patches(&(Field){solid, solid->g, x}, solid->inside, boundary_patches(solid));
-}
-
-/* ---- Normals: that of the nearest patch ---- */
-
-typedef struct {
-    Ref gap, direction; /* which need not be of unit length */
-} Facing;
-
-static Facing box_facing(const Field *f, const Part *box) {
-    Graph *g = f->g;
-    Ref low, high;
-    box_corners(f->solid, box, &low, &high);
-    Ref under = sub(g, low, f->x), over = sub(g, f->x, high);
-    Ref beyond = binary(g, OP_MAXIMUM, under, over), farthest = across(g, OP_MAX, beyond);
-    Ref side = side_of(g, sub(g, over, under));
-    Ref direction = mul(g, side, binary(g, OP_EQUAL, beyond, farthest));
-    return (Facing){unary(g, OP_ABS, farthest), direction};
-}
-
-static Facing part_facing(const Field *f, const Part *part) {
-    Graph *g = f->g;
-    if (part->kind == PART_BOX)
-        return box_facing(f, part);
-    Facing facing = {unary(g, OP_ABS, part_distance(f, part))};
-    if (part->kind == PART_BALL)
-        facing.direction = sub(g, f->x, row_of(g, f->solid->dimension, part->centre, 1));
-    if (part->kind == PART_HALF_SPACE)
-        facing.direction =
-            broadcast_for(g, row_of(g, 3, part->frame[2], 1), shape_of(g, f->x), f->x);
-    for (int i = 0; part->kind == PART_TUBE && i < 2; i++) {
-        Ref along = coordinate_at(f->solid, part, i, f->x);
-        facing.direction =
-            add_present(g, facing.direction, mul(g, along, row_of(g, 3, part->frame[i], 1)));
-    }
-    return facing;
-}
-
-/* Faces that are equally near, as on an edge, share the direction. */
-static Facing faces_facing(const Field *f, FaceList faces) {
-    Graph *g = f->g;
-    Ref gaps = view_faces(f->solid, faces, f->x).gap;
-    Facing facing = {across(g, OP_MIN, gaps)};
-    Ref nearest = binary(g, OP_LESS_EQUAL, gaps, facing.gap);
-    for (int axis = 0; axis < f->solid->dimension; axis++)
-        facing.direction = beside(g, facing.direction,
-                                  chosen_sum(g, nearest, face_normals(f->solid, faces, axis)));
-    return facing;
-}
-
-Ref outward_at(Solid *solid, Ref x) {
-    Graph *g = solid->g;
-    Field f = {solid, g, x};
-    Facing best = {NO_REF};
-    PatchList patches = boundary_patches(solid);
-    FOR_EACH (patch, patches) {
-        Facing own = patch->whole ? part_facing(&f, patch->whole) : faces_facing(&f, patch->faces);
-        own.direction = scale(g, patch->inverted ? -1 : 1, own.direction);
-        if (patch->trim != ALWAYS)
-            own.gap = binary(g, OP_MAXIMUM, own.gap, fourth_root(g, violation_of(&f, patch->trim)));
-        if (best.gap != NO_REF) {
-            own.direction = choose(g, less(g, own.gap, best.gap), own.direction, best.direction);
-            own.gap = binary(g, OP_MINIMUM, own.gap, best.gap);
-        }
-        best = own;
-    }
-    Ref length = unary(g, OP_SQRT, across(g, OP_SUM, square(g, best.direction)));
-    return divide(g, best.direction, length);
 }

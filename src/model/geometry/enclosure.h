@@ -1,5 +1,4 @@
-/* Interval arithmetic on a test of points, to find where it cannot pass and where it cannot fail.
- */
+/* Interval arithmetic on a test of points, to find where it cannot pass or cannot fail. */
 #ifndef JF_MODEL_GEOMETRY_ENCLOSURE_H
 #define JF_MODEL_GEOMETRY_ENCLOSURE_H
 

@@ -1,8 +1,8 @@
 /* Regular points in a shape, to look at a field on. */
+#include "model/geometry/conversion.h"
 #include "model/geometry/node.h"
 #include "model/geometry/rowwise.h"
 #include "model/geometry/shapes.h"
-#include "model/geometry/solid.h"
 #include "support/integer.h"
 
 #include <inttypes.h>
@@ -67,7 +67,8 @@ jf_value jf_grid(jf_graph *g, jf_value shape, int64_t count) {
     if (total > JF_MAX_GRID_POINTS)
         graph_fail(g, JF_ERROR_LIMIT, "grid: it has more than %d points", JF_MAX_GRID_POINTS);
 
-    double *points = ARENA_NEW(&g->scratch, double, total *columns), *next = points;
+    int64_t size = (int64_t)total * columns;
+    double *points = ARENA_NEW(&g->scratch, double, size), *next = points;
     for (int64_t index = 0; index < total; index++) {
         for (int64_t i = 0, rest = index; i < columns; rest /= axes[i++].count)
             next[i] = coordinate(axes[i], rest % axes[i].count);

@@ -91,7 +91,8 @@ static void order_pair(int dimension, double *a, double *b) {
 
 Mesh mesh_create(Arena *arena, int dimension, int count, const double *facets, double factor) {
     int width = dimension * dimension;
-    Mesh mesh = {dimension, count, ARENA_NEW(arena, double, count *width)};
+    int64_t size = (int64_t)count * width;
+    Mesh mesh = {dimension, count, ARENA_NEW(arena, double, size)};
     for (int i = 0; i < count * width; i++)
         mesh.facets[i] = factor * facets[i];
     for (double *facet = mesh.facets; facet < mesh.facets + count * width; facet += width)

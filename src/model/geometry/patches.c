@@ -40,6 +40,13 @@ PatchList patches_of(Solid *solid, Condition inside) {
     return patches;
 }
 
+PatchList boundary_patches(Solid *solid) {
+    PatchList patches = patches_of(solid, solid->inside);
+    if (patches.count == 0)
+        solid_fail_empty(solid);
+    return patches;
+}
+
 Ref face_normals(const Solid *solid, FaceList faces, int axis) {
     double *row = ARENA_NEW(&solid->g->scratch, double, faces.count);
     for (int i = 0; i < faces.count; i++)

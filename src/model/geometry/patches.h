@@ -15,6 +15,9 @@ typedef LIST(Patch) PatchList;
 
 PatchList patches_of(Solid *solid, Condition inside);
 
+/* Those of the solid itself. Fails if it has none. */
+PatchList boundary_patches(Solid *solid);
+
 /* Each is [rows, faces], for points `x` in the solid's units. */
 typedef struct {
     Ref height; /* above the face's plane, outwards */

@@ -271,7 +271,8 @@ Proposal proposal_of(const Cover *cover) {
         width = max_int(width, NUMBERS + numbers_of(cell->kind, solid->dimension));
         placing = max_int(placing, uniforms_of(cell->kind, solid->dimension));
     }
-    double *table = ARENA_NEW(&g->scratch, double, (int64_t)count *width);
+    int64_t size = (int64_t)count * width;
+    double *table = ARENA_NEW(&g->scratch, double, size);
     for (int i = 0; i < count; i++)
         write_cell(solid, &cover->cells.items[i], table + (ptrdiff_t)i * width);
 

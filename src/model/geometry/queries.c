@@ -1,7 +1,9 @@
 /* The public builders that ask something of a shape. */
 #include "model/draw.h"
+#include "model/geometry/conversion.h"
 #include "model/geometry/distance.h"
 #include "model/geometry/node.h"
+#include "model/geometry/outward.h"
 #include "model/geometry/rowwise.h"
 #include "model/geometry/sampler.h"
 #include "model/geometry/shapes.h"

@@ -57,4 +57,14 @@ static inline Ref square(Graph *g, Ref x) { return mul(g, x, x); }
 static inline Ref fourth_power(Graph *g, Ref x) { return square(g, square(g, x)); }
 static inline Ref fourth_root(Graph *g, Ref x) { return unary(g, OP_SQRT, unary(g, OP_SQRT, x)); }
 
+/* 1 or -1. Unlike that of sign(x) * x, the slope of side * x is right at 0. */
+static inline Ref side_of(Graph *g, Ref x) {
+    Ref outside = less(g, constant(g, 0), x), one = constant(g, 1);
+    return choose(g, outside, one, constant(g, -1));
+}
+
+static inline Ref chosen_sum(Graph *g, Ref chosen, Ref x) {
+    return across(g, OP_SUM, choose(g, chosen, x, constant(g, 0)));
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include "model/geometry/sampler.h"
 
+#include "model/geometry/conversion.h"
 #include "model/geometry/node.h"
 #include "model/geometry/proposal.h"
 #include "support/hash.h"
@@ -49,7 +50,8 @@ static Trial start_trial(const Cover *cover) {
     if (accepts_all(g, trial.proposal))
         return trial;
     trial.formula = host_formula(g, concat(g, trial.proposal.point, trial.proposal.accepted, 1));
-    trial.spares = ARENA_NEW(&g->scratch, double, MOST_SPARES *trial.columns);
+    int64_t size = (int64_t)MOST_SPARES * trial.columns;
+    trial.spares = ARENA_NEW(&g->scratch, double, size);
     run_batch(g, &trial);
     return trial;
 }

@@ -44,8 +44,6 @@ typedef struct {
     LIST(Span) intervals;   /* of the further columns that are fixed, in the user's units */
 } Solid;
 
-/* Fails if the shape is plainly empty, or has no end. */
-Solid *solid_create(Graph *g, const char *what, Ref shape);
 _Noreturn void solid_fail_empty(const Solid *solid);
 
 static inline bool is_round(const Part *part) { return part->kind >= PART_BALL; }
@@ -57,10 +55,16 @@ static inline int round_dimension(const Solid *solid, const Part *part) {
     return part->kind == PART_TUBE ? 2 : solid->dimension;
 }
 
+/* It allows for an STL file's f32, or its seven digits. */
+#define RELATIVE_TOLERANCE 0x1p-20
+
 /* Surfaces that are closer than this coincide: along an axis, along a unit vector, or along any. */
 double tolerance_on_axis(const Solid *solid, int axis);
 double tolerance_along(const Solid *solid, const double *direction);
 double tolerance_of(const Solid *solid);
+
+/* Along a vector of the frame, from the centre, in three dimensions. */
+double coordinate_in(const Part *part, int axis, const double *point);
 
 /* From the centre of a ball, or the axis of a tube. */
 double distance_from_centre(const Solid *solid, const Part *part, const double *point);

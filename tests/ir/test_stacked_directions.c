@@ -85,24 +85,36 @@ static void a_stacked_laplacian_has_derivatives(void **state) {
     check_against_copies("3", "d(lap(net(x @ A * t)), t, x[:, 2:3])");
     check_against_copies("3", "lap(lap(net(sin(x) @ A)))");
     check_against_copies("3", "laplacian(lap(net(x @ A * t)), x[:, :2], t)");
-    check_against_copies(
-        "3", "lap(net(x @ A * t)) + laplacian(net(concat([x, t]) @ wide[:D + 1]), t, x) - "
-             "copies(net(concat([x, t]) @ wide[:D + 1]))");
 }
 
-static void a_gradient_is_a_stack_too(void **state) {
-    (void)state;
-    const char *rest =
-        "u = net(sin(x) @ A * t) * bump\n"
-        "halves = concat([gradient(u, x[:, :9]), gradient(u, x[:, 9:])])\n"
-        "gap(a, b) = sum(abs(a - b)) + sum(abs(grad(sum(a**2) - sum(b**2), A)))\n"
-        "error = gap(gradient(u, x), halves) + gap(gradient(u, -x[:, ::-1]), -halves[:, ::-1])"
-        " + gap(d(gradient(u, concat([x, t])), t), d(concat([halves, d(u, t)]), t))\n"
-        "output error";
+static void check_no_error(const char *rest) {
     jf_program *program =
         formula_program(NULL, text_of(18, "4", rest), (jf_options){.dtype = JF_F64});
     assert_true(formula_result(program, "error") < 1e-11);
     jf_program_destroy(program);
+}
+
+#define GAP                                       \
+    "off(a, b) = sum(abs(a - b)) / sum(abs(b))\n" \
+    "gap(a, b) = off(a, b) + off(grad(sum(a**2), A), grad(sum(b**2), A))\n"
+
+static void directions_may_be_some_columns_or_several_arrays(void **state) {
+    (void)state;
+    check_no_error(GAP "u = net(sin(2 * x - v) / v @ A)\nw = net(concat([x, t]) @ wide[:D + 1] + "
+                       "concat([t, x]) @ wide[D:]) * h\n"
+                       "error = gap(laplacian(u, x[:, 1:]) + laplacian(u, x[:, :1]), copies(u))"
+                       " + gap(laplacian(w, t, x), copies(w) + d(w, t, t)) + gap(laplacian(u, x, "
+                       "x), 2 * copies(u))\noutput error");
+}
+
+static void a_gradient_is_a_stack_too(void **state) {
+    (void)state;
+    check_no_error(
+        GAP "u = net(sin(x) @ A * t) * bump\n"
+            "halves = concat([gradient(u, x[:, :9]), gradient(u, x[:, 9:])])\n"
+            "error = gap(gradient(u, x), halves) + gap(gradient(u, -x[:, ::-1]), -halves[:, ::-1])"
+            " + gap(d(gradient(u, concat([x, t])), t), d(concat([halves, d(u, t)]), t))\n"
+            "output error");
 }
 
 typedef struct {
@@ -163,6 +175,17 @@ static void the_graph_does_not_grow_with_the_directions(void **state) {
     assert_int_equal(census_of(100, fields[0]).matmuls, 10);
 }
 
+/* One hidden layer then needs no value for each point and direction. */
+static void a_column_for_time_leaves_the_first_slopes_weights(void **state) {
+    (void)state;
+    Census census = {formula_graph(
+        "input X[N, 21]\nx = X[:, :20]\nparam scale[21] = 1\nu = mlp([21, 8, 1], tanh)\n"
+        "y = grad(mean(laplacian(u((2 * X - 1) / scale), x)**2), u_W0)")};
+    assert_ok(graph_try(census.g, take_census, &census));
+    assert_int_equal(census.stacks, 0);
+    jf_graph_destroy(census.g);
+}
+
 static void sliced_columns_cost_a_few_nodes_each(void **state) {
     (void)state;
     Census few = census_of(50, fields[5]), many = census_of(100, fields[5]);
@@ -189,8 +212,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stack_agrees_with_copies),
         cmocka_unit_test(a_stacked_laplacian_has_derivatives),
+        cmocka_unit_test(directions_may_be_some_columns_or_several_arrays),
         cmocka_unit_test(a_gradient_is_a_stack_too),
         cmocka_unit_test(the_graph_does_not_grow_with_the_directions),
+        cmocka_unit_test(a_column_for_time_leaves_the_first_slopes_weights),
         cmocka_unit_test(sliced_columns_cost_a_few_nodes_each),
         cmocka_unit_test(mistakes_are_still_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,8 @@
 #include "ir/autodiff/slopes.h"
 #include "ir/axes.h"
 
+enum { DEEPEST_RUN = 6 }; /* operations that a slice of a diagonal is moved past */
+
 static Dim direction_count(Graph *g, Word directions) {
     return dim_literal(g, word_order(g, directions));
 }
@@ -92,27 +94,32 @@ bool has_whole_runs(Graph *g, Word directions, Ref x) {
 
 /* Some columns of a diagonal, from as far back as they show. What is the same at all points, as a
  * seed is, comes without an axis for them. */
-static Ref run_of(Graph *g, Ref x, int64_t first, int64_t count) {
-    for (Node node = node_at(g, x); node.axis == 1; node = node_at(g, x)) {
-        Ref left = node.operands[0], right = node.operands[1];
-        int64_t split = width_of(g, left);
-        double a, b;
-        if (node.op == OP_PAD && split == count && g->slices.items[node.index].start == first) {
-            x = left;
-            first = 0;
-        } else if (node.op == OP_CONCAT && (first + count <= split || first >= split)) {
-            x = first < split ? left : right;
-            first -= first < split ? 0 : split;
-        } else if (node.op == OP_CONCAT && is_filled(g, left, &a) && is_filled(g, right, &b) &&
-                   a == b) {
-            return constant(g, a);
-        } else {
-            break;
-        }
-    }
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
+static Ref run_of(Graph *g, Ref x, int64_t first, int64_t count, int depth) {
     x = without_broadcast(g, x);
-    Slice range = {first, first + count, .step = 1};
-    return width_of(g, x) == 1 ? x : slice(g, x, shape_of(g, x).rank - 1, range);
+    Node node = node_at(g, x);
+    Ref left = node.operands[0], right = node.operands[1], runs[3] = {NO_REF};
+    int64_t split = width_of(g, left);
+    double a, b;
+    if (width_of(g, x) == 1)
+        return x;
+    if (depth > 0 && node.op == OP_PAD && node.axis == 1 && split == count &&
+        g->slices.items[node.index].start == first && g->slices.items[node.index].step == 1)
+        return run_of(g, left, 0, count, depth - 1);
+    if (depth > 0 && node.op == OP_CONCAT && node.axis == 1) {
+        if (first + count <= split || first >= split)
+            return run_of(g, first < split ? left : right, first < split ? first : first - split,
+                          count, depth - 1);
+        if (is_filled(g, left, &a) && is_filled(g, right, &b) && a == b)
+            return constant(g, a);
+    }
+    if (depth == 0 || width_of(g, x) == count || !op_is_pointwise(node.op) ||
+        node.op == OP_SURROGATE)
+        return slice(g, x, shape_of(g, x).rank - 1, (Slice){first, first + count, .step = 1});
+    for (int i = 0; i < op_info[node.op].arity; i++)
+        runs[i] = run_of(g, node.operands[i], first, count, depth - 1);
+    bool is_open_gate = node.op == OP_GATE && is_filled(g, runs[0], &a) && a != 0;
+    return pointwise(g, is_open_gate ? OP_MUL : node.op, runs[0], runs[1], runs[2]);
 }
 
 Ref contract_diagonal(Graph *g, Word directions, Ref x, Ref diagonal, Ref matrix) {
@@ -121,7 +128,7 @@ Ref contract_diagonal(Graph *g, Word directions, Ref x, Ref diagonal, Ref matrix
     for (int first = 0; diagonal != NO_REF && first < width_of(g, x); first++) {
         if (direction_of_column(g, directions, x, first) != 0)
             continue;
-        Ref run = run_of(g, diagonal, first, count);
+        Ref run = run_of(g, diagonal, first, count, DEEPEST_RUN);
         Shape shape = shape_of(g, run);
         Ref term = shape.rank ? reshape(g, run, shape_with(g, shape, shape.rank, DIM_ONE)) : run;
         if (matrix != NO_REF)

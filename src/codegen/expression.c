@@ -22,6 +22,7 @@ typedef struct {
     const Dialect *dialect;
     Expression *expressions;
     const char **types; /* by step */
+    bool *wanted;       /* by step: for itself, to be written or to get a name */
 } Writer;
 
 const char *emit_number(const Emitter *e, double number) {
@@ -138,7 +139,7 @@ static void emit_step(const Writer *w, int index) {
     const Step *step = &w->steps[index];
     Expression *own = &w->expressions[index];
     const char *operand = step_arity(step) ? w->expressions[step->operands[0]].text : NULL;
-    if (step_writes(step)) {
+    if (step->kind >= STEP_STORE) {
         w->dialect->write(w->dialect->context, step, operand);
         return;
     }
@@ -159,7 +160,8 @@ static void emit_step(const Writer *w, int index) {
 
     /* Loads keep their place, before any store. */
     bool named = !e->probe && step->node && e->plan->source->g->notes.items[step->node].name;
-    if (step_has_access(step) || users > 1 || named || strlen(own->text) > LONGEST_INLINED) {
+    if (step_has_access(step) || users > 1 || named || w->wanted[index] ||
+        strlen(own->text) > LONGEST_INLINED) {
         const char *name = declare(w, step);
         text_line(&e->code, "const %s %s = %s;", w->types[index], name, own->text);
         *own = (Expression){name, ATOM};
@@ -171,8 +173,10 @@ static void count_uses(const Writer *w, int count) {
     for (int index = count - 1; index >= 0; index--) {
         const Step *step = &w->steps[index];
         Expression *own = &w->expressions[index];
-        own->users += step_writes(step) || index == count - 1;
+        own->users += w->wanted[index];
         own->partner = NO_PARTNER;
+        if (own->text)
+            continue;
         if (own->users && step->kind == STEP_OP && (step->op == OP_SIN || step->op == OP_COS)) {
             int other = table_get(&angles, step->operands, sizeof(int));
             table_set(w->e->arena, &angles, step->operands, sizeof(int), index);
@@ -195,30 +199,80 @@ static void choose_types(const Writer *w, int count) {
                            ? step->access.space != SPACE_TILE && is_uniform(&step->access) &&
                                  step->kind != STEP_GATHER
                            : step->kind != STEP_MATMUL;
-        for (int i = 0; i < step_arity(step); i++)
+        if (w->dialect->is_uniform && (step_has_access(step) || step->kind == STEP_ACCUMULATE))
+            uniform = w->dialect->is_uniform(w->dialect->context, step);
+        for (int i = 0; step->kind != STEP_ACCUMULATE && i < step_arity(step); i++)
             uniform &= w->types[step->operands[i]] == w->dialect->uniform_type;
         w->types[index] = uniform ? w->dialect->uniform_type : w->dialect->type;
     }
 }
 
-const char *emit_body(Emitter *e, const Body *body, const Dialect *dialect) {
-    Writer w = {e, body->items, dialect, ARENA_NEW(e->arena, Expression, body->count),
-                ARENA_NEW(e->arena, const char *, body->count)};
-    Scope *outer = e->scope, scope = {outer};
-    e->scope = &scope;
-    count_uses(&w, body->count);
+static Writer start_writer(Emitter *e, const Body *body, const Dialect *dialect,
+                           const char *const *names) {
+    Writer w = {e,
+                body->items,
+                dialect,
+                ARENA_NEW(e->arena, Expression, body->count),
+                ARENA_NEW(e->arena, const char *, body->count),
+                ARENA_NEW(e->arena, bool, body->count)};
+    for (int index = 0; names && index < body->count; index++)
+        w.expressions[index] = (Expression){names[index], ATOM};
     choose_types(&w, body->count);
+    return w;
+}
+
+static void emit_wanted(const Writer *w, int count) {
+    count_uses(w, count);
 
     /* Loads go first, since a compiler will not move them up past the branches of a division. */
     static const StepKind early[] = {STEP_LOAD, STEP_REDUCE_PARTIALS};
     for (int i = 0, hoisted = 0; i < COUNT_OF(early); i++)
-        for (int index = 0; index < body->count; index++)
-            if (w.steps[index].kind == early[i] && w.expressions[index].users &&
-                hoisted++ < MOST_HOISTED)
-                emit_step(&w, index);
+        for (int index = 0; index < count; index++)
+            if (w->steps[index].kind == early[i] && w->expressions[index].users &&
+                !w->expressions[index].text && hoisted++ < MOST_HOISTED)
+                emit_step(w, index);
+    for (int index = 0; index < count; index++)
+        if (!w->expressions[index].text && w->expressions[index].users)
+            emit_step(w, index);
+}
+
+static void emit_in_scope(const Writer *w, int count) {
+    Scope *outer = w->e->scope, scope = {outer};
+    w->e->scope = &scope;
+    emit_wanted(w, count);
+    w->e->scope = outer;
+}
+
+const char *emit_body(Emitter *e, const Body *body, const Dialect *dialect) {
+    Writer w = start_writer(e, body, dialect, NULL);
     for (int index = 0; index < body->count; index++)
-        if (!w.expressions[index].text && w.expressions[index].users)
-            emit_step(&w, index);
-    e->scope = outer;
+        w.wanted[index] = step_writes(&w.steps[index]);
+    w.expressions[body->count - 1].users = 1;
+    emit_in_scope(&w, body->count);
     return w.expressions[body->count - 1].text;
+}
+
+void emit_row_values(Emitter *e, const Body *body, const Dialect *dialect, int pass,
+                     const char **names) {
+    Writer w = start_writer(e, body, dialect, names);
+    FOR_EACH (step, *body) {
+        bool is_due = step->per_row && step->pass == pass && step->kind != STEP_ACCUMULATE;
+        w.wanted[step - body->items] = is_due && step_writes(step);
+        for (int i = 0; !is_due && i < step_arity(step); i++) {
+            const Step *operand = &body->items[step->operands[i]];
+            w.wanted[step->operands[i]] |=
+                operand->per_row && operand->pass == pass && operand->kind != STEP_CONST;
+        }
+    }
+    emit_wanted(&w, body->count);
+    for (int index = 0; index < body->count; index++)
+        names[index] = w.wanted[index] ? w.expressions[index].text : names[index];
+}
+
+void emit_pass_over_terms(Emitter *e, const Body *body, const Dialect *dialect, int pass,
+                          const char *const *names) {
+    Writer w = start_writer(e, body, dialect, names);
+    FOR_EACH (step, *body)
+        w.wanted[step - body->items] = is_due_in(step, pass);
+    emit_in_scope(&w, body->count);
 }

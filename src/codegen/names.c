@@ -21,7 +21,8 @@ static const char KEYWORDS[] =
 /* What generated code itself declares. */
 static const char RESERVED[] =
     " a arguments at block column copy first first_row first_tile flat fragment job kernel_block"
-    " lanes last_tile layer live_rows member partial region row scratch slice spill staged staging"
+    " lane lanes last_tile layer live_rows member part partial region row scratch slice spill "
+    "staged staging"
     " strip team term thread tile tile_step turn walk wanted warp_shared writes ";
 
 static bool is_listed(const char *list, const char *name) {

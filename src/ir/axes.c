@@ -6,12 +6,15 @@ static AxisFate fate(AxisUse use, int axis, int to) {
     return (AxisFate){use, to, axis_bit(axis), axis_bit(to)};
 }
 
-/* Those of axes first .. end - 1 whose length is not 1. */
-static AxisSet long_axes(Shape shape, int first, int end) {
+AxisSet long_axes(Shape shape) {
     AxisSet set = 0;
-    for (int axis = first; axis < end; axis++)
+    for (int axis = 0; axis < shape.rank; axis++)
         set |= shape.dims[axis] == DIM_ONE ? 0 : axis_bit(axis);
     return set;
+}
+
+static AxisSet long_run(Shape shape, int first, int end) {
+    return long_axes(shape) & (axis_bit(end) - axis_bit(first));
 }
 
 /* The shortest runs from `axis` of one shape and `to` of another that have as many elements. If
@@ -19,14 +22,14 @@ static AxisSet long_axes(Shape shape, int first, int end) {
 static AxisFate matching_runs(const Graph *g, Shape from, int axis, Shape shape, int to) {
     for (int end = axis + 1; end <= from.rank; end++) {
         for (int to_end = to + 1; to_end <= shape.rank; to_end++) {
-            AxisSet run = long_axes(from, axis, end), into = long_axes(shape, to, to_end);
+            AxisSet run = long_run(from, axis, end), into = long_run(shape, to, to_end);
             if (same_count(g, from, run, shape, into))
                 return (AxisFate){end == axis + 1 && to_end == to + 1 ? AXIS_KEPT : AXIS_REGROUPED,
                                   to, run, into};
         }
     }
-    AxisSet into = long_axes(shape, to, shape.rank);
-    return (AxisFate){AXIS_REGROUPED, first_axis(into), long_axes(from, axis, from.rank), into};
+    AxisSet into = long_run(shape, to, shape.rank);
+    return (AxisFate){AXIS_REGROUPED, first_axis(into), long_run(from, axis, from.rank), into};
 }
 
 static AxisMap reshape_map(const Graph *g, Shape from, Shape shape) {

@@ -48,6 +48,9 @@ int kept_axis(const Graph *g, Ref node, int operand, int axis);
 AxisSet axes_in_result(const AxisMap *map, AxisSet of_operand);
 AxisSet axes_in_operand(const AxisMap *map, AxisSet of_result);
 
+/* Those whose length is not 1. */
+AxisSet long_axes(Shape shape);
+
 static inline AxisSet axis_bit(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
 static inline bool has_axis(AxisSet set, int axis) { return set >> axis & 1; }
 static inline int first_axis(AxisSet set) { return set ? __builtin_ctz(set) : NO_AXIS; }

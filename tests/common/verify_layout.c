@@ -194,8 +194,9 @@ static jf_status check_partials(const Compiled *c, int index) {
     const Region *region = region_at(c->plan, index);
     const Layout *layout = c->plan->layout;
     int64_t team = max_int(knob_of(c->plan, index, KNOB_TEAM), 1);
-    int64_t writers = region->kind == REGION_TILE ? value_of(c, layout->regions[index].blocks)
-                                                  : region->nest->splits;
+    int64_t writers = region->kind == REGION_TILE || region->nest->sums_rows
+                          ? value_of(c, layout->regions[index].blocks)
+                          : region->nest->splits;
     FOR_EACH (written, region->writes) {
         const Buffer *buffer = buffer_of(c, *written);
         const BufferLayout *own = &layout->buffers[*written];

@@ -75,8 +75,12 @@ static jf_status check_nest(const Compiled *c, const Region *region) {
     FOR_EACH (step, nest->body) {
         if (!step_writes(step))
             continue;
-        ENSURE((step->kind == STEP_ACCUMULATE) == (region->kind == REGION_REDUCE),
-               "a reduce region accumulates, and the others store");
+        if (step->kind == STEP_ACCUMULATE_ROWS) {
+            ENSURE(nest->sums_rows && buffer_of(c, step->access.buffer)->reduce == step->op &&
+                       !moves_along(&step->access, 0, nest->kept_axes),
+                   "a sum over rows does not go to its partial sums");
+            continue;
+        }
         ENSURE(nest->splits == 1 || buffer_of(c, step->access.buffer)->reduce,
                "it is split, but leaves no partial sums");
 

@@ -22,6 +22,7 @@ static const struct {
                   {"vector", {"1", "2", "4"}},
                   {"axis", {"0", "1", "2", "3"}},
                   {"slices", {"1", "2", "4", "8", "32", "64", "256"}},
+                  {"hold", {"0", "1"}},
                   {"blocks", {"1", "2", "3", "7", "50"}}};
 
 /* A knob in a printed schedule. */

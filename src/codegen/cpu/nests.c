@@ -2,6 +2,7 @@
 #include "codegen/cpu/regions.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { LONGEST_RUN = 64 }; /* of terms that a reduction adds in its own type */
 
@@ -12,7 +13,8 @@ typedef struct {
     int axis; /* a value is `lanes` elements along it */
     const char *indices[MAX_AXES];
     const char *partial, *matmul;
-    const char **names; /* by step: a sum that is reduced up front, or the run of a reduction */
+    const char **names; /* by step: what has been computed up front, or for the whole row */
+    const char **totals, **runs; /* by step: of those that accumulate */
 } Walker;
 
 static Walker start_walker(Emitter *e, int region) {
@@ -25,14 +27,19 @@ static Walker start_walker(Emitter *e, int region) {
                     .names = ARENA_NEW(e->arena, const char *, nest->body.count)};
 }
 
+/* A buffer's partial sum of that number, or with NULL the buffer itself. */
+static const char *partial_base(Emitter *e, int buffer, const char *partial) {
+    const char *base = emit_buffer(e, buffer);
+    return partial ? arena_printf(e->arena, "%s + %s * %s", base, partial,
+                                  emit_extent(e, e->plan->layout->buffers[buffer].partial_stride,
+                                              "partial_stride"))
+                   : base;
+}
+
 /* The first three arguments of the library's loads and stores. */
 static const char *lanes_at(const Walker *w, const Access *access, const char *partial) {
     Emitter *e = w->e;
-    const char *base = emit_buffer(e, access->buffer);
-    if (partial)
-        base = arena_printf(e->arena, "%s + %s * %s", base, partial,
-                            emit_extent(e, e->plan->layout->buffers[access->buffer].partial_stride,
-                                        "partial_stride"));
+    const char *base = partial_base(e, access->buffer, partial);
     const char *address = emit_address(e, base, access, w->indices, MAX_AXES);
     return arena_printf(e->arena, "%s, %s, lanes", address,
                         emit_extent(e, access->strides[w->axis], "stride"));
@@ -90,10 +97,18 @@ static void write(void *context, const Step *step, const char *value) {
         text_line(&e->code, "store_lanes(%s, %s);", lanes_at(w, &step->access, w->partial), value);
         return;
     }
-    const char *reducer = reducer_name(step->op), *run = w->names[step - w->nest->body.items];
-    if (reduces_lanes(w))
+    const char *reducer = reducer_name(step->op), *run = w->runs[step - w->nest->body.items];
+    if (reduces_lanes(w) == (step->kind == STEP_ACCUMULATE) ||
+        (step->per_row && step->kind != STEP_ACCUMULATE))
         value = arena_printf(e->arena, "first_lanes_only(%s, lanes, %s)", reducer, value);
-    text_line(&e->code, "%s = combine(%s, %s, %s);", run, reducer, run, value);
+    if (step->kind == STEP_ACCUMULATE)
+        text_line(&e->code, "%s = combine(%s, %s, %s);", run, reducer, run, value);
+    else if (step->per_row)
+        text_line(&e->code, "total_add(%s, &%s, %s);", reducer,
+                  w->totals[step - w->nest->body.items], value);
+    else
+        text_line(&e->code, "accumulate_columns(%s, %s, %s);", reducer,
+                  lanes_at(w, &step->access, "block"), value);
 }
 
 static const char *walk_body(Walker *w, const Body *body) {
@@ -129,14 +144,12 @@ static void open_runs(Walker *w, const Domain *domain, int first, const char *lo
     emit_indices(e, "index", domain, first, last, "walk.line", 1, w->indices);
 }
 
-static void emit_steps(Walker *w, int last, bool has_vector_axis) {
+static void open_steps(Walker *w, int last, bool has_vector_axis) {
     Text *code = &w->e->code;
     w->indices[last] = arena_printf(w->e->arena, "i%d", last);
     text_line(code, "for (index i%d = walk.first; i%d < walk.end; i%d++) {", last, last, last);
     if (has_vector_axis)
         declare_lanes(w);
-    walk_body(w, &w->nest->body);
-    text_line(code, "}");
 }
 
 /* Opens a loop over the block's share of a domain, and declares its indices. */
@@ -153,34 +166,80 @@ void c_map(Emitter *e, int region) {
     Domain domain = vector_domain(e->plan, region);
     hoist_scalar_sums(&w);
     open_runs(&w, &domain, 0, NULL, "block", emit_blocks(e, region));
-    emit_steps(&w, domain.rank - 1, true);
+    open_steps(&w, domain.rank - 1, true);
+    walk_body(&w, &w.nest->body);
     text_line(&e->code, "}");
+    text_line(&e->code, "}");
+}
+
+static const char *name_step(const Walker *w, const Step *step, const char *suffix) {
+    Emitter *e = w->e;
+    return emit_name(e,
+                     arena_printf(e->arena, "%s%s", e->plan->partition->names[step->node], suffix));
 }
 
 typedef enum { START_TOTAL, START_RUN, END_RUN, END_TOTAL } Moment;
 
-static void emit_totals(const Walker *w, const char **totals, Moment moment) {
+static void emit_totals(const Walker *w, int pass, Moment moment) {
     Emitter *e = w->e;
     for (int i = 0; i < w->nest->body.count; i++) {
         const Step *step = &w->nest->body.items[i];
-        if (step->kind != STEP_ACCUMULATE)
+        if (!accumulates_in(step, pass))
             continue;
-        const char *reducer = reducer_name(step->op), *name = e->plan->partition->names[step->node];
+        const char *reducer = reducer_name(step->op);
         if (moment == START_TOTAL) {
-            totals[i] = emit_name(e, name);
-            text_line(&e->code, "Total %s = total_start(%s);", totals[i], reducer);
+            w->totals[i] = name_step(w, step, "_total");
+            text_line(&e->code, "Total %s = total_start(%s);", w->totals[i], reducer);
         } else if (moment == START_RUN) {
-            w->names[i] = emit_name(e, arena_printf(e->arena, "%s_run", name));
-            text_line(&e->code, "vec %s = identity(%s);", w->names[i], reducer);
+            w->runs[i] = name_step(w, step, "_run");
+            text_line(&e->code, "vec %s = identity(%s);", w->runs[i], reducer);
         } else if (moment == END_RUN) {
-            text_line(&e->code, "total_add(%s, &%s, %s);", reducer, totals[i], w->names[i]);
+            text_line(&e->code, "total_add(%s, &%s, %s);", reducer, w->totals[i], w->runs[i]);
         } else {
-            const char *result = arena_printf(e->arena, "total_result(&%s)", totals[i]);
+            const char *result = arena_printf(e->arena, "total_result(&%s)", w->totals[i]);
             if (reduces_lanes(w))
                 result = arena_printf(e->arena, "splat(reduce_lanes(%s, %s))", reducer, result);
-            text_line(&e->code, "store_lanes(%s, %s);", lanes_at(w, &step->access, w->partial),
-                      result);
+            w->names[i] = name_step(w, step, "");
+            text_line(&e->code, "const vec %s = %s;", w->names[i], result);
         }
+    }
+}
+
+static void emit_pass(Walker *w, const Domain *domain, const Dialect *dialect, int pass) {
+    Emitter *e = w->e;
+    emit_totals(w, pass, START_TOTAL);
+    open_runs(w, domain, w->nest->kept_axes, arena_printf(e->arena, "%d", LONGEST_RUN), "partial",
+              emit_extent(e, splits_of(e->plan, w->nest), "splits"));
+    emit_totals(w, pass, START_RUN);
+    open_steps(w, domain->rank - 1, reduces_lanes(w));
+    emit_pass_over_terms(e, &w->nest->body, dialect, pass, w->names);
+    text_line(&e->code, "}");
+    emit_totals(w, pass, END_RUN);
+    text_line(&e->code, "}");
+    emit_totals(w, pass, END_TOTAL);
+    memset(w->indices + w->nest->kept_axes, 0, sizeof(char *) * (MAX_AXES - w->nest->kept_axes));
+}
+
+/* A block adds each column up in its own partial sum, and a single number in a Total. */
+static void emit_row_sums(const Walker *w, Moment moment) {
+    Emitter *e = w->e;
+    FOR_EACH (step, w->nest->body) {
+        if (step->kind != STEP_ACCUMULATE_ROWS || (!step->per_row && moment == END_TOTAL))
+            continue;
+        const char **total = &w->totals[step - w->nest->body.items];
+        const char *reducer = reducer_name(step->op);
+        if (step->per_row && moment == START_TOTAL) {
+            *total = name_step(w, step, "");
+            text_line(&e->code, "Total %s = total_start(%s);", *total, reducer);
+            continue;
+        }
+        const char *partial = partial_base(e, step->access.buffer, "block");
+        if (step->per_row)
+            text_line(&e->code, "*(%s) = reduce_lanes(%s, total_result(&%s));", partial, reducer,
+                      *total);
+        else
+            text_line(&e->code, "start_columns(%s, %s, %s);", reducer, partial,
+                      emit_extent(e, buffer_at(e, step->access.buffer)->count, "columns"));
     }
 }
 
@@ -190,26 +249,29 @@ void c_reduce(Emitter *e, int region) {
     Domain domain = vector_domain(e->plan, region), kept = domain;
     kept.rank = w.nest->kept_axes;
     Extent results = domain_span(&kept, 0, kept.rank), splits = splits_of(e->plan, w.nest);
-    const char **totals = ARENA_NEW(e->arena, const char *, w.nest->body.count);
+    Dialect dialect = {"vec", "vec", read, write, &w};
     const char *result_count = emit_extent(e, results, "results");
+    w.totals = ARENA_NEW(e->arena, const char *, w.nest->body.count);
+    w.runs = ARENA_NEW(e->arena, const char *, w.nest->body.count);
+    w.partial = w.nest->splits > 1 ? "partial" : NULL;
     hoist_scalar_sums(&w);
+    emit_row_sums(&w, START_TOTAL);
     open_jobs(&w, &kept, extent_product(results, splits),
-              arena_printf(e->arena, "job.first %% %s", result_count));
-    text_line(&e->code, "const index partial = job.first / %s;", result_count);
-    if (!reduces_lanes(&w))
-        declare_lanes(&w);
-    emit_totals(&w, totals, START_TOTAL);
-    open_runs(&w, &domain, kept.rank, arena_printf(e->arena, "%d", LONGEST_RUN), "partial",
-              emit_extent(e, splits, "splits"));
-    emit_totals(&w, totals, START_RUN);
-    emit_steps(&w, domain.rank - 1, reduces_lanes(&w));
-    emit_totals(&w, totals, END_RUN);
-    text_line(&e->code, "}");
+              w.partial ? arena_printf(e->arena, "job.first %% %s", result_count) : "job.first");
+    text_line(&e->code,
+              w.partial ? "const index partial = job.first / %s;" : "const index partial = 0;",
+              result_count);
     if (reduces_lanes(&w))
         text_line(&e->code, "const int lanes = 1;");
-    w.partial = w.nest->splits > 1 ? "partial" : NULL;
-    emit_totals(&w, totals, END_TOTAL);
+    else
+        declare_lanes(&w);
+    for (int pass = 0; pass <= w.nest->passes; pass++) {
+        emit_row_values(e, &w.nest->body, &dialect, pass, w.names);
+        if (pass < w.nest->passes)
+            emit_pass(&w, &domain, &dialect, pass);
+    }
     text_line(&e->code, "}");
+    emit_row_sums(&w, END_TOTAL);
 }
 
 /* ---- Matmuls ---- */

@@ -7,7 +7,7 @@
 
 enum { FIRST_SM_TO_START_EARLY = 90 };
 
-/* nests.c */
+/* nests.c and reduce.c */
 void cuda_map(Emitter *e, int region);
 void cuda_reduce(Emitter *e, int region);
 void cuda_matmul(Emitter *e, int region);

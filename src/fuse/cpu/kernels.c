@@ -3,15 +3,18 @@
 enum {
     BLOCK_WORK = 1 << 16, /* operations: a few microseconds, next to which a claim is cheap */
     MOST_BLOCKS = 1024,
-    ENOUGH_JOBS = 32, /* to keep 16 threads busy */
+    MOST_SUMMING_BLOCKS = 256, /* each leaves a partial sum */
+    ENOUGH_JOBS = 32,          /* to keep 16 threads busy */
     PARTIAL_LOAD_COST = 8,
     SMALLEST_SIDE = 48, /* of a matmul's job */
     SMALLEST_STRIPS = 4,
     LARGEST_SCALE = 4
 };
 
-static int64_t reduce_splits(const Target *target, int64_t results, int64_t terms) {
+static int64_t reduce_splits(const Target *target, int64_t results, int64_t terms, bool by_row) {
     (void)target;
+    if (by_row && (4 * results >= ENOUGH_JOBS || terms <= BLOCK_WORK))
+        return 1;
     int64_t wanted = 2 * (int64_t)ENOUGH_JOBS / ceil_div(max64(results, 1), 1024);
     return max64(1, min64(wanted, min64(terms / 64, saturating_mul(results, terms) / BLOCK_WORK)));
 }
@@ -35,7 +38,7 @@ static double cost_along(const LoopNest *nest, int axis, int lanes) {
     double per_lane = axis == nest->domain.rank - 1 ? 3 : 2;
     FOR_EACH (step, nest->body) {
         Extent stride = step->access.strides[axis];
-        if (step->kind != STEP_ACCUMULATE && !extent_is(stride, 0) && !extent_is(stride, 1))
+        if ((!step->per_row || !nest->passes) && !extent_is(stride, 0) && !extent_is(stride, 1))
             cost += per_lane * (double)min64(used, lanes);
     }
     return cost * (double)ceil_div(used, lanes) / (double)used;
@@ -83,7 +86,8 @@ static void schedule_kernel(const Plan *plan, const Scheduling *scheduling, int 
         }
         (region->kind == REGION_MATMUL ? schedule_matmul : schedule_loops)(
             region->nest, &chooser, vector_lanes(plan->source));
-        choose_knob(&chooser, KNOB_BLOCKS, MOST_BLOCKS, NULL, MOST_BLOCKS);
+        choose_knob(&chooser, KNOB_BLOCKS,
+                    region->nest->sums_rows ? MOST_SUMMING_BLOCKS : MOST_BLOCKS, NULL, MOST_BLOCKS);
     }
 }
 

@@ -8,7 +8,8 @@ enum {
     LARGEST_SMALL_WEIGHTS =
         128 * 64, /* these would leave a matmul region's blocks mostly padding */
     LAUNCH_CYCLES = 5000,
-    TALLEST_TILE = 64
+    TALLEST_TILE = 64,
+    LONGEST_UNSPLIT_ROW = 1 << 16 /* one block takes it in the time of a few launches */
 };
 
 static double matmul_cycles(const Source *source, double multiply_adds) {
@@ -48,7 +49,9 @@ const char *cuda_judge_tile(const Source *source, const TileNeeds *needs) {
     return NULL;
 }
 
-int64_t cuda_reduce_splits(const Target *target, int64_t results, int64_t terms) {
+int64_t cuda_reduce_splits(const Target *target, int64_t results, int64_t terms, bool by_row) {
+    if (by_row && (2 * results >= target->processors || terms <= LONGEST_UNSPLIT_ROW))
+        return 1;
     int64_t lanes = min64(max64(results, 1), WARP);
     int64_t wanted = ceil_div(8 * (int64_t)target->processors, ceil_div(max64(results, 1), WARP));
     return max64(1, min64(min64(wanted, 512), terms * lanes / (32 * (int64_t)PLAIN_THREADS)));

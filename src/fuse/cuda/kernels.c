@@ -1,6 +1,7 @@
 #include "fuse/cuda/kernels.h"
 
 #include "fuse/cuda/advice.h"
+#include "fuse/cuda/reduce.h"
 #include "fuse/cuda/tile_layout.h"
 #include "fuse/cuda/tile_search.h"
 
@@ -64,18 +65,6 @@ static void schedule_map(const Plan *plan, const Region *region, const Chooser *
     choose_knob(chooser, KNOB_SLICES, reduces ? PARTIAL_SLICES : 1, NULL, 0);
 }
 
-static void schedule_reduce(const LoopNest *nest, const Chooser *chooser, int threads) {
-    static const int powers[] = {1, 2, 4, 8, 16, 32, 64, 128, PLAIN_THREADS};
-    int64_t results = domain_span(&nest->domain, 0, nest->kept_axes).bound, lanes = 1;
-    int64_t terms = domain_span(&nest->domain, nest->kept_axes, nest->domain.rank).bound;
-    while (lanes < min64(results, WARP))
-        lanes *= 2;
-    int useful = terms > 4 * (int64_t)WARP ? threads : terms > 16 ? 8 : 1;
-    choose_knob(chooser, KNOB_SLICES,
-                nest->reduces_inner_axis ? useful : min_int(useful, threads / (int)lanes), powers,
-                COUNT_OF(powers));
-}
-
 static void schedule_matmul(const Source *source, const LoopNest *nest, const Chooser *chooser) {
     const Extent *extents = nest->domain.extents + nest->domain.rank - 3;
     int64_t rows = extents[0].bound, columns = extents[1].bound;
@@ -119,22 +108,25 @@ static void schedule_kernel(const Plan *plan, const Scheduling *scheduling, int 
         search_tiles(plan, scheduling, kernel, tiles,
                      plan->source->target.processors - most_blocks);
     } else {
-        /* Reducing partial sums takes every register that it may, and its blocks would then run in
-         * two waves. */
-        bool crowded = partials && region_at(plan, span.first)->kind != REGION_MATMUL;
+        /* Reducing partial sums or holding rows takes every register that it may, which would leave
+         * too few blocks in flight. */
+        const Region *first = region_at(plan, span.first);
+        bool crowded = (partials || first->nest->passes > 1) && first->kind != REGION_MATMUL;
         choose_knob(&chooser, KNOB_WARPS, PLAIN_THREADS / WARP, NULL, 0);
         choose_knob(&chooser, KNOB_OCCUPANCY, crowded ? 2 : 1, NULL, 2);
     }
     for (int i = span.first + tiles; i < span.end; i++) {
         const Region *region = region_at(plan, i);
         Chooser own = region_chooser(scheduling, i);
+        int64_t blocks = most_blocks;
         if (region->kind == REGION_MAP)
             schedule_map(plan, region, &own, partials);
         else if (region->kind == REGION_REDUCE)
-            schedule_reduce(region->nest, &own, chooser.chosen->of[KNOB_WARPS] * WARP);
+            blocks = min64(blocks, cuda_schedule_reduce(plan->source, region->nest, &own,
+                                                        chooser.chosen->of[KNOB_WARPS] * WARP));
         else
             schedule_matmul(plan->source, region->nest, &own);
-        choose_knob(&own, KNOB_BLOCKS, most_blocks, NULL, MOST_BLOCKS);
+        choose_knob(&own, KNOB_BLOCKS, (int)blocks, NULL, MOST_BLOCKS);
     }
 }
 
@@ -202,10 +194,7 @@ static Extent lay_out_nest(Arena *arena, const Plan *plan, int region, int threa
         return extent_ceil_div(domain_span(domain, 0, domain->rank),
                                fixed((int64_t)threads / of[KNOB_SLICES] * of[KNOB_VECTOR]));
     case REGION_REDUCE:
-        own->shared_bytes = threads * element_bytes(plan->source);
-        return extent_product(extent_ceil_div(domain_span(domain, 0, nest->kept_axes),
-                                              fixed(threads / of[KNOB_SLICES])),
-                              fixed(nest->splits));
+        return cuda_lay_out_reduce(arena, plan, region, threads, own);
     default: {
         Domain jobs = matmul_jobs(plan, region);
         own->matmul = lay_out_matmul(arena, plan, region);

@@ -1,10 +1,10 @@
 #include "fuse/partition/body.h"
 
-bool is_uniform(const Access *access) {
-    bool uniform = true;
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        uniform &= extent_is(access->strides[axis], 0);
-    return uniform;
+bool moves_along(const Access *access, int first, int end) {
+    bool moves = false;
+    for (int axis = first; axis < end; axis++)
+        moves |= !extent_is(access->strides[axis], 0);
+    return moves;
 }
 
 Extent domain_span(const Domain *domain, int first, int end) {
@@ -17,8 +17,9 @@ Extent domain_span(const Domain *domain, int first, int end) {
 int64_t body_cost(const Body *body) {
     int64_t cost = 0;
     FOR_EACH (step, *body)
-        cost += step->kind == STEP_OP               ? op_info[step->op].cost
-                : step->kind == STEP_REDUCE_COLUMNS ? 2 * step->count.bound
-                                                    : step_has_access(step);
+        cost += step->kind == STEP_OP ? op_info[step->op].cost
+                : step->kind == STEP_REDUCE_COLUMNS
+                    ? 2 * step->count.bound
+                    : step->kind != STEP_CONST && step->kind != STEP_MATMUL;
     return cost;
 }

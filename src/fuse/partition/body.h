@@ -35,7 +35,8 @@ typedef enum {
     STEP_MATMUL,          /* the result of matmul number `count` of the region or task */
     STEP_OP,              /* op, on operands */
     STEP_STORE,           /* operand 0 to `access` */
-    STEP_ACCUMULATE       /* operand 0 is reduced by `op` over the reduced axes, into `access` */
+    STEP_ACCUMULATE,      /* operand 0, reduced by `op` over the reduced axes */
+    STEP_ACCUMULATE_ROWS /* likewise over the kept axes, into the block's partial sum at `access` */
 } StepKind;
 
 typedef struct {
@@ -46,25 +47,33 @@ typedef struct {
     double number;
     Extent count;
     Access access;
+
+    /* In a reduce region. A STEP_ACCUMULATE takes its terms in the pass before its own. */
+    int pass;     /* the first that can have it */
+    bool per_row; /* it is the same all along the reduced axes */
 } Step;
 
 typedef LIST(Step) Body;
 
 static inline bool step_writes(const Step *step) {
-    return step->kind == STEP_STORE || step->kind == STEP_ACCUMULATE;
+    return step->kind == STEP_STORE || step->kind == STEP_ACCUMULATE_ROWS;
 }
 
 static inline int step_arity(const Step *step) {
     return step->kind == STEP_OP ? op_info[step->op].arity
-                                 : step->kind == STEP_GATHER || step_writes(step);
+                                 : step->kind == STEP_GATHER || step->kind >= STEP_STORE;
 }
 
 static inline bool step_has_access(const Step *step) {
-    return step->kind != STEP_CONST && step->kind != STEP_MATMUL && step->kind != STEP_OP;
+    return step->kind != STEP_CONST && step->kind != STEP_MATMUL && step->kind != STEP_OP &&
+           step->kind != STEP_ACCUMULATE;
 }
 
+/* Whether an access depends on any of axes first .. end - 1. */
+bool moves_along(const Access *access, int first, int end);
+
 /* Whether an access is to the same element all over the domain. */
-bool is_uniform(const Access *access);
+static inline bool is_uniform(const Access *access) { return !moves_along(access, 0, MAX_AXES); }
 
 /* The product of the extents of axes first .. end - 1. */
 Extent domain_span(const Domain *domain, int first, int end);

@@ -18,6 +18,15 @@ Indexing indexing_straight(Shape shape) {
     return indexing;
 }
 
+Indexing indexing_in_reduction(const Inliner *inliner, Shape shape, AxisSet kept) {
+    Indexing indexing = indexing_straight(shape);
+    int next[2] = {inliner->kept_axes, 0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] != DIM_ONE)
+            indexing.of[axis].axis = next[has_axis(kept, axis)]++;
+    return indexing;
+}
+
 Access dense_access(const Source *source, int buffer, Ref ref, const Indexing *indexing) {
     Access access = {buffer == NO_BUFFER ? SPACE_NONE : SPACE_MEMORY, buffer};
     Extent stride = fixed(1);
@@ -100,7 +109,7 @@ static bool leaf_step(const Inliner *inliner, Ref ref, const Indexing *indexing,
         *step = (Step){STEP_INDEX, .access.offset = source->sizes[node.index]};
     else if (node.op == OP_IOTA)
         *step = (Step){STEP_INDEX, .access = dense_access(source, NO_BUFFER, ref, indexing)};
-    else if (own->anchor == ref)
+    else if (own->anchor == ref && node.op == OP_MATMUL)
         *step = (Step){STEP_MATMUL};
     else
         return false;
@@ -132,6 +141,54 @@ static int try_shallow_matmul(Inliner *inliner, Ref ref, Ref bias, const Indexin
     return sum;
 }
 
+/* The sum of `total` and a term. It takes a square in, so that both round once. */
+static Step add_term(const Inliner *inliner, Op reduce, int total, int term) {
+    const Step *product = &inliner->body->items[term];
+    return reduce == OP_ADD && product->kind == STEP_OP && product->op == OP_MUL &&
+                   product->operands[0] == product->operands[1]
+               ? (Step){STEP_OP, OP_FMA, {product->operands[0], product->operands[1], total}}
+               : (Step){STEP_OP, reduce, {total, term}};
+}
+
+/* A reduction along the region's reduced axes, or with its few terms written out. */
+static int try_reduction(Inliner *inliner, Ref ref, const Indexing *wanted, Elements *pending) {
+    const Source *source = inliner->partition->source;
+    Node node = node_at(source->g, ref);
+    Ref terms = node.operands[0];
+    Shape shape = shape_of(source->g, terms);
+    Op reduce = combiner_of(node.op);
+    Indexing indexing = operand_indexing(source, ref, 0, wanted);
+    if (inliner->partition->placements[ref].origin == FROM_REDUCE) {
+        Indexing along = indexing_in_reduction(inliner, shape, ~(AxisSet)node.index);
+        for (int axis = 0; axis < shape.rank; axis++)
+            indexing.of[axis] = (has_axis((AxisSet)node.index, axis) ? along : indexing).of[axis];
+        int term = require(inliner, terms, indexing, pending);
+        return term == TABLE_MISSING
+                   ? term
+                   : append_step(inliner, (Step){STEP_ACCUMULATE, reduce, {term}, ref});
+    }
+    Indices steps = {0};
+    int waiting = pending->count;
+    for (int carry = 0; carry >= 0;) {
+        PUSH(inliner->arena, steps, require(inliner, terms, indexing, pending));
+        for (carry = shape.rank - 1; carry >= 0; carry--) {
+            int64_t *place = &indexing.of[carry].first.bound;
+            if (has_axis((AxisSet)node.index, carry) &&
+                (*place = (*place + 1) % axis_extent(source, terms, carry).bound))
+                break;
+        }
+    }
+    if (pending->count > waiting)
+        return TABLE_MISSING;
+    int total = steps.items[0];
+    for (int i = 1; i < steps.count; i++) {
+        Step step = add_term(inliner, reduce, total, steps.items[i]);
+        step.node = i + 1 < steps.count ? NO_REF : ref;
+        total = append_step(inliner, step);
+    }
+    return total;
+}
+
 /* The step of an element, or TABLE_MISSING after adding those that it waits for to `pending`. */
 static int try_element(Inliner *inliner, Element wanted, Elements *pending) {
     const Partition *partition = inliner->partition;
@@ -145,6 +202,8 @@ static int try_element(Inliner *inliner, Element wanted, Elements *pending) {
         if (node.op == OP_MATMUL || biased)
             return try_shallow_matmul(inliner, wanted.ref, biased ? node.operands[1] : NO_REF,
                                       &indexing, pending);
+        if (op_is_reduction(node.op))
+            return try_reduction(inliner, wanted.ref, &indexing, pending);
         int waiting = pending->count;
         for (int i = op_info[node.op].arity - 1; i >= (node.op == OP_TAKE); i--)
             step.operands[i] = require(inliner, node.operands[i],

@@ -20,6 +20,7 @@ typedef struct {
     const Partition *partition;
     int level;
     Body *body;
+    int kept_axes; /* of a reduce region */
     LIST(Indexing) indexings;
     Table indexing_index, steps;
 } Inliner;
@@ -35,6 +36,9 @@ Access view_access(const Partition *partition, Ref ref, Indexing indexing, int l
 
 /* The step that gives a value's element; it and what it needs are appended if they are new. */
 int inline_value(Inliner *inliner, Ref ref, Indexing indexing);
+
+/* In a reduce region, the element of a value that has its `kept` axes and the reduced ones. */
+Indexing indexing_in_reduction(const Inliner *inliner, Shape shape, AxisSet kept);
 
 static inline int append_step(Inliner *inliner, Step step) {
     return PUSH(inliner->arena, *inliner->body, step);

@@ -1,9 +1,8 @@
 /* Gives every value its level, the first kernel in which it can be had, and decides which values
  * go through memory. Work is done as early as it can be; a level ends only where a result needs
  * other threads' results. */
+#include "fuse/partition/reductions.h"
 #include "fuse/partition/tile_levels.h"
-
-#include "ir/axes.h"
 
 enum {
     LONGEST_CHAIN = 1000,    /* compilers slow down on longer bodies */
@@ -15,14 +14,15 @@ static bool may_reduce_again(const Placer *p, Ref ref, Ref user) {
 }
 
 /* The level from which a pointwise `user` can have an operand. */
-static int elementwise_level(Placer *p, Ref ref, Ref user) {
+static int elementwise_level(Placer *p, Ref user, int i) {
+    Ref ref = operand_of(p->g, user, i);
     if (p->placements[ref].origin == FROM_TILE)
         return store_value(p, ref, LEAVES_TILE, user);
     if (p->source->mode.unfused)
         return shared_level(p, ref, false, "fusion is off", NO_REF);
     if (p->inlinings[ref].depth >= LONGEST_CHAIN)
         return store_value(p, ref, "the chain is too long for one kernel", NO_REF);
-    if (node_at(p->g, ref).shape == node_at(p->g, user).shape)
+    if (node_at(p->g, ref).shape == node_at(p->g, user).shape || follows_reduction(p, user, i))
         return p->placements[ref].level;
     if (is_scalar_of_state(p, ref))
         return store_value(p, ref, STATE_CHANGES, user);
@@ -35,23 +35,26 @@ static void place_pointwise(Placer *p, Ref ref) {
     Node node = node_at(p->g, ref);
     int arity = op_info[node.op].arity;
     for (int i = 0; i < arity; i++)
-        own->level = max_int(own->level, elementwise_level(p, node.operands[i], ref));
+        own->level = max_int(own->level, elementwise_level(p, ref, i));
 
+    own->origin = FROM_OPERANDS;
     for (int i = 0; i < arity; i++) {
         const Placement *operand = &p->placements[node.operands[i]];
-        if (operand->origin != FROM_MATMUL || operand->level < own->level)
+        if (operand->origin < FROM_MATMUL || operand->level < own->level)
             continue;
-        if (own->anchor != NO_REF && own->anchor != operand->anchor) {
-            own->level++; /* a region holds one matmul, so both go through memory */
-            own->anchor = NO_REF;
+        AxisSet kept = follows_reduction(p, ref, i);
+        if (own->anchor != NO_REF && (own->anchor != operand->anchor || own->kept != kept)) {
+            /* They are computed in different regions, so both go through memory. */
+            *own = (Placement){FROM_OPERANDS, own->level + 1, NO_BUFFER, NO_BUFFER, .splits = 1};
             break;
         }
+        own->origin = operand->origin;
         own->anchor = operand->anchor;
+        own->kept = kept;
     }
     for (int i = 0; i < arity; i++)
-        if (p->placements[node.operands[i]].level < own->level && !is_cheap(p, node.operands[i]))
-            store_value(p, node.operands[i], "its user waits for another result", ref);
-    own->origin = own->anchor != NO_REF ? FROM_MATMUL : FROM_OPERANDS;
+        if (p->placements[node.operands[i]].level < own->level)
+            shared_level(p, node.operands[i], true, "its user waits for another result", ref);
     inherit_costs(p, ref);
 }
 
@@ -81,20 +84,17 @@ static void place_view(Placer *p, Ref ref) {
         p->inlinings[ref] = (Inlining){.cost = 1, .has_partials = partial};
         return;
     }
+    if ((own->kept = follows_reduction(p, ref, 0))) {
+        own->origin = FROM_REDUCE;
+        own->anchor = whole->anchor;
+    }
     own->level =
-        shared_level(p, operand, may_reduce_again(p, operand, ref),
-                     whole->origin == FROM_TILE ? LEAVES_TILE : "it is read at other indices", ref);
+        own->kept
+            ? whole->level
+            : shared_level(p, operand, may_reduce_again(p, operand, ref),
+                           whole->origin == FROM_TILE ? LEAVES_TILE : "it is read at other indices",
+                           ref);
     inherit_costs(p, ref);
-}
-
-/* The level at which a map or a reduction can compute all of a value. */
-static int whole_level(Placer *p, Ref ref, Ref user) {
-    Origin origin = p->placements[ref].origin;
-    if (origin == FROM_TILE || origin == FROM_MATMUL)
-        return store_value(p, ref, origin == FROM_TILE ? LEAVES_TILE : "a matmul ends in maps only",
-                           user);
-    return p->source->mode.unfused ? shared_level(p, ref, false, "fusion is off", NO_REF)
-                                   : p->placements[ref].level;
 }
 
 /* A concatenation or padding is a buffer, into whose ranges its operands are written. */
@@ -104,8 +104,11 @@ static void place_assembly(Placer *p, Ref ref) {
     int written = node.op == OP_PAD; /* after the zeros */
     for (int i = 0; i < op_info[node.op].arity; i++) {
         const Placement *part = &p->placements[node.operands[i]];
-        written = max_int(written,
-                          part->absorbed ? part->level - 1 : whole_level(p, node.operands[i], ref));
+        bool direct =
+            part->origin == FROM_REDUCE && node.op == OP_CONCAT && !p->source->mode.unfused;
+        written = max_int(written, part->absorbed ? part->level - 1
+                                   : direct       ? part->level
+                                                  : inline_level(p, node.operands[i], ref));
     }
     Ref user = p->users[ref].count == 1 ? p->users[ref].last : NO_REF;
     own->absorbed = node.op == OP_CONCAT && op_of(p->g, user) == OP_CONCAT &&
@@ -117,17 +120,6 @@ static void place_assembly(Placer *p, Ref ref) {
         own->home = result_buffer(p, ref, "it is put together from ranges");
 }
 
-static void place_reduction(Placer *p, Ref ref) {
-    Placement *own = &p->placements[ref];
-    Ref terms = operand_of(p->g, ref, 0);
-    int64_t results = most_elements(p->source, ref);
-    own->splits = (int)p->advice->reduce_splits(
-        &p->source->target, results, most_elements(p->source, terms) / max64(results, 1));
-    int written = own->pinned ? store_value(p, terms, "it is compared with its extreme", ref)
-                              : whole_level(p, terms, ref);
-    place_sum(p, ref, written, combiner_of(op_of(p->g, ref)), own->splits > 1);
-}
-
 static void place_matmul(Placer *p, Ref ref) {
     Placement *own = &p->placements[ref];
     Node node = node_at(p->g, ref);
@@ -137,7 +129,7 @@ static void place_matmul(Placer *p, Ref ref) {
     int64_t k = axis_extent(p->source, node.operands[0], shape_of(p->g, ref).rank - 1).bound;
     if (p->rows[ref].is_shallow) {
         inherit_costs(p, ref);
-        p->inlinings[ref].cost *= (int)k;
+        p->inlinings[ref].cost = (int)min64(p->inlinings[ref].cost * k, MOST_COST);
         return;
     }
     own->origin = FROM_MATMUL;
@@ -175,9 +167,11 @@ static void place_take(Placer *p, Ref ref) {
 static void place(Placer *p, Ref ref) {
     Op op = op_of(p->g, ref);
     Ref terms = operand_of(p->g, ref, 0);
-    /* Computed twice, the terms might round differently, so that none equals their extreme. */
+    /* If the terms rounded differently the second time, none might equal their extreme. */
     p->placements[ref].pinned =
-        (op == OP_MIN || op == OP_MAX) && p->users[terms].compared && !is_addressable(p, terms);
+        (op == OP_MIN || op == OP_MAX) && p->users[terms].compared && !is_addressable(p, terms) &&
+        (p->inlinings[terms].is_fickle || p->inlinings[terms].has_partials ||
+         p->placements[terms].origin == FROM_TILE || p->placements[terms].origin == FROM_MATMUL);
     if (place_in_tile(p, ref))
         return;
     if (op_is_pointwise(op))

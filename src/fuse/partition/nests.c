@@ -65,38 +65,116 @@ static void build_map(Builder *b) {
     merge_axes(b->nest);
 }
 
+/* ---- Reduce regions ---- */
+
+/* The axes of what a write computes, its value or a sum's terms, that are the region's rows. */
+static AxisSet kept_by(const Builder *b, const Write *write, Ref value) {
+    const Placement *placements = b->inliner.partition->placements;
+    if (!write->is_home || placements[write->value].sums_rows)
+        return placements[value].kept;
+    return ~(AxisSet)node_at(b->source->g, write->value).index;
+}
+
+/* Adds a write's steps. `last_row_axis` is written out, at `index`, unless it is NO_AXIS. */
+static Step reduce_write(Builder *b, const Write *write, int last_row_axis, int index) {
+    const Graph *g = b->source->g;
+    Ref value = write->is_home ? operand_of(g, write->value, 0) : write->value;
+    Indexing indexing =
+        indexing_in_reduction(&b->inliner, shape_of(g, value), kept_by(b, write, value));
+    Step sink = {STEP_STORE, .access = {SPACE_MEMORY, write->access.buffer, write->access.offset}};
+    bool has_columns = false;
+    for (int axis = 0; axis < shape_of(g, value).rank; axis++) {
+        int to = write->is_home ? kept_axis(g, write->value, 0, axis) : axis;
+        int64_t place = indexing.of[axis].axis;
+        if (place == NO_AXIS)
+            continue;
+        Extent stride = to == NO_AXIS ? fixed(0) : write->access.strides[to];
+        has_columns |= place >= b->nest->kept_axes && to == NO_AXIS;
+        if (place == last_row_axis) {
+            indexing.of[axis].axis = NO_AXIS;
+            indexing.of[axis].step = 0;
+            indexing.of[axis].first = fixed(index);
+            sink.access.offset =
+                extent_sum(sink.access.offset, extent_product(fixed(index), stride));
+        } else {
+            sink.access.strides[place] = stride;
+        }
+    }
+    sink.operands[0] = inline_value(&b->inliner, value, indexing);
+    if (!write->is_home)
+        return sink;
+    sink.op = combiner_of(op_of(g, write->value));
+    if (has_columns)
+        sink.operands[0] = append_step(
+            &b->inliner, (Step){STEP_ACCUMULATE, sink.op, {sink.operands[0]}, write->value});
+    if (b->inliner.partition->placements[write->value].sums_rows) {
+        sink.kind = STEP_ACCUMULATE_ROWS;
+        sink.node = write->value;
+        b->nest->sums_rows = true;
+    }
+    return sink;
+}
+
+static void assign_passes(LoopNest *nest) {
+    nest->passes = 1;
+    FOR_EACH (step, nest->body) {
+        step->per_row = !moves_along(&step->access, nest->kept_axes, MAX_AXES);
+        for (int i = 0; i < step_arity(step); i++) {
+            const Step *operand = &nest->body.items[step->operands[i]];
+            step->pass = max_int(step->pass, operand->pass + (step->kind == STEP_ACCUMULATE));
+            step->per_row &= operand->per_row || step->kind == STEP_ACCUMULATE;
+        }
+        nest->passes = max_int(nest->passes, step->pass + !step->per_row);
+    }
+}
+
 static void build_reduce(Builder *b) {
     const Graph *g = b->source->g;
     LoopNest *nest = b->nest;
-    Ref first = b->group->writes.items[0].value, terms = operand_of(g, first, 0);
-    AxisMap map = axis_map(g, first, 0);
-    Indexing indexing = indexing_straight(shape_of(g, terms));
-    nest->domain.rank = map.rank;
-    nest->kept_axes = shape_of(g, first).rank;
-    nest->splits = b->inliner.partition->placements[first].splits;
-    for (int axis = 0, reduced = nest->kept_axes; axis < map.rank; axis++) {
-        int place = map.axes[axis].use == AXIS_REDUCED ? reduced++ : map.axes[axis].to;
-        nest->domain.extents[place] = axis_extent(b->source, terms, axis);
-        if (indexing.of[axis].axis != NO_AXIS) {
-            indexing.of[axis].axis = place;
-            nest->reduces_inner_axis = map.axes[axis].use == AXIS_REDUCED;
+    Ref anchor = b->group->anchor, terms = operand_of(g, anchor, 0);
+    Shape shape = shape_of(g, terms);
+    AxisSet kept = long_axes(shape) & ~(AxisSet)node_at(g, anchor).index;
+    nest->domain.rank = __builtin_popcount(long_axes(shape));
+    nest->kept_axes = b->inliner.kept_axes = __builtin_popcount(kept);
+    nest->splits = b->inliner.partition->placements[anchor].splits;
+    nest->over_table = b->inliner.partition->placements[terms].is_table;
+    nest->reduces_inner_axis = (long_axes(shape) & ~kept) > kept;
+    Indexing indexing = indexing_in_reduction(&b->inliner, shape, kept);
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (indexing.of[axis].axis != NO_AXIS)
+            nest->domain.extents[indexing.of[axis].axis] = axis_extent(b->source, terms, axis);
+
+    /* The few components of a force share their distance, if one thread computes them all. */
+    Extent *last = &nest->domain.extents[max_int(nest->kept_axes - 1, 0)];
+    bool unrolls =
+        nest->over_table && nest->kept_axes > 1 && !varies(*last) && last->bound <= NARROW;
+    int count = unrolls ? (int)last->bound : 1, axis = unrolls ? nest->kept_axes - 1 : NO_AXIS;
+    *last = unrolls ? fixed(1) : *last;
+    Body sinks = {0};
+    FOR_EACH (write, b->group->writes) {
+        for (int index = 0, total = 0; index < count; index++) {
+            Step sink = reduce_write(b, write, axis, index);
+            bool sums_all = sink.kind == STEP_ACCUMULATE_ROWS;
+            if (sums_all && index > 0)
+                sink.operands[0] =
+                    append_step(&b->inliner, (Step){STEP_OP, sink.op, {total, sink.operands[0]}});
+            total = sink.operands[0];
+            if (!sums_all || index + 1 == count)
+                PUSH(b->inliner.arena, sinks, sink);
         }
     }
-    FOR_EACH (write, b->group->writes) {
-        int term = inline_value(&b->inliner, operand_of(g, write->value, 0), indexing);
-        append_step(&b->inliner, (Step){STEP_ACCUMULATE,
-                                        combiner_of(op_of(g, write->value)),
-                                        {term},
-                                        write->value,
-                                        .access = write->access});
-    }
+    FOR_EACH (sink, sinks)
+        append_step(&b->inliner, *sink);
     merge_axes(nest);
+    assign_passes(nest);
 }
+
+/* ---- Matmul regions ---- */
 
 static void build_matmul(Builder *b) {
     const Graph *g = b->source->g;
     LoopNest *nest = b->nest;
-    Ref matmul = b->group->matmul;
+    Ref matmul = b->group->anchor;
     int k_axis = shape_of(g, matmul).rank;
     nest->domain = domain_of(b->source, matmul);
     nest->domain.extents[nest->domain.rank++] =

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     RegionKind kind;
     int level;
-    Ref matmul; /* of a matmul region */
+    Ref anchor; /* of a matmul region or a reduce region */
     LIST(Write) writes;
 } Group;
 

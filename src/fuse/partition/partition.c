@@ -26,6 +26,11 @@ bool is_packed(const Partition *partition, const Access *access, int axis, int w
     return packed;
 }
 
+bool loads_terms(const LoopNest *nest, const Step *step) {
+    return step->kind == STEP_LOAD && !step->per_row &&
+           moves_along(&step->access, 0, nest->kept_axes);
+}
+
 Extent nest_work(const Region *region) {
     const LoopNest *nest = region->nest;
     return extent_product(domain_span(&nest->domain, 0, nest->domain.rank),

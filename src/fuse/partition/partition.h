@@ -4,6 +4,7 @@
 
 #include "fuse/partition/body.h"
 #include "fuse/partition/rows.h"
+#include "ir/axes.h"
 
 enum { IN_WORKSPACE = -1, NO_BUFFER = -1 };
 
@@ -27,6 +28,7 @@ typedef enum {
     FROM_MEMORY,   /* it loads it from `home` */
     FROM_PARTIALS, /* it reduces the partial sums in `home` */
     FROM_MATMUL,   /* it computes it, but only in the region of the matmul `anchor` */
+    FROM_REDUCE,   /* likewise, in a region of the reductions that are like `anchor` */
     FROM_TILE      /* only the tile region of its rows has it */
 } Origin;
 
@@ -36,10 +38,12 @@ typedef struct {
     int home;   /* or NO_BUFFER */
     int stored; /* a plain buffer that it is written to at `level`, or NO_BUFFER */
     Ref anchor;
-    int splits;    /* of a reduction or a matmul: into how many partial sums */
-    bool tile_sum; /* it sums over the rows of a tile region */
-    bool absorbed; /* into its one user, which writes it */
-    bool pinned;   /* an extreme that is compared with its terms, so both are computed together */
+    AxisSet kept;   /* FROM_REDUCE: its long axes that are not reduced */
+    int splits;     /* of a reduction or a matmul: into how many partial sums */
+    bool sums_rows; /* of a reduce region if it has an anchor, else of a tile region */
+    bool is_table;  /* far larger than what it is made of, as of all pairs; better not stored */
+    bool absorbed;  /* into its one user, which writes it */
+    bool pinned;    /* an extreme that is compared with its terms, so both are computed together */
 } Placement;
 
 typedef enum { REGION_MAP, REGION_REDUCE, REGION_MATMUL, REGION_TILE, REGION_KINDS } RegionKind;
@@ -52,6 +56,9 @@ typedef struct {
     /* Reduce: the axes from `kept_axes` on are reduced. */
     int kept_axes;
     bool reduces_inner_axis; /* neighbours in memory go to the same result */
+    bool over_table;         /* its terms are computed from far fewer numbers */
+    bool sums_rows;          /* some step is a STEP_ACCUMULATE_ROWS */
+    int passes;              /* over the reduced axes, one after another */
 
     /* Matmul: the axes are the batch, rows, columns and K. The last steps of these are the
      * operands. If it is split along K, the body only stores a partial sum. */
@@ -103,6 +110,10 @@ extern const char *const region_kind_names[REGION_KINDS];
 /* The buffer in which a body at `level` finds all of a value, or NO_BUFFER. */
 int buffer_at_level(const Partition *partition, Ref ref, int level);
 
+static inline bool is_tile_sum(const Placement *placement) {
+    return placement->sums_rows && placement->anchor == NO_REF;
+}
+
 /* Whether a tile region at `level` computes a value rather than reading it. */
 bool is_computed_in_tile(const Partition *partition, Ref ref, int level);
 
@@ -114,6 +125,9 @@ static inline Op combiner_of(Op reduction) {
 /* Whether `width` neighbours along `axis` are contiguous and aligned, wherever a multiple of
  * `width` starts them. */
 bool is_packed(const Partition *partition, const Access *access, int axis, int width);
+
+/* Whether a step of a reduce region loads what depends on the row and on the place in it. */
+bool loads_terms(const LoopNest *nest, const Step *step);
 
 /* Roughly, the scalar operations of a loop nest. */
 Extent nest_work(const Region *region);

@@ -3,6 +3,9 @@
 enum {
     CHEAP = 24,        /* a cost worth paying again rather than taking a trip to memory */
     CHEAP_SCALAR = 400 /* the same for one number, which would cost a launch */
+    ,
+    TABLE_GROWTH = 16, /* how much larger a table is than what it is made of */
+    TABLE_REUSE = 16   /* how often its entries may be computed rather than stored */
 };
 
 int add_buffer(Arena *arena, Partition *partition, int variable, Ref like, const char *reason) {
@@ -59,14 +62,68 @@ bool is_cheap(const Placer *p, Ref ref) {
     if (p->source->mode.unfused)
         return op_info[op_of(p->g, ref)].arity == 0 || is_addressable(p, ref);
     Origin origin = p->placements[ref].origin;
-    return origin != FROM_MATMUL && origin != FROM_TILE &&
+    return origin < FROM_MATMUL &&
            p->inlinings[ref].cost <= (shape_of(p->g, ref).rank == 0 ? CHEAP_SCALAR : CHEAP);
 }
 
+bool is_table_of(const Placer *p, Ref ref, int64_t largest_load) {
+    int wide_axes = 0;
+    for (int axis = 0; axis < shape_of(p->g, ref).rank; axis++)
+        wide_axes += axis_extent(p->source, ref, axis).bound > NARROW;
+    return wide_axes > 1 && most_elements(p->source, ref) / TABLE_GROWTH >= largest_load &&
+           !p->source->mode.unfused;
+}
+
+/* Has a reduce region store what a value needs for each row. Any later one can compute the rest. */
+static void store_row_values(Placer *p, Ref root, Ref user) {
+    RefList pending = {0};
+    PUSH(p->arena, pending, root);
+    while (pending.count) {
+        Ref ref = pending.items[--pending.count];
+        const Placement *own = &p->placements[ref];
+        if (own->origin != FROM_REDUCE || own->level < p->placements[root].level ||
+            own->stored != NO_BUFFER || p->inlinings[ref].has_stored_rows)
+            continue;
+        p->inlinings[ref].has_stored_rows = true;
+        if (own->kept == long_axes(shape_of(p->g, ref)))
+            store_value(p, ref, LEAVES_ROWS, user);
+        for (int i = 0; own->stored == NO_BUFFER && i < op_info[op_of(p->g, ref)].arity; i++)
+            PUSH(p->arena, pending, operand_of(p->g, ref, i));
+    }
+}
+
+int inline_level(Placer *p, Ref ref, Ref user) {
+    const Placement *own = &p->placements[ref];
+    if (p->source->mode.unfused)
+        return shared_level(p, ref, false, "fusion is off", NO_REF);
+    if (own->origin == FROM_TILE || own->origin == FROM_MATMUL)
+        return store_value(
+            p, ref, own->origin == FROM_TILE ? LEAVES_TILE : "a matmul ends in maps only", user);
+    if (own->origin == FROM_REDUCE)
+        store_row_values(p, ref, user);
+    return own->level + (own->origin == FROM_REDUCE);
+}
+
+/* Whether a user reads each entry of a table a few times at most. Shifted ranges, as in a chain of
+ * stencils, would compute ever more copies of it. */
+static bool reads_sparingly(const Placer *p, Ref table, Ref user) {
+    Node node = node_at(p->g, user);
+    if (node.op == OP_SLICE)
+        return axis_extent(p->source, table, node.axis).bound <= NARROW;
+    return p->rows[user].component == NO_REF &&
+           most_elements(p->source, user) / (node.op == OP_MATMUL ? 1 : TABLE_REUSE) <=
+               most_elements(p->source, table) / (node.op == OP_MATMUL ? TABLE_GROWTH : 1);
+}
+
 int shared_level(Placer *p, Ref ref, bool may_reduce, const char *why, Ref user) {
-    return is_cheap(p, ref) && (may_reduce || !p->inlinings[ref].has_partials)
-               ? p->placements[ref].level
-               : store_value(p, ref, why, user);
+    const Placement *own = &p->placements[ref];
+    if (p->inlinings[ref].has_partials && !may_reduce)
+        return store_value(p, ref, why, user);
+    if (is_cheap(p, ref))
+        return own->level;
+    return own->is_table && reads_sparingly(p, ref, user)
+               ? inline_level(p, ref, user)
+               : store_value(p, ref, own->origin == FROM_REDUCE ? LEAVES_ROWS : why, user);
 }
 
 bool is_scalar_of_state(const Placer *p, Ref ref) {
@@ -87,15 +144,26 @@ void inherit_costs(Placer *p, Ref ref) {
         const Placement *placement = &p->placements[node.operands[i]];
         const Inlining *operand = &p->inlinings[node.operands[i]];
         snapshot_state(p, node.operands[i], level, ref);
-        if (placement->stored != NO_BUFFER && placement->level < level) {
+        bool loaded = placement->stored != NO_BUFFER && placement->level < level;
+        own->largest_load =
+            max64(own->largest_load, loaded || placement->home != NO_BUFFER
+                                         ? most_elements(p->source, node.operands[i])
+                                         : operand->largest_load);
+        if (loaded) {
             own->cost++;
             continue;
         }
-        own->cost = min_int(own->cost + operand->cost, INT32_MAX / 32);
+        own->passes = max_int(own->passes, placement->level == level ? operand->passes : 0);
+        own->is_fickle |= operand->is_fickle || operand->has_partials;
+        own->cost = min_int(own->cost + operand->cost, MOST_COST);
         own->depth = max_int(own->depth, operand->depth + 1);
         own->has_partials |= operand->has_partials;
         own->reads_state |= operand->reads_state;
     }
+    Origin origin = p->placements[ref].origin;
+    own->is_fickle |= node.op == OP_ADD_BIAS || origin == FROM_MATMUL;
+    p->placements[ref].is_table =
+        origin != FROM_MATMUL && own->largest_load > 1 && is_table_of(p, ref, own->largest_load);
 }
 
 void place_sum(Placer *p, Ref ref, int written, Op reduce, bool partial) {

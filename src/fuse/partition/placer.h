@@ -6,12 +6,19 @@
 #include "fuse/partition/steps.h"
 
 #define LEAVES_TILE "it leaves the rows of its tile"
+#define LEAVES_ROWS "its user needs other rows of its reduction"
 #define STATE_CHANGES "its state is updated while the value is in use"
+
+enum { MOST_COST = INT32_MAX / 32 };
 
 /* What it takes to compute a value where it is used. */
 typedef struct {
-    int cost, depth; /* as a tree, and its longest chain */
+    int cost, depth;      /* as a tree, and its longest chain */
+    int passes;           /* of a reduce region, which its reductions take */
+    int64_t largest_load; /* elements of the largest array that it reads */
     bool has_partials, reads_state;
+    bool has_stored_rows; /* FROM_REDUCE: later levels can compute it */
+    bool is_fickle;       /* computed twice, it may round differently */
 } Inlining;
 
 typedef struct {
@@ -32,6 +39,7 @@ typedef struct {
     Placement *placements;
     Inlining *inlinings;
     Table claimed; /* the variables that have a buffer for their new value */
+    Table anchors; /* of reductions */
 } Placer;
 
 /* `like` gives its shape, and its name if `variable` is IN_WORKSPACE. */
@@ -53,6 +61,12 @@ int dense_level(Placer *p, Ref ref, const char *why, Ref user);
 bool is_addressable(const Placer *p, Ref ref);
 
 bool is_cheap(const Placer *p, Ref ref);
+
+/* Whether a value is a table, if it is made from arrays of at most `largest_load` elements. */
+bool is_table_of(const Placer *p, Ref ref, int64_t largest_load);
+
+/* The level from which any region can compute a value, or load it, once for each element. */
+int inline_level(Placer *p, Ref ref, Ref user);
 
 /* The level from which `user` can have a value at any index, as often as it likes. */
 int shared_level(Placer *p, Ref ref, bool may_reduce, const char *why, Ref user);

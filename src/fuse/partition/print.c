@@ -48,9 +48,9 @@ void print_region_endings(Text *text, const Partition *partition, const Region *
 void print_body(Text *text, const Partition *partition, const Body *body,
                 const char *(*name_of)(const void *context, const Access *access),
                 const void *context) {
-    static const char *const verbs[] = {"const",           "index",          "load",   "gather",
-                                        "reduce_partials", "reduce_columns", "matmul", NULL,
-                                        "store",           "accumulate"};
+    static const char *const verbs[] = {
+        "const",  "index", "load",  "gather",     "reduce_partials", "reduce_columns",
+        "matmul", NULL,    "store", "accumulate", "accumulate_rows"};
     const Graph *g = partition->source->g;
     FOR_EACH (step, *body) {
         text_printf(text, "      %%%d = %s", (int)(step - body->items),

@@ -54,8 +54,9 @@ static void write_value(Grouper *r, int level, Write write) {
         return;
     if (own_level && own->origin == FROM_TILE) {
         add_write(r, REGION_TILE, level, r->partition->rows.of[write.value].component, 0, write);
-    } else if (own_level && own->origin == FROM_MATMUL) {
-        add_write(r, REGION_MATMUL, level, own->anchor, 0, write);
+    } else if (own_level && own->origin >= FROM_MATMUL) {
+        add_write(r, own->origin == FROM_MATMUL ? REGION_MATMUL : REGION_REDUCE, level, own->anchor,
+                  0, write);
     } else {
         Ref chain = shape_of(r->g, write.like).rank ? sets_find(r->chains, write.like) : NO_REF;
         add_write(r, REGION_MAP, level, chain, node_at(r->g, write.like).shape, write);
@@ -107,13 +108,11 @@ static void write_home(Grouper *r, Ref ref) {
         return;
     Write write = whole(r, ref, own->home);
     write.is_home = true;
-    if (own->tile_sum) {
+    if (is_tile_sum(own)) {
         add_write(r, REGION_TILE, own->level - 1,
                   r->partition->rows.of[summed_value(r->g, ref)].component, 0, write);
     } else if (op_is_reduction(node.op)) {
-        add_write(r, REGION_REDUCE, own->level - 1, NO_REF,
-                  (int64_t)node_at(r->g, node.operands[0]).shape << JF_MAX_RANK | node.index,
-                  write);
+        add_write(r, REGION_REDUCE, own->level - 1, own->anchor, 0, write);
     } else if (node.op == OP_MATMUL) {
         add_write(r, REGION_MATMUL, own->level - 1, ref, 0, write);
     } else if (node.op == OP_PAD) {

@@ -9,8 +9,9 @@ typedef struct {
     TileJudge judge_tile;
 
     /* Into how many partial sums to split `terms` terms for each of `results` results, so that few
-     * results still keep the device busy. The answer must not depend on the CPU's threads. */
-    int64_t (*reduce_splits)(const Target *target, int64_t results, int64_t terms);
+     * results still keep the device busy. The answer must not depend on the CPU's threads.
+     * `by_row` says that a block can take one result's terms on their own at no loss. */
+    int64_t (*reduce_splits)(const Target *target, int64_t results, int64_t terms, bool by_row);
     int64_t (*matmul_splits)(const Target *target, int64_t results, int64_t terms);
 } Advice;
 

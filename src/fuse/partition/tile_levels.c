@@ -102,7 +102,7 @@ static bool adds_outer_products(const Placer *p, Ref ref) {
     bool adds = node.op == OP_ADD;
     for (int i = 0; adds && i < 2; i++) {
         Ref term = node.operands[i];
-        adds = p->placements[term].tile_sum && !op_is_reduction(op_of(p->g, term)) &&
+        adds = is_tile_sum(&p->placements[term]) && !op_is_reduction(op_of(p->g, term)) &&
                p->users[term].count == 1 && node_at(p->g, term).shape == node.shape;
     }
     return adds && p->placements[node.operands[0]].level == p->placements[node.operands[1]].level &&
@@ -111,7 +111,7 @@ static bool adds_outer_products(const Placer *p, Ref ref) {
 }
 
 static bool place_tile_sum(Placer *p, Ref ref, int written, Op reduce) {
-    p->placements[ref].tile_sum = true;
+    p->placements[ref].sums_rows = true;
     place_sum(p, ref, written, reduce, true);
     return true;
 }

@@ -57,6 +57,14 @@ typedef struct {
     int64_t copy_stride;     /* GPU: to the second copy of both operands */
 } MatmulLayout;
 
+/* How a GPU's block takes a reduce region. */
+typedef struct {
+    Extent results, terms; /* of which one counts vectors */
+    int lanes;             /* the results that it takes at once */
+    bool slices_adjoin; /* neighbouring threads share a result; else they take neighbouring ones */
+    int parts;          /* a thread's terms if it keeps something for each, else 0 */
+} ReduceLayout;
+
 typedef struct {
     Extent first_block, blocks;
     int shared_bytes;
@@ -65,6 +73,7 @@ typedef struct {
     union {
         const TileLayout *tile;
         const MatmulLayout *matmul;
+        const ReduceLayout *reduce;
     };
 } RegionLayout;
 

@@ -27,7 +27,7 @@ Domain matmul_jobs(const Plan *plan, int region) {
 
 static void count_partials(const Plan *plan, Layout *layout, int index) {
     const Region *region = region_at(plan, index);
-    Extent partials = region->kind != REGION_TILE
+    Extent partials = region->kind != REGION_TILE && !region->nest->sums_rows
                           ? splits_of(plan, region->nest)
                           : extent_quotient(layout->regions[index].blocks,
                                             fixed(max_int(knob_of(plan, index, KNOB_TEAM), 1)));

@@ -26,9 +26,10 @@
     X(REMATERIALISE, rematerialise, OF(TILE))  /* which of its two programs */                     \
     X(UNIFORM, uniform, OF(TILE))              /* all layers lie alike, so they can share a loop */\
     X(UNROLL, unroll, OF(TILE))                /* fragments in one turn of a loop along K */       \
-    X(VECTOR, vector, OF(MAP))                 /* elements that a thread takes at once */          \
-    X(AXIS, axis, OF_NESTS)                    /* on the CPU: along which vectors run */           \
+    X(VECTOR, vector, OF(MAP) | OF(REDUCE))    /* elements that a thread takes at once */          \
+    X(AXIS, axis, OF_NESTS)                    /* along which vectors run */                       \
     X(SLICES, slices, OF(MAP) | OF(REDUCE))    /* threads that share one result */                 \
+    X(HOLD, hold, OF(REDUCE))                  /* a row stays in registers between passes */       \
     X(BLOCKS, blocks, OF_NESTS | OF(TILE))     /* at most; fewer rows may take fewer */
 
 typedef enum {

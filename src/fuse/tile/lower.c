@@ -286,7 +286,7 @@ static void lower_outer_products(Lowering *l, TileOutput output) {
 
 static void lower_output(Lowering *l, TileOutput output) {
     Ref ref = output.value, terms = operand_of(l->g, ref, 0);
-    if (!l->partition->placements[ref].tile_sum) {
+    if (!is_tile_sum(&l->partition->placements[ref])) {
         Pieces pieces = lower(l, ref);
         TileResult result = {TASK_MAP, output.buffer, .row_length = row_width(l->source, ref)};
         FOR_EACH (piece, pieces) {

@@ -45,6 +45,19 @@ OUTLINED vec reduce_partials(Reducer reducer, const real *from, index stride, in
     return reduce_loads(reducer, from, stride, lanes, partials, partial_stride);
 }
 
+INLINE void start_columns(Reducer reducer, real *totals, index count) {
+    for (index i = 0; i < count; i++)
+        totals[i] = identity(reducer)[0];
+}
+
+// With a stride of 0 the lanes are rows of one column.
+INLINE void accumulate_columns(Reducer reducer, real *totals, index stride, int lanes, vec x) {
+    if (stride == 0)
+        *totals = combine(reducer, splat(*totals), splat(reduce_lanes(reducer, x)))[0];
+    else
+        store_lanes(totals, stride, lanes, combine(reducer, load_lanes(totals, stride, lanes), x));
+}
+
 // A reduction reduces short runs of terms in registers, and the runs into one of these, so that a
 // sum's error does not grow with its length.
 typedef struct {

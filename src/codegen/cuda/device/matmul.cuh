@@ -36,7 +36,7 @@ template <int HEIGHT, int WIDTH, int STRIDE, bool ALONG_ROWS, class Value> struc
             if constexpr (ALONG_ROWS)
                 *(Value *)(to + i(n) * STRIDE + j(n)) = held[n];
             else
-                store_strided(to + i(n) * STRIDE + j(n), STRIDE, held[n]);
+                store_strided(to + i(n) * STRIDE + j(n), STRIDE, held[n], 4);
         }
     }
 };
@@ -80,7 +80,7 @@ INLINE void multiply_block(Slice<SIDE, K, LEFT_STRIDE, LEFT_ALONG> lefts,
                 const Index row = rows.first + top + 8 * j + fragment_row(2 * t + e % 2);
                 const Index column = columns.first + start + 16 * i + 2 * g + e / 2;
                 if (row < rows.end && column < columns.end)
-                    finish(row, column, load_strided<Result>(&result.x + e, 2));
+                    finish(row, column, load_strided<Result>(&result.x + e, 2, 2));
             }
         }
     }

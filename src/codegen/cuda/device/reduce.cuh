@@ -18,7 +18,20 @@ struct Maximum {
 
 template <class Reducer> INLINE real identity() { return Reducer::none(); }
 
-template <class Reducer> INLINE real combine(real a, real b) { return Reducer::of(a, b); }
+template <class Reducer, class Value, class Term> INLINE void accumulate(Value &total, Term term) {
+    const Value terms = term;
+    EACH_LANE(lane, Value) LANE(total, lane) = Reducer::of(LANE(total, lane), LANE(terms, lane));
+}
+
+// The first `lanes` of a value.
+template <class Reducer, class Value> INLINE real reduce_lanes(Value value, int lanes) {
+    real total = LANE(value, 0);
+    EACH_LANE(lane, Value) {
+        if (lane > 0 && lane < lanes)
+            total = Reducer::of(total, LANE(value, lane));
+    }
+    return total;
+}
 
 // Reduces `count` partial sums that are `apart`, together with the other SLICES of the warp. If
 // ROUNDS is not 0, so many for each slice are all there are, and every load is in flight at once.
@@ -35,7 +48,7 @@ INLINE Value reduce_partials(const real *from, Index stride, int count, Index ap
             if constexpr (PACKED)
                 loaded[i] = *(const Value *)own;
             else
-                loaded[i] = load_strided<Value>(own, stride);
+                loaded[i] = load_strided<Value>(own, stride, 4);
         }
         UNROLLED (i, BATCH) {
             EACH_LANE(lane, Value) {
@@ -54,16 +67,27 @@ INLINE Value reduce_partials(const real *from, Index stride, int count, Index ap
     return total;
 }
 
-// Across the SLICES threads of a block that share a result, which are APART. The first gets it.
-template <class Reducer, int SLICES, int APART> INLINE real reduce_slices(real total, int slice) {
-    for (int half = SLICES / 2; half > 0; half /= 2) {
-        shared[threadIdx.x] = total;
-        __syncthreads();
-        if (slice < half)
-            total = Reducer::of(total, shared[threadIdx.x + half * APART]);
-        __syncthreads();
+// Across COUNT threads of a block that are APART. All of them get the result.
+template <class Reducer, int COUNT, int APART, class Value>
+INLINE Value reduce_threads(Value value) {
+    constexpr unsigned SPAN = COUNT * APART, STEP = APART > 32 ? APART : 32;
+    EACH_LANE(lane, Value) {
+        real total = LANE(value, lane);
+#pragma unroll
+        for (unsigned distance = APART; distance < 32 && distance < SPAN; distance *= 2)
+            total = Reducer::of(total, __shfl_xor_sync(~0u, total, distance));
+        if constexpr (SPAN > STEP) {
+            shared[threadIdx.x] = total;
+            __syncthreads();
+            const real *const first = shared + (threadIdx.x / SPAN * SPAN + threadIdx.x % STEP);
+            total = *first;
+            UNROLLED (i, (int)(SPAN / STEP) - 1)
+                total = Reducer::of(total, first[(i + 1) * STEP]);
+            __syncthreads();
+        }
+        LANE(value, lane) = total;
     }
-    return total;
+    return value;
 }
 
 template <class Reducer, int COUNT> INLINE real reduce_columns(const real *first) {

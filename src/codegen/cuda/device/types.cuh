@@ -38,14 +38,20 @@ struct alignas(16) real4 {
 
 #define LANE(value, lane) ((real *)&(value))[lane]
 
-template <class Value, class Index> INLINE Value load_strided(const real *from, Index stride) {
+// Only the first `lanes` exist, and the others repeat the first.
+template <class Value, class Index>
+INLINE Value load_strided(const real *from, Index stride, int lanes) {
     Value value;
-    EACH_LANE(lane, Value) LANE(value, lane) = from[lane * stride];
+    EACH_LANE(lane, Value) LANE(value, lane) = from[lane < lanes ? lane * stride : 0];
     return value;
 }
 
-template <class Value, class Index> INLINE void store_strided(real *to, Index stride, Value value) {
-    EACH_LANE(lane, Value) to[lane * stride] = LANE(value, lane);
+template <class Value, class Index>
+INLINE void store_strided(real *to, Index stride, Value value, int lanes) {
+    EACH_LANE(lane, Value) {
+        if (lane < lanes)
+            to[lane * stride] = LANE(value, lane);
+    }
 }
 
 // Each lane from the row that `rows` numbers.

@@ -177,11 +177,12 @@ const char *emit_pointer(Emitter *e, const char *base, int64_t offset, const cha
 
 const char *emit_position(Emitter *e, const Access *access, const char *const *indices, int rank) {
     Text text = {.arena = e->arena};
-    for (int axis = 0; axis < rank; axis++) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
         Extent stride = access->strides[axis];
-        if (!indices[axis] || extent_is(stride, 0))
+        const char *index = axis < rank && indices[axis] ? indices[axis] : e->outer_indices[axis];
+        if (!index || extent_is(stride, 0))
             continue;
-        text_printf(&text, "%s%s", text.length ? " + " : "", indices[axis]);
+        text_printf(&text, "%s%s", text.length ? " + " : "", index);
         if (!extent_is(stride, 1))
             text_printf(&text, " * %s", emit_extent(e, stride, "stride"));
     }

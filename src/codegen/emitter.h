@@ -64,9 +64,10 @@ struct Emitter {
 
     Text code;
     Frame *frame;
-    Scope *scope;     /* the innermost */
-    const char *cast; /* of integer arguments to the type of indices */
-    Frame fields;     /* of the struct of arguments */
+    Scope *scope;                        /* the innermost */
+    const char *cast;                    /* of integer arguments to the type of indices */
+    Frame fields;                        /* of the struct of arguments */
+    const char *outer_indices[MAX_AXES]; /* of the axes that loops further out run over */
 
     Operands *probe; /* if set, code is written without names, and its operands are only listed */
     Loop *loop;
@@ -105,7 +106,8 @@ const char *emit_extent(Emitter *e, Extent extent, const char *name);
 
 /* ---- Indices ---- */
 
-/* The position of an access, given an expression for each of `rank` indices; NULL skips an axis. */
+/* The position of an access, given an expression for each of `rank` indices; NULL skips an axis
+ * that has no outer index. */
 const char *emit_position(Emitter *e, const Access *access, const char *const *indices, int rank);
 
 /* The same added to `base`, as "a.x + i0 * 3". */

@@ -28,6 +28,7 @@ static void emit_region(Emitter *e, int region) {
     emit_frame_start(e, &open);
     e->language->region(e, region);
     emit_frame_end(e, &open);
+    e->outer_indices[GROUP_AXIS] = NULL;
     if (alone)
         return;
     bool shares_blocks = false;

@@ -20,10 +20,10 @@ static const char KEYWORDS[] =
 
 /* What generated code itself declares. */
 static const char RESERVED[] =
-    " a arguments at block column copy first first_row first_tile flat fragment job kernel_block"
-    " lane lanes last_tile layer live_rows member part partial region row scratch slice spill "
-    "staged staging"
-    " strip team term thread tile tile_step turn walk wanted warp_shared writes ";
+    " a arguments at block column copy direction first first_row first_tile flat fragment group job"
+    " kernel_block lane lanes last_tile layer live_rows member part partial point region row"
+    " scratch share slice spill staged staging strip team term thread tile tile_step turn walk"
+    " wanted warp_shared writes ";
 
 static bool is_listed(const char *list, const char *name) {
     for (const char *at = list; *name && (at = strstr(at + 1, name));)

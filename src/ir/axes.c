@@ -135,3 +135,15 @@ AxisSet axes_in_operand(const AxisMap *map, AxisSet of_result) {
         found |= map->axes[axis].into & of_result ? axis_bit(axis) : 0;
     return axes_in_result(map, found) == of_result ? found : 0;
 }
+
+bool regroups(const Graph *g, Ref ref) {
+    AxisMap map = axis_map(g, ref, 0);
+    for (int axis = 0; axis < map.rank; axis++)
+        if (map.axes[axis].use == AXIS_REGROUPED &&
+            shape_of(g, operand_of(g, ref, 0)).dims[axis] != DIM_ONE)
+            return true;
+    for (int axis = 0; op_of(g, ref) == OP_RESHAPE && axis < shape_of(g, ref).rank; axis++)
+        if (shape_of(g, ref).dims[axis] != DIM_ONE && !axes_in_operand(&map, axis_bit(axis)))
+            return true;
+    return false;
+}

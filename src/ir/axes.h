@@ -48,6 +48,9 @@ int kept_axis(const Graph *g, Ref node, int operand, int axis);
 AxisSet axes_in_result(const AxisMap *map, AxisSet of_operand);
 AxisSet axes_in_operand(const AxisMap *map, AxisSet of_result);
 
+/* Whether a reshape does more than add or drop axes of length 1, which is a view of anything. */
+bool regroups(const Graph *g, Ref ref);
+
 /* Those whose length is not 1. */
 AxisSet long_axes(Shape shape);
 

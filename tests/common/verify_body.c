@@ -54,7 +54,7 @@ jf_status body_verify(const Scope *scope, const Body *body, const Domain *domain
     for (int at = 0; at < body->count; at++) {
         const Step *step = &body->items[at];
         TRY_IN("step", at, step_verify(scope, body, at, domain));
-        ENSURE(!stored || step->kind == STEP_STORE, "step %d comes after a store", at);
+        ENSURE(!stored || step_writes(step), "step %d comes after a store", at);
         stored = step->kind == STEP_STORE;
     }
     return JF_OK;

@@ -96,7 +96,8 @@ static jf_status stake_tile_buffers(const Compiled *c, const TileLayout *tile, i
     const TileBuffer *buffers = tile->program->buffers.items;
     for (int i = 0; i < tile->program->buffers.count; i++) {
         Placed placed = tile->buffers[i];
-        Claim claim = {buffers[i].name, placed.offset, (int64_t)rows * placed.stride,
+        Claim claim = {buffers[i].name, placed.offset,
+                       (int64_t)padded_rows(rows, buffers[i].directions) * placed.stride,
                        buffers[i].first_phase, buffers[i].last_phase};
         ENSURE(placed.stride >= buffers[i].width, "the stride of %s is too short", claim.name);
         if (placed.memory == IN_REGISTERS) {
@@ -117,7 +118,7 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
         const Task *task = &tile->program->tasks.items[i];
         Placed totals = tile->tasks[i].totals;
         int64_t size = is_gpu(&source->target)
-                           ? task->kind == TASK_REDUCE ? task->width : 0
+                           ? task->kind == TASK_REDUCE ? task->sum.height * task->width : 0
                            : total_vectors(task, vector_lanes(source)) * vector_lanes(source);
         stake(c, &by_memory[totals.memory], (Claim){"a total", totals.offset, size, 0, INT_MAX});
     }
@@ -200,7 +201,9 @@ static jf_status check_partials(const Compiled *c, int index) {
     FOR_EACH (written, region->writes) {
         const Buffer *buffer = buffer_of(c, *written);
         const BufferLayout *own = &layout->buffers[*written];
-        ENSURE(!buffer->reduce || (value_of(c, own->partials) * team == writers &&
+        ENSURE(!buffer->reduce || (value_of(c, own->partials) *
+                                           (buffer->is_by_group ? region->tile->groups : team) ==
+                                       writers &&
                                    value_of(c, own->partial_stride) >= value_of(c, buffer->count)),
                "%s has no partial sum for each that writes one", buffer->name);
     }

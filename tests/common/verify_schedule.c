@@ -18,7 +18,8 @@ static jf_status check_instruction(const Source *source, int instruction) {
 }
 
 static jf_status check_gpu_tile(const TileProgram *program, const int *of, int threads) {
-    ENSURE(of[KNOB_ROWS] % FRAGMENT_ROWS == 0, "its rows split a fragment");
+    ENSURE(program->directions > 1 || of[KNOB_ROWS] % FRAGMENT_ROWS == 0,
+           "its rows split a fragment");
     ENSURE(of[KNOB_STRATEGY] == BY_BLOCK || of[KNOB_ROWS] == threads / WARP * 2 * FRAGMENT_ROWS,
            "its rows are not those of its warps");
     FOR_EACH (task, program->tasks) {

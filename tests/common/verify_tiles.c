@@ -33,6 +33,11 @@ static jf_status read_whole(Walk *w, int buffer, int width, int phase) {
 
 static jf_status check_tile_step(Walk *w, const Task *task, const Step *step) {
     const Access *access = &step->access;
+    int directions = w->program->buffers.items[access->buffer].directions;
+    ENSURE(step->kind == STEP_REDUCE_DIRECTIONS
+               ? directions == step->count.bound && task->directions == 1
+               : directions == task->directions || (directions == 1 && step->kind == STEP_LOAD),
+           "a tile buffer has other directions than its task");
     int64_t count = step->kind == STEP_REDUCE_COLUMNS ? step->count.bound : 1;
     for (int j = 0; j < task->width; j++) {
         if (access->columns && access->columns[j] < 0)
@@ -57,7 +62,7 @@ static jf_status check_map(Walk *w, const Task *task) {
     FOR_EACH (stack, task->map.stacks) {
         ENSURE(stack->first_result == matmuls, "its matmuls are not numbered in turn");
         matmuls += stack->operands.count;
-        Domain weights = {2, {fixed(stack->k), fixed(task->width)}};
+        Domain weights = {3, {fixed(stack->k), fixed(task->width), fixed(w->program->groups)}};
         TRY(access_verify(&w->scope, &stack->weights, &weights, false));
         FOR_EACH (operand, stack->operands) {
             TRY(read_whole(w, *operand, stack->k, task->phase));
@@ -67,7 +72,9 @@ static jf_status check_map(Walk *w, const Task *task) {
     ENSURE(matmuls == task->map.matmuls, "it miscounts its matmuls");
     w->scope.matmuls = matmuls;
     TRY(body_verify(&w->scope, &task->map.body,
-                    &(Domain){2, {w->program->rows, fixed(task->width)}}));
+                    &(Domain){4,
+                              {w->program->rows, fixed(task->width), fixed(w->program->groups),
+                               fixed(task->directions)}}));
     FOR_EACH (step, task->map.body) {
         if (step->access.space == SPACE_TILE)
             TRY(check_tile_step(w, task, step));

@@ -2,6 +2,7 @@
 #include "codegen/cuda/tile_body.h"
 
 #include "codegen/repeats.h"
+#include "codegen/tiles.h"
 
 #include <inttypes.h>
 
@@ -61,13 +62,14 @@ static void emit_map_task(BlockWriter *b) {
     TileWriter *w = &b->w;
     Emitter *e = w->e;
     if (runs_row_by_row(w->task)) {
-        open_turns(w, ceil_div(b->rows, WARP));
+        open_turns(w, ceil_div(task_rows(w), WARP));
         text_line(&e->code, "if (const int row = turn.number * 32 + turn.thread %% 32; row < %d) {",
-                  b->rows);
+                  task_rows(w));
         emit_row_body(w);
         text_line(&e->code, "}");
     } else {
-        open_turns(w, b->rows / w->layout->rows * ceil_div(w->task->width, w->layout->columns));
+        open_turns(w,
+                   task_rows(w) / w->layout->rows * ceil_div(w->task->width, w->layout->columns));
         declare_warp_tile(w, "turn.number");
         emit_fragment_task(
             w, w->layout->rows * w->layout->columns / (FRAGMENT_LONG * FRAGMENT_SHORT),
@@ -77,11 +79,8 @@ static void emit_map_task(BlockWriter *b) {
 }
 
 static const char *own_partial(const BlockWriter *b) {
-    Emitter *e = b->w.e;
-    int buffer = b->w.task->sum.partials;
-    return arena_printf(e->arena, "%s + (long long)%s * %" PRId64, emit_buffer(e, buffer),
-                        b->team > 1 ? "team" : "block",
-                        e->plan->layout->buffers[buffer].partial_stride.bound);
+    return emit_own_partial(b->w.e, b->w.region, b->w.task->sum.partials,
+                            b->team > 1 ? "(long long)team" : "(long long)block");
 }
 
 /* The blocks of a team take its warp tiles in turn. */
@@ -101,7 +100,7 @@ static void emit_outer_task(const BlockWriter *b) {
     const char *partial = own_partial(b);
     const char *left = stack_text(w, &sum->pairs.items->left, sum->pairs.count, 2);
     text_line(&e->code, "add_outer_products<%s, %d, %d, %s>(%s, first_tile, tile,",
-              instruction_name(e, w->region), w->layout->unroll, b->rows,
+              instruction_name(e, w->region), w->layout->unroll, task_rows(w),
               w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS", partial);
     text_line(&e->code, "        %s,", left);
     text_line(&e->code, "        %s);",
@@ -113,14 +112,15 @@ static void emit_reduce_task(const BlockWriter *b) {
     const TileWriter *w = &b->w;
     Emitter *e = w->e;
     const Buffer *partials = buffer_at(e, w->task->sum.partials);
-    open_turns(w, ceil_div(w->task->width, WARP));
+    open_turns(w, ceil_div((int64_t)w->task->sum.height * w->task->width, WARP));
     const char *partial = own_partial(b), *terms = stack_text(w, &w->task->sum.terms, 1, 1);
     const char *totals =
         emit_pointer(e, w->layout->totals.memory == IN_SPILL ? "spill" : "shared",
                      w->layout->totals.offset, arena_printf(e->arena, "%s_totals", partials->name));
-    text_line(&e->code, "%sreduce_rows<%s>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
-              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), partial,
-              totals, terms);
+    text_line(&e->code,
+              "%sreduce_rows<%s, %d>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
+              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce),
+              w->task->directions, partial, totals, terms);
     text_line(&e->code, "}");
 }
 
@@ -138,7 +138,9 @@ static void emit_copy(void *context, int piece) {
     const char *offset = emit_count(e, fixed(resident->offset), "offset");
     text_line(&e->code, "copy_to_shared<%d, %d, %d, %d, %d>(shared + %s, %s);", resident->rows,
               resident->length, resident->stride, vector, b->w.warps, offset,
-              emit_buffer(e, resident->buffer));
+              emit_address(e, emit_buffer(e, resident->buffer),
+                           &(Access){.strides[GROUP_AXIS] = fixed(resident->group_stride)}, NULL,
+                           0));
 }
 
 /* Emits the copies of the arrays that are due in a phase. */
@@ -212,8 +214,9 @@ void cuda_block_tile(Emitter *e, int region) {
         text_line(code, "[[maybe_unused]] constexpr bool first_tile = true, last_tile = true;");
         text_line(code, "const long long first_row = (long long)team * %d;", b.rows);
     } else {
-        text_line(code, "const long long tile_step = %s * %d;", emit_blocks(e, region), b.rows);
-        text_line(code, "long long first_row = (long long)block * %d;", b.rows);
+        Share share = emit_share(e, region);
+        text_line(code, "const long long tile_step = %s * %d;", share.count, b.rows);
+        text_line(code, "long long first_row = (long long)%s * %d;", share.number, b.rows);
         text_line(code,
                   "for ([[maybe_unused]] bool first_tile = true, last_tile = false; !last_tile; "
                   "first_tile = false, first_row += tile_step) {");

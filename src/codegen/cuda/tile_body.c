@@ -39,7 +39,10 @@ const char *tile_pointer(const TileWriter *w, int buffer) {
 static const char *locate(const TileWriter *w, Access *access, int rows) {
     Emitter *e = w->e;
     if (access->space == SPACE_TILE) {
-        access->strides[0] = fixed(w->tile->buffers[access->buffer].stride);
+        int directions = w->program->buffers.items[access->buffer].directions;
+        int64_t stride = w->tile->buffers[access->buffer].stride;
+        access->strides[POINT_AXIS] = fixed(stride * directions);
+        access->strides[DIRECTION_AXIS] = fixed(directions > 1 ? stride : 0);
         return tile_pointer(w, access->buffer);
     }
     Access in_memory = *access;
@@ -65,52 +68,77 @@ static bool has_memory_rows(const Access *access) {
 
 static const char *locate_step(const TileWriter *w, const Step *step, Access *access) {
     *access = step->access;
-    return step->kind == STEP_INDEX
-               ? NULL
-               : locate(w, access, step->kind == STEP_LOAD && extent_is(access->strides[0], 0));
+    return step->kind == STEP_INDEX ? NULL : locate(w, access, is_shared_load(step));
 }
 
 static bool zeroes_dead_rows(const TileWriter *w, const Access *access) {
     return access->space == SPACE_TILE && w->task->map.zeroes_dead_rows;
 }
 
+/* The rows of the current task that are not past the end of the data. */
+static const char *live_rows(const TileWriter *w) {
+    return w->task->directions > 1
+               ? arena_printf(w->e->arena, "live_rows * %d", w->task->directions)
+               : "live_rows";
+}
+
 /* ---- Row by row ---- */
+
+static const char *row_position(const TileWriter *w, const Access *access) {
+    bool has_directions = w->task->directions > 1;
+    const char *point = has_directions ? "point" : "row";
+    const char *indices[] = {[POINT_AXIS] =
+                                 access->space == SPACE_TILE
+                                     ? point
+                                     : arena_printf(w->e->arena, "(first_row + %s)", point),
+                             [DIRECTION_AXIS] = has_directions ? "direction" : NULL};
+    return emit_position(w->e, access, indices, COUNT_OF(indices));
+}
 
 static const char *read_row(void *context, const Step *step, const char *operand) {
     const TileWriter *w = context;
     Emitter *e = w->e;
     Access access;
     const char *base = locate_step(w, step, &access);
-    const char *row = access.space == SPACE_TILE ? "row" : "(first_row + row)";
     if (access.columns)
         access.offset = fixed(access.columns[0]);
-    const char *position = emit_position(e, &access, &row, 1);
+    const char *position = row_position(w, &access);
     if (step->kind == STEP_INDEX)
         return arena_printf(e->arena, "(real)(%s)", position);
     if (step->kind == STEP_REDUCE_COLUMNS)
         return arena_printf(e->arena, "reduce_columns<%s, %" PRId64 ">(%s + (%s))",
                             reducer_name(step->op), step->count.bound, base, position);
+    if (step->kind == STEP_REDUCE_DIRECTIONS)
+        return arena_printf(e->arena,
+                            "row < live_rows ? reduce_directions<%s, %" PRId64
+                            ", real>(%s + (%s), %" PRId64 ") : 0",
+                            reducer_name(step->op), step->count.bound, base, position,
+                            access.strides[DIRECTION_AXIS].bound);
     if (step->kind == STEP_GATHER)
         position = arena_printf(e->arena, "%s + (long long)(%s) * %s", position, operand,
                                 emit_extent(e, step->count, "length"));
-    bool guarded = has_memory_rows(&access) || step->kind == STEP_GATHER;
-    return arena_printf(e->arena, guarded ? "row < live_rows ? %s[%s] : 0" : "%s[%s]", base,
-                        position);
+    bool guarded = has_memory_rows(&access) || step->kind == STEP_GATHER ||
+                   (access.space == SPACE_TILE && w->task->directions > 1);
+    return guarded ? arena_printf(e->arena, "row < %s ? %s[%s] : 0", live_rows(w), base, position)
+                   : arena_printf(e->arena, "%s[%s]", base, position);
 }
 
 static void write_row(void *context, const Step *step, const char *value) {
     const TileWriter *w = context;
     Access access;
     const char *base = locate_step(w, step, &access);
-    const char *row = access.space == SPACE_TILE ? "row" : "(first_row + row)";
     text_line(&w->e->code,
-              access.space == SPACE_MEMORY   ? "if (row < live_rows) %s[%s] = %s;"
-              : zeroes_dead_rows(w, &access) ? "%s[%s] = row < live_rows ? %s : 0;"
-                                             : "%s[%s] = %s;",
-              base, emit_position(w->e, &access, &row, 1), value);
+              access.space == SPACE_MEMORY   ? "if (row < %4$s) %1$s[%2$s] = %3$s;"
+              : zeroes_dead_rows(w, &access) ? "%1$s[%2$s] = row < %4$s ? %3$s : 0;"
+                                             : "%1$s[%2$s] = %3$s;",
+              base, row_position(w, &access), value, live_rows(w));
 }
 
 void emit_row_body(TileWriter *w) {
+    if (w->task->directions > 1)
+        text_line(&w->e->code,
+                  "[[maybe_unused]] const int point = row / %1$d, direction = row %% %1$d;",
+                  w->task->directions);
     emit_body(w->e, &w->task->map.body, &(Dialect){"real", "real", read_row, write_row, w});
 }
 
@@ -125,13 +153,32 @@ static const char *held_fragment(const TileWriter *w, const Access *access) {
                         w->registers[access->buffer], skipped);
 }
 
+static Extent row_stride(const TileWriter *w, const Access *access) {
+    return access->strides[w->task->directions > 1 ? DIRECTION_AXIS : POINT_AXIS];
+}
+
+/* Whether the rows of the current task are unevenly spaced in an access. */
+static bool is_scattered(const TileWriter *w, const Access *access) {
+    return !extents_equal(access->strides[POINT_AXIS],
+                          extent_product(row_stride(w, access), fixed(w->task->directions)));
+}
+
+static const char *place_in(const TileWriter *w, const Access *access) {
+    if (!is_scattered(w, access))
+        return "at";
+    const char *point_stride = emit_extent(w->e, access->strides[POINT_AXIS], "stride");
+    return arena_printf(w->e->arena, "by_point<%d>(at, live_rows, %s, %s)", w->task->directions,
+                        point_stride, emit_extent(w->e, access->strides[DIRECTION_AXIS], "stride"));
+}
+
 /* The tile's first row and column of an access, and its two strides. */
 static const char *corner_and_strides(const TileWriter *w, const char *base, const Access *access) {
     Emitter *e = w->e;
     const char *row = access->space == SPACE_TILE ? NULL : "first_row";
     const char *corner =
         base ? emit_address(e, base, access, &row, 1) : emit_position(e, access, &row, 1);
-    const char *down = emit_extent(e, access->strides[0], "stride");
+    const char *down =
+        is_scattered(w, access) ? "1" : emit_extent(e, row_stride(w, access), "stride");
     return arena_printf(e->arena, "%s, %s, %s", corner, down,
                         emit_extent(e, access->strides[1], "stride"));
 }
@@ -156,8 +203,8 @@ static const char *pick(const TileWriter *w, const char *base, const Access *acc
         text_printf(&table, "%s%d", column ? ", " : "", access->columns[column]);
     const char *name = emit_name(w->e, "columns");
     text_line(&w->e->code, "static const short %s[] = {%s};", name, text_chars(&table));
-    return arena_printf(w->e->arena, "pick_fragment(at, %s, %" PRId64 ", %s)", base,
-                        access->strides[0].bound, name);
+    return arena_printf(w->e->arena, "pick_fragment(%s, %s, %" PRId64 ", %s)", place_in(w, access),
+                        base, is_scattered(w, access) ? 1 : row_stride(w, access).bound, name);
 }
 
 static const char *read_fragment(void *context, const Step *step, const char *operand) {
@@ -176,17 +223,22 @@ static const char *read_fragment(void *context, const Step *step, const char *op
     if (step->kind == STEP_REDUCE_COLUMNS)
         return arena_printf(e->arena, "reduce_fragment<%s, %" PRId64 ">(at, %s, %" PRId64 ")",
                             reducer_name(step->op), step->count.bound, base,
-                            access.strides[0].bound);
-    const char *from = corner_and_strides(w, base, &access);
+                            row_stride(w, &access).bound);
+    if (step->kind == STEP_REDUCE_DIRECTIONS)
+        return arena_printf(
+            e->arena, "reduce_fragment_directions<%s, %" PRId64 ">(at, live_rows, %s, %" PRId64 ")",
+            reducer_name(step->op), step->count.bound, base, access.strides[DIRECTION_AXIS].bound);
+    const char *at = place_in(w, &access), *from = corner_and_strides(w, base, &access);
     if (step->kind == STEP_INDEX)
-        return arena_printf(e->arena, "count_fragment(at, %s)", from);
+        return arena_printf(e->arena, "count_fragment(%s, %s)", at, from);
     if (step->kind == STEP_GATHER)
-        return arena_printf(e->arena, "gather_fragment(at, live_rows, %s, %s, %s)", from, operand,
+        return arena_printf(e->arena, "gather_fragment(%s, %s, %s, %s, %s)", at,
+                            is_scattered(w, &access) ? "0x7fffffff" : live_rows(w), from, operand,
                             emit_extent(e, step->count, "length"));
-    return arena_printf(e->arena,
-                        has_memory_rows(&access) ? "load_live<%s>(at, live_rows, %s)"
-                                                 : "load<%s>(at, %s)",
-                        packing(w, &access), from);
+    return has_memory_rows(&access) && !is_scattered(w, &access)
+               ? arena_printf(e->arena, "load_live<%s>(at, %s, %s)", packing(w, &access),
+                              live_rows(w), from)
+               : arena_printf(e->arena, "load<%s>(%s, %s)", packing(w, &access), at, from);
 }
 
 static void write_fragment(void *context, const Step *step, const char *value) {
@@ -199,13 +251,14 @@ static void write_fragment(void *context, const Step *step, const char *value) {
     Access access;
     const char *base = locate_step(w, step, &access), *row = "first_row";
     const char *corner = emit_address(e, base, &access, &row, access.space == SPACE_MEMORY);
+    const char *to = arena_printf(e->arena, "%s, %" PRId64, corner, row_stride(w, &access).bound);
     if (zeroes_dead_rows(w, &access))
-        PUSH(e->arena, w->summed,
-             arena_printf(e->arena, "%s, %" PRId64, corner, access.strides[0].bound));
-    text_line(&e->code,
-              access.space == SPACE_MEMORY ? "store_live<%s>(at, live_rows, %s, %" PRId64 ", %s);"
-                                           : "store<%s>(at, %s, %" PRId64 ", %s);",
-              packing(w, &access), corner, access.strides[0].bound, value);
+        PUSH(e->arena, w->summed, to);
+    if (access.space == SPACE_MEMORY)
+        text_line(&e->code, "store_live<%s>(at, %s, %s, %s);", packing(w, &access), live_rows(w),
+                  to, value);
+    else
+        text_line(&e->code, "store<%s>(at, %s, %s);", packing(w, &access), to, value);
 }
 
 static void open_fragments(const TileWriter *w, int fragments, const char *place) {
@@ -257,10 +310,10 @@ void emit_fragment_task(TileWriter *w, int fragments, const char *place,
     emit_body(e, &body, &(Dialect){"real4", "real", read_fragment, write_fragment, w});
     text_line(&e->code, "}");
     if (w->summed.count) {
-        text_line(&e->code, "if (live_rows < %d) {", knob_of(e->plan, w->region, KNOB_ROWS));
+        text_line(&e->code, "if (%s < %d) {", live_rows(w), task_rows(w));
         open_fragments(w, fragments, place);
         FOR_EACH (store, w->summed)
-            text_line(&e->code, "clear_dead_rows(at, live_rows, %s);", *store);
+            text_line(&e->code, "clear_dead_rows(at, %s, %s);", live_rows(w), *store);
         text_line(&e->code, "}");
         text_line(&e->code, "}");
     }

@@ -22,6 +22,11 @@ TileWriter start_tile(Emitter *e, int region);
 /* Makes a task the current one. */
 void start_task(TileWriter *w, int task);
 
+/* Those that the current task runs over. */
+static inline int task_rows(const TileWriter *w) {
+    return padded_rows(knob_of(w->e->plan, w->region, KNOB_ROWS), w->task->directions);
+}
+
 const char *tile_pointer(const TileWriter *w, int buffer);
 
 /* A stack's weights: their first element, and their access from there. */

@@ -23,12 +23,15 @@ const char *cpu_judge_tile(const Source *source, const TileNeeds *needs) {
     return NULL;
 }
 
-bool is_staged(const Step *step) {
+bool is_staged(const Task *task, const Step *step) {
     bool loads_rows = step->kind == STEP_LOAD && !extent_is(step->access.strides[0], 0);
-    return step->access.space == SPACE_MEMORY && (loads_rows || step->kind == STEP_STORE);
+    return task->directions == 1 && step->access.space == SPACE_MEMORY &&
+           (loads_rows || step->kind == STEP_STORE);
 }
 
-bool has_totals_by_lane(const Task *task) { return min_int(task->sum.height, task->width) <= THIN; }
+bool has_totals_by_lane(const Task *task) {
+    return task->kind == TASK_REDUCE || min_int(task->sum.height, task->width) <= THIN;
+}
 
 int64_t total_vectors(const Task *task, int lanes) {
     return has_totals_by_lane(task) ? (int64_t)task->sum.height * task->width
@@ -42,8 +45,8 @@ static int64_t stage_task(const Task *task, TaskLayout *own, int strips) {
         return has_totals_by_lane(task) ? 0 : MOST_STRIPS * own->stride;
     int64_t count = task->map.matmuls;
     FOR_EACH (step, task->map.body)
-        count += is_staged(step);
-    return count * strips * own->stride;
+        count += is_staged(task, step);
+    return count * strips * task->directions * own->stride;
 }
 
 /* `growing` is set to the elements that grow with the rows. */
@@ -71,7 +74,7 @@ static TileLayout *place_scratch(Arena *arena, const TileProgram *program, int r
 
 /* The fewest strips with which the tile's tallest stack fills the registers. */
 static int full_strips(const TileProgram *program) {
-    int tallest = 1;
+    int tallest = program->directions;
     FOR_EACH (task, program->tasks)
         tallest = max_int(tallest, tallest_stack(task));
     return (int)ceil_div(FULL_STACK, tallest);
@@ -87,8 +90,8 @@ static int count_blocks(const Source *source, const TileProgram *program) {
     double wanted = sqrt(work / (double)(PARTIAL_COST * partials + BLOCK_COST) / 2);
     int64_t most =
         ceil_div(program->rows.bound, (int64_t)vector_lanes(source) * full_strips(program));
-    most = min64(min64(most, MOST_BLOCKS),
-                 MOST_PARTIAL_BYTES / max64(partials * element_bytes(source), 1));
+    most = min64(min64(most, MOST_BLOCKS / program->groups),
+                 MOST_PARTIAL_BYTES / max64(partials * program->groups * element_bytes(source), 1));
     int blocks = 1;
     while (2 * (int64_t)blocks <= most && blocks < wanted)
         blocks *= 2;
@@ -99,7 +102,8 @@ void cpu_schedule_tile(const Plan *plan, const Chooser *chooser, int region) {
     const TileProgram *const *programs = plan->tiles[region];
     const TileProgram *program =
         programs[choose_knob(chooser, KNOB_REMATERIALISE, 0, NULL, programs[1] != NULL)];
-    int lanes = vector_lanes(plan->source), strips = MOST_STRIPS;
+    int lanes = vector_lanes(plan->source), most = program->directions > 1 ? 1 : MOST_STRIPS,
+        strips = most;
     for (int64_t growing; strips > 1; strips /= 2) {
         place_scratch(chooser->arena, program, strips * lanes, lanes, &growing);
         if (growing * element_bytes(plan->source) <=
@@ -107,7 +111,7 @@ void cpu_schedule_tile(const Plan *plan, const Chooser *chooser, int region) {
             break;
     }
     choose_knob(chooser, KNOB_ROWS, strips * lanes, (int[]){lanes, 2 * lanes, 3 * lanes, 4 * lanes},
-                MOST_STRIPS);
+                most);
     choose_knob(chooser, KNOB_BLOCKS, count_blocks(plan->source, program), NULL, MOST_BLOCKS);
 }
 
@@ -117,7 +121,8 @@ void cpu_lay_out_tile(Arena *arena, const Plan *plan, int region, RegionLayout *
     int64_t growing;
     own->tile = place_scratch(arena, program, knob_of(plan, region, KNOB_ROWS), lanes, &growing);
     own->shared_bytes = (int)own->tile->shared * element_bytes(plan->source);
-    own->work = extent_product(program->rows, fixed(row_work(program)));
+    own->work = extent_product(program->rows, fixed(row_work(program) * program->groups));
     Extent strips = extent_maximum(extent_ceil_div(program->rows, fixed(lanes)), fixed(1));
-    own->blocks = extent_minimum(strips, fixed(knob_of(plan, region, KNOB_BLOCKS)));
+    own->blocks = extent_product(extent_minimum(strips, fixed(knob_of(plan, region, KNOB_BLOCKS))),
+                                 fixed(program->groups));
 }

@@ -1,5 +1,6 @@
 /* Tiles on the CPU. A lane is a row, and a strip is a vector for each column. A thread's scratch
- * holds the tile buffers, the block's totals, and a staging area that each task uses in turn. */
+ * holds the tile buffers, the block's totals, and a staging area that each task uses in turn.
+ * Where points have directions a tile has one strip of points, and one for each direction. */
 #ifndef JF_FUSE_CPU_TILE_LAYOUT_H
 #define JF_FUSE_CPU_TILE_LAYOUT_H
 
@@ -15,7 +16,7 @@ static inline int vector_lanes(const Source *source) {
 static inline int strip_stride(int width) { return width | 1; }
 
 /* A body reaches rows in memory through a copy that is laid out like a tile buffer. */
-bool is_staged(const Step *step);
+bool is_staged(const Task *task, const Step *step);
 
 /* Whether a task's totals have a vector for each element, to be reduced when the block ends. */
 bool has_totals_by_lane(const Task *task);

@@ -15,7 +15,7 @@ static bool only_evaluates(const TileProgram *program) {
             return false;
         multiplies |= task->map.matmuls > 0;
     }
-    return multiplies;
+    return multiplies && program->groups == 1 && program->directions == 1;
 }
 
 /* A buffer can lie in registers if every step meets it fragment for fragment. */

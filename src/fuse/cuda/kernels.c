@@ -89,7 +89,8 @@ static int processors_beside_tiles(const Plan *plan, KernelSpan span) {
     for (const Region *region = region_at(plan, span.first); region < region_at(plan, span.end);
          region++) {
         if (region->kind == REGION_TILE)
-            tile_work += 128.0 * (double)region->tile->rows.bound * region->nodes.count;
+            tile_work += 128.0 * (double)region->tile->rows.bound * region->tile->groups *
+                         region->nodes.count;
         else
             other_work += (double)max64(nest_work(region).bound, 1);
     }
@@ -145,11 +146,18 @@ static Extent blocks_needed(const Plan *plan, int region) {
                            fixed(tiles.bound));
 }
 
+static bool has_own_blocks(const Plan *plan, int region) {
+    return knob_of(plan, region, KNOB_TEAM) > 1 || region_at(plan, region)->tile->groups > 1;
+}
+
 /* Tile regions share their blocks by need, and each takes the fewest that end as soon. */
 static Extent tile_blocks(const Plan *plan, int region, int64_t all_blocks, Extent all_needed) {
     Extent tiles = tiles_of(plan, region);
     if (knob_of(plan, region, KNOB_TEAM) > 1)
         return extent_product(tiles, fixed(knob_of(plan, region, KNOB_TEAM)));
+    if (has_own_blocks(plan, region))
+        return extent_product(extent_minimum(tiles, fixed(knob_of(plan, region, KNOB_BLOCKS))),
+                              fixed(region_at(plan, region)->tile->groups));
     Extent share =
         extent_quotient(extent_product(blocks_needed(plan, region), fixed(all_blocks)), all_needed);
     Extent even = extent_ceil_div(tiles, extent_ceil_div(tiles, share));
@@ -212,7 +220,7 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
     int64_t all_blocks = 0;
     Extent all_needed = fixed(0), next_block = fixed(0);
     for (int i = span.first; i < span.first + tiles; i++) {
-        if (knob_of(plan, i, KNOB_TEAM) <= 1) {
+        if (!has_own_blocks(plan, i)) {
             all_blocks += knob_of(plan, i, KNOB_BLOCKS);
             all_needed = extent_sum(all_needed, blocks_needed(plan, i));
         }

@@ -52,15 +52,30 @@ static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
         if (task->kind != TASK_REDUCE)
             continue;
         tile->tasks[i].totals = (Placed){memory, 1, offset};
-        offset += round_up(task->width, VECTOR);
+        offset += round_up((int64_t)task->sum.height * task->width, VECTOR);
     }
     return offset;
 }
 
 /* ---- Residents ---- */
 
-static Resident shape_resident(const Buffer *buffer, const SharedRead *read) {
-    int count = (int)buffer->count.bound, length = (int)buffer->row_length.bound;
+/* The elements that a block would copy: all, or its group's share. 0 if it cannot. */
+static int64_t resident_count(const Trial *trial, const SharedRead *read) {
+    Extent all = trial->plan->partition->buffers.items[read->access->buffer].count;
+    Extent share = read->access->strides[GROUP_AXIS];
+    if (read->phase == 0 || varies(all) || varies(share) || varies(read->access->offset))
+        return 0;
+    return share.bound == 0 ? all.bound
+           : share.bound * trial->program->groups == all.bound &&
+                   share.bound % trial->plan->partition->buffers.items[read->access->buffer]
+                                     .row_length.bound ==
+                       0
+               ? share.bound
+               : 0;
+}
+
+static Resident shape_resident(const Buffer *buffer, const SharedRead *read, int count) {
+    int length = (int)buffer->row_length.bound;
     bool padded = length >= FRAGMENT_LONG && count > length;
     return padded ? (Resident){read->access->buffer, count / length, length, weights_stride(length),
                                read->phase}
@@ -75,11 +90,12 @@ static void copy_arrays(Trial *trial, int64_t count, int64_t limit) {
     FOR_EACH (read, trial->program->shared_reads) {
         int index = read->access->buffer;
         const Buffer *buffer = &trial->plan->partition->buffers.items[index];
-        if (read->phase == 0 || !extent_is(buffer->count, count) ||
+        if (resident_count(trial, read) != count ||
             table_get(&seen, &index, sizeof index) != TABLE_MISSING)
             continue;
         table_set(trial->arena, &seen, &index, sizeof index, 0);
-        Resident resident = shape_resident(buffer, read);
+        Resident resident = shape_resident(buffer, read, (int)count);
+        resident.group_stride = read->access->strides[GROUP_AXIS].bound;
         resident.first_phase = count > SMALL_RESIDENT ? resident.first_phase : 1;
         resident.offset = tile->shared;
         PUSH(trial->arena, tile->residents, resident);
@@ -94,8 +110,8 @@ static void copy_arrays(Trial *trial, int64_t count, int64_t limit) {
 static void choose_residents(Trial *trial, bool large, int64_t limit) {
     Table seen = {0};
     FOR_EACH (read, trial->program->shared_reads) {
-        int64_t count = trial->plan->partition->buffers.items[read->access->buffer].count.bound;
-        if ((count > SMALL_RESIDENT) != large || count > limit - trial->layout->shared ||
+        int64_t count = resident_count(trial, read);
+        if (!count || (count > SMALL_RESIDENT) != large || count > limit - trial->layout->shared ||
             table_get(&seen, &count, sizeof count) != TABLE_MISSING)
             continue;
         table_set(trial->arena, &seen, &count, sizeof count, 0);
@@ -106,8 +122,11 @@ static void choose_residents(Trial *trial, bool large, int64_t limit) {
 bool resident_access(const TileLayout *tile, const SharedRead *read, Access *access) {
     const Resident *resident = read->phase ? find_resident(tile, read->access->buffer) : NULL;
     *access = *read->access;
-    if (!resident || resident->rows == 1)
-        return resident != NULL;
+    if (!resident || !extent_is(access->strides[GROUP_AXIS], resident->group_stride))
+        return false;
+    access->strides[GROUP_AXIS] = fixed(0);
+    if (resident->rows == 1)
+        return true;
     int64_t length = resident->length, column = access->offset.bound % length;
     bool regular = !varies(access->offset);
     for (int axis = 0; axis < 2; axis++) {

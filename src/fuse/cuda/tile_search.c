@@ -74,7 +74,9 @@ static int team_size(const Search *s, int rows) {
     FOR_EACH (task, program->tasks)
         FOR_EACH (step, task->map.body)
             stores |= step->kind == STEP_STORE && step->access.space == SPACE_MEMORY;
-    int team = s->programs[1] && !stores ? LARGEST_TEAM : 1;
+    int team = s->programs[1] && !stores && program->groups == 1 && program->directions == 1
+                   ? LARGEST_TEAM
+                   : 1;
     while (team > 1 &&
            !(s->chooser.forced->of[KNOB_TEAM] == UNSET
                  ? team * ceil_div(program->rows.bound, rows) < s->plan->source->target.processors
@@ -84,14 +86,15 @@ static int team_size(const Search *s, int rows) {
 }
 
 static Candidates list_candidates(Search s, bool any) {
-    static const int heights[] = {8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
-    int forced = s.chooser.forced->of[KNOB_ROWS], lowest = forced_or(&s, KNOB_ROWS, heights[0]);
-    bool valid = lowest % FRAGMENT_SHORT == 0 && lowest > 0 && lowest <= MOST_ROWS;
+    static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
+    int unit = s.programs[0]->directions > 1 ? 1 : FRAGMENT_SHORT; /* directions fill fragments */
+    int forced = s.chooser.forced->of[KNOB_ROWS], lowest = forced_or(&s, KNOB_ROWS, unit);
+    bool valid = lowest % unit == 0 && lowest > 0 && lowest <= MOST_ROWS;
     for (int variant = 0; valid && variant < 2 && s.programs[variant]; variant++) {
         bool taller = consider(&s, BY_BLOCK, variant, lowest, 1, any) && forced == UNSET;
-        for (int i = 1;
-             taller && i < COUNT_OF(heights) && heights[i - 1] < s.programs[0]->rows.bound; i++)
-            taller = consider(&s, BY_BLOCK, variant, heights[i], 1, any);
+        for (int i = 1; taller && i < COUNT_OF(heights); i++)
+            if (heights[i] > unit && heights[i - 1] < s.programs[0]->rows.bound)
+                taller = consider(&s, BY_BLOCK, variant, heights[i], 1, any);
     }
     consider(&s, BY_WARP, false, WARP_ROWS * s.occupancy.warps, 1, any);
     if (valid && team_size(&s, lowest) > 1)
@@ -106,9 +109,12 @@ static int64_t fewest_blocks(Candidates *candidates, double cycles) {
     candidates->chosen = candidates->trials.items;
     FOR_EACH (trial, candidates->trials) {
         double rounds = (cycles - trial->start_cycles) / trial->cycles;
-        double tiles = (double)tile_count(trial), team = trial->choices.of[KNOB_TEAM];
+        double tiles = (double)tile_count(trial), team = trial->choices.of[KNOB_TEAM],
+               groups = trial->program->groups;
         rounds = rounds > EXACT_ROUNDS && varies(trial->program->rows) ? rounds : floor(rounds);
-        double blocks = team > 1 ? tiles * team : tiles / rounds;
+        double blocks = team > 1     ? tiles * team
+                        : groups > 1 ? groups * ceil(tiles / rounds)
+                                     : tiles / rounds;
         if (rounds >= 1 && blocks < fewest) {
             fewest = blocks;
             candidates->chosen = trial;
@@ -120,14 +126,19 @@ static int64_t fewest_blocks(Candidates *candidates, double cycles) {
 /* Shares `blocks` among the regions so that the last ends as early as it can. Returns when the next
  * kernel has read their partial sums. */
 static double share_blocks(const Source *source, Candidates *regions, int count, int64_t blocks) {
-    double too_soon = 1, enough = 1e15;
+    double too_soon = 1, enough = 1e15, waves = 0;
+    for (int i = 0; i < count; i++) /* each group needs a block of its own */
+        waves += regions[i].trials.items->program->groups;
+    waves = ceil(waves / (double)blocks);
+    blocks *= (int64_t)waves;
     for (int halving = 0; halving <= 20; halving++) {
         double cycles = halving < 20 ? sqrt(too_soon * enough) : enough;
         int64_t needed = 0;
         for (int i = 0; i < count; i++)
             needed += fewest_blocks(&regions[i], cycles);
-        *(needed <= max64(blocks, count) ? &enough : &too_soon) = cycles;
+        *(needed <= blocks ? &enough : &too_soon) = cycles;
     }
+    enough *= waves;
     Candidates *largest = NULL;
     for (Candidates *own = regions; own < regions + count; own++) {
         const Trial *trial = own->chosen;
@@ -136,7 +147,8 @@ static double share_blocks(const Source *source, Candidates *regions, int count,
         enough += (double)(partial_elements(trial->program, TASK_OUTER) * own->blocks) / team *
                   element_bytes(source) / (16.0 * source->target.processors);
         blocks -= own->blocks;
-        if (varies(trial->program->rows) && team == 1 &&
+        own->blocks /= trial->program->groups;
+        if (varies(trial->program->rows) && team == 1 && trial->program->groups == 1 &&
             (!largest || own->blocks > largest->blocks))
             largest = own;
     }
@@ -173,15 +185,20 @@ static Choice try_occupancy(const Plan *plan, const Scheduling *scheduling, int 
 
 void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, int count,
                   int processors) {
-    static const Occupancy occupancies[] = {{8, 1}, {16, 1}, {8, 2}};
+    static const Occupancy occupancies[] = {{8, 1}, {16, 1}, {8, 2}, {8, 4}};
     Chooser chooser = kernel_chooser(scheduling, kernel);
     int first = plan->partition->kernels.items[kernel].first;
     bool forced =
         chooser.forced->of[KNOB_WARPS] != UNSET || chooser.forced->of[KNOB_OCCUPANCY] != UNSET;
-    int options = element_bytes(plan->source) == 4 || forced ? COUNT_OF(occupancies) : 1;
+    bool streams = true; /* with no tile buffers it is a map, which wants many loads in flight */
+    for (int i = 0; i < count; i++)
+        streams &= plan->tiles[first + i][0]->buffers.count == 0;
+    int last = COUNT_OF(occupancies) - 1;
+    int from = streams && !forced ? last : 0;
+    int options = streams || forced ? last + 1 : element_bytes(plan->source) == 4 ? last : 1;
     Choice best = {.cycles = INFINITY};
     for (int any = 0; any < 2 && best.cycles == INFINITY; any++) {
-        for (const Occupancy *own = occupancies; own < occupancies + options; own++) {
+        for (const Occupancy *own = occupancies + from; own < occupancies + options; own++) {
             if (!permits(&chooser, KNOB_WARPS, own->warps) ||
                 !permits(&chooser, KNOB_OCCUPANCY, own->blocks))
                 continue;
@@ -190,7 +207,7 @@ void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, in
         }
     }
     if (!best.regions)
-        refuse_schedule(chooser.arena, "%s can have 8 or 16 warps at occupancy 1, or 8 at 2",
+        refuse_schedule(chooser.arena, "%s can have 8 or 16 warps at occupancy 1, or 8 at 2 or 4",
                         chooser.subject);
     if (best.cycles == INFINITY)
         refuse_schedule(chooser.arena,

@@ -26,6 +26,10 @@ typedef struct {
     int across, down;
 } Grid;
 
+static int rows_of(const Dealer *d, const Task *task) {
+    return padded_rows(d->rows, task->directions);
+}
+
 static double step_cycles(const Dealer *d, int across, int down) {
     return step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
 }
@@ -34,7 +38,8 @@ static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
     double elements = 4.0 * grid.across * grid.down;
     if (task->kind == TASK_OUTER)
         return WARP_TILE_CYCLES + 2 * elements +
-               task->sum.pairs.count * d->rows / 8.0 * step_cycles(d, grid.across, grid.down);
+               task->sum.pairs.count * rows_of(d, task) / 8.0 *
+                   step_cycles(d, grid.across, grid.down);
     double cycles = WARP_TILE_CYCLES + elements * (double)body_cost(&task->map.body);
     FOR_EACH (stack, task->map.stacks) {
         double steps = (double)ceil_div(stack->k, 8);
@@ -92,25 +97,27 @@ static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid 
         own->unroll *= 2;
 
     /* A loop that goes altogether is worth twice the code, unless that runs only once. */
-    int pairs = outer ? task->sum.pairs.count * d->rows / (2 * FRAGMENT_SHORT) : 0;
+    int pairs = outer ? task->sum.pairs.count * rows_of(d, task) / (2 * FRAGMENT_SHORT) : 0;
     FOR_EACH (stack, task->map.stacks)
         pairs = max_int(pairs, stack->k / (2 * FRAGMENT_SHORT));
-    if (d->rows > FRAGMENT_SHORT && pairs * fragments <= 2 * d->unroll)
+    if (rows_of(d, task) > FRAGMENT_SHORT && pairs * fragments <= 2 * d->unroll)
         own->unroll = max_int(own->unroll, pairs);
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
 static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     if (task->kind == TASK_REDUCE)
-        return take(d, own, ceil_div(task->width, WARP), WARP_TILE_CYCLES + 3.0 * d->rows);
+        return take(d, own, ceil_div((int64_t)task->sum.height * task->width, WARP),
+                    WARP_TILE_CYCLES + 3.0 * d->rows);
     if (runs_row_by_row(task))
-        return take(d, own, ceil_div(d->rows, WARP),
+        return take(d, own, ceil_div(rows_of(d, task), WARP),
                     WARP_TILE_CYCLES + 2.0 * (double)body_cost(&task->map.body));
 
     /* An outer product's fragments come in pairs, which make squares. */
     bool outer = task->kind == TASK_OUTER;
     int64_t all_across = ceil_div(outer ? task->sum.height : task->width, FRAGMENT_LONG);
-    int64_t all_down = outer ? 2 * ceil_div(task->width, FRAGMENT_LONG) : d->rows / FRAGMENT_SHORT;
+    int64_t all_down =
+        outer ? 2 * ceil_div(task->width, FRAGMENT_LONG) : rows_of(d, task) / FRAGMENT_SHORT;
     double best = INFINITY, best_cycles = 0, busy[MOST_WARPS];
     int64_t best_count = 0;
     for (Grid grid = {1}; grid.across <= MOST_ACROSS; grid.across++) {
@@ -140,7 +147,8 @@ static double traffic(const Dealer *d, double partials, bool cached) {
     double elements = (cached ? 0.3 : 3) * partials;
     for (int i = 0; i < program->buffers.count; i++)
         if (d->tile->buffers[i].memory == IN_SPILL)
-            elements += 8.0 * d->rows * d->tile->buffers[i].stride;
+            elements += 8.0 * padded_rows(d->rows, program->buffers.items[i].directions) *
+                        d->tile->buffers[i].stride;
     FOR_EACH (task, program->tasks)
         FOR_EACH (stack, task->map.stacks)
             if (!find_resident(d->tile, stack->weights.buffer))

@@ -6,6 +6,9 @@
 
 enum { MAX_AXES = JF_MAX_RANK + 1 }; /* a matmul's domain has K too */
 
+/* The axes of a tile's domain. */
+enum { POINT_AXIS, COLUMN_AXIS, GROUP_AXIS, DIRECTION_AXIS };
+
 typedef struct {
     int rank;
     Extent extents[MAX_AXES];
@@ -14,7 +17,7 @@ typedef struct {
 typedef enum {
     SPACE_NONE,
     SPACE_MEMORY, /* one of the partition's buffers */
-    SPACE_TILE    /* a tile buffer. Axis 0 is the tile's rows, whose stride the layout gives. */
+    SPACE_TILE    /* a tile buffer, whose strides the layout gives but for that of the columns */
 } Space;
 
 /* The element at `offset` plus, for each axis of the domain, its index times its stride. */
@@ -26,16 +29,17 @@ typedef struct {
 } Access;
 
 typedef enum {
-    STEP_CONST,           /* number */
-    STEP_INDEX,           /* the position that `access` gives, as a real: sizes and iotas */
-    STEP_LOAD,            /* access */
-    STEP_GATHER,          /* a load, moved on by `count` elements times operand 0 */
-    STEP_REDUCE_PARTIALS, /* a load from a buffer of partial sums, which are reduced by its op */
-    STEP_REDUCE_COLUMNS,  /* `count` columns of a tile buffer from `access` on, reduced by `op` */
-    STEP_MATMUL,          /* the result of matmul number `count` of the region or task */
-    STEP_OP,              /* op, on operands */
-    STEP_STORE,           /* operand 0 to `access` */
-    STEP_ACCUMULATE,      /* operand 0, reduced by `op` over the reduced axes */
+    STEP_CONST,             /* number */
+    STEP_INDEX,             /* the position that `access` gives, as a real: sizes and iotas */
+    STEP_LOAD,              /* access */
+    STEP_GATHER,            /* a load, moved on by `count` elements times operand 0 */
+    STEP_REDUCE_PARTIALS,   /* a load from a buffer of partial sums, which are reduced by its op */
+    STEP_REDUCE_COLUMNS,    /* `count` columns of a tile buffer from `access` on, reduced by `op` */
+    STEP_REDUCE_DIRECTIONS, /* all the rows that a point has in a tile buffer, reduced by `op` */
+    STEP_MATMUL,            /* the result of matmul number `count` of the region or task */
+    STEP_OP,                /* op, on operands */
+    STEP_STORE,             /* operand 0 to `access` */
+    STEP_ACCUMULATE,        /* operand 0, reduced by `op` over the reduced axes */
     STEP_ACCUMULATE_ROWS /* likewise over the kept axes, into the block's partial sum at `access` */
 } StepKind;
 

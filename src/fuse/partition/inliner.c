@@ -41,6 +41,29 @@ Access dense_access(const Source *source, int buffer, Ref ref, const Indexing *i
     return access;
 }
 
+Indexing indexing_of_rows(RowAxes axes) {
+    Indexing indexing = indexing_none();
+    const AxisSet sets[] = {
+        [POINT_AXIS] = axes.point, [GROUP_AXIS] = axes.group, [DIRECTION_AXIS] = axes.direction};
+    for (int axis = 0; axis < COUNT_OF(sets); axis++) {
+        if (sets[axis]) {
+            indexing.of[first_axis(sets[axis])].axis = axis;
+            indexing.of[first_axis(sets[axis])].step = 1;
+        }
+    }
+    return indexing;
+}
+
+Access row_access(const Partition *partition, int buffer, Ref ref, RowAxes axes) {
+    Indexing indexing = indexing_of_rows(axes);
+    Access access = dense_access(partition->source, buffer, ref, &indexing);
+    access.strides[COLUMN_AXIS] = fixed(1);
+    if (is_merged(axes))
+        access.strides[POINT_AXIS] = extent_product(access.strides[DIRECTION_AXIS],
+                                                    fixed(partition->rows.forms[ref].directions));
+    return access;
+}
+
 /* Which element of operand `i` gives the wanted element of a node. An axis that is contracted or
  * gathered is left at its start. */
 static Indexing operand_indexing(const Source *source, Ref ref, int i, const Indexing *wanted) {
@@ -121,13 +144,14 @@ static int try_shallow_matmul(Inliner *inliner, Ref ref, Ref bias, const Indexin
                               Elements *pending) {
     const Source *source = inliner->partition->source;
     Ref matmul = bias ? operand_of(source->g, ref, 0) : ref;
-    int terms = (int)axis_extent(source, operand_of(source->g, matmul, 1), 0).bound;
+    int last = shape_of(source->g, matmul).rank - 1;
+    int terms = (int)axis_extent(source, operand_of(source->g, matmul, 0), last).bound;
     int factors[NARROW][2] = {{0}}, waiting = pending->count;
     int sum = bias ? require(inliner, bias, operand_indexing(source, ref, 1, wanted), pending) : 0;
     for (int k = 0; k < terms; k++) {
         for (int i = 0; i < 2; i++) {
             Indexing indexing = operand_indexing(source, matmul, i, wanted);
-            indexing.of[1 - i].first = fixed(k);
+            indexing.of[last - i].first = fixed(k);
             factors[k][i] = require(inliner, operand_of(source->g, matmul, i), indexing, pending);
         }
     }

@@ -40,6 +40,12 @@ int inline_value(Inliner *inliner, Ref ref, Indexing indexing);
 /* In a reduce region, the element of a value that has its `kept` axes and the reduced ones. */
 Indexing indexing_in_reduction(const Inliner *inliner, Shape shape, AxisSet kept);
 
+/* In a tile, the first column of each row of a value. */
+Indexing indexing_of_rows(RowAxes axes);
+
+/* Likewise all its columns, in a buffer that holds all of it. */
+Access row_access(const Partition *partition, int buffer, Ref ref, RowAxes axes);
+
 static inline int append_step(Inliner *inliner, Step step) {
     return PUSH(inliner->arena, *inliner->body, step);
 }

@@ -58,19 +58,6 @@ static void place_pointwise(Placer *p, Ref ref) {
     inherit_costs(p, ref);
 }
 
-/* A reshape that only adds or drops axes of length 1 is a view of anything. */
-static bool regroups(const Graph *g, Ref ref) {
-    AxisMap map = axis_map(g, ref, 0);
-    for (int axis = 0; axis < map.rank; axis++)
-        if (map.axes[axis].use == AXIS_REGROUPED &&
-            shape_of(g, operand_of(g, ref, 0)).dims[axis] != DIM_ONE)
-            return true;
-    for (int axis = 0; op_of(g, ref) == OP_RESHAPE && axis < shape_of(g, ref).rank; axis++)
-        if (shape_of(g, ref).dims[axis] != DIM_ONE && !axes_in_operand(&map, axis_bit(axis)))
-            return true;
-    return false;
-}
-
 static void place_view(Placer *p, Ref ref) {
     Placement *own = &p->placements[ref];
     Ref operand = operand_of(p->g, ref, 0);

@@ -16,7 +16,8 @@ typedef struct {
     Extent row_length; /* the last size of its shape */
 
     /* A reduction that several blocks share leaves a partial sum for each. */
-    Op reduce; /* OP_ADD, OP_MINIMUM or OP_MAXIMUM; OP_NONE for a plain array */
+    Op reduce;        /* OP_ADD, OP_MINIMUM or OP_MAXIMUM; OP_NONE for a plain array */
+    bool is_by_group; /* the blocks of each group of a tile region fill their own share of it */
 
     const ConstantArray *constants; /* what it holds from the start, or NULL */
     const char *reason;             /* why the value is written to memory */
@@ -73,7 +74,8 @@ typedef struct {
 } TileOutput;
 
 typedef struct {
-    Extent rows;
+    Extent rows; /* points, in each group */
+    int groups;
     LIST(TileOutput) outputs;
 } TileRegion;
 

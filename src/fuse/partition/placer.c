@@ -1,8 +1,7 @@
 #include "fuse/partition/placer.h"
 
 enum {
-    CHEAP = 24,        /* a cost worth paying again rather than taking a trip to memory */
-    CHEAP_SCALAR = 400 /* the same for one number, which would cost a launch */
+    CHEAP_SCALAR = 400 /* CHEAP for one number, which would cost a launch */
     ,
     TABLE_GROWTH = 16, /* how much larger a table is than what it is made of */
     TABLE_REUSE = 16   /* how often its entries may be computed rather than stored */

@@ -12,6 +12,8 @@ void print_region_shape(Text *text, const Partition *partition, const Region *re
     text_printf(text, "%s region: ", region_kind_names[region->kind]);
     if (region->kind == REGION_TILE) {
         text_printf(text, "%s rows", extent_text(text->arena, g, region->tile->rows));
+        if (region->tile->groups > 1)
+            text_printf(text, " in each of %d groups", region->tile->groups);
         return;
     }
     const Domain *domain = &region->nest->domain;
@@ -48,9 +50,18 @@ void print_region_endings(Text *text, const Partition *partition, const Region *
 void print_body(Text *text, const Partition *partition, const Body *body,
                 const char *(*name_of)(const void *context, const Access *access),
                 const void *context) {
-    static const char *const verbs[] = {
-        "const",  "index", "load",  "gather",     "reduce_partials", "reduce_columns",
-        "matmul", NULL,    "store", "accumulate", "accumulate_rows"};
+    static const char *const verbs[] = {"const",
+                                        "index",
+                                        "load",
+                                        "gather",
+                                        "reduce_partials",
+                                        "reduce_columns",
+                                        "reduce_directions",
+                                        "matmul",
+                                        NULL,
+                                        "store",
+                                        "accumulate",
+                                        "accumulate_rows"};
     const Graph *g = partition->source->g;
     FOR_EACH (step, *body) {
         text_printf(text, "      %%%d = %s", (int)(step - body->items),

@@ -46,6 +46,15 @@ static void add_write(Grouper *r, RegionKind kind, int level, Ref key, int64_t d
     PUSH(r->arena, r->groups.items[index].writes, write);
 }
 
+static int groups_of(const Grouper *r, Ref ref) {
+    return group_count(r->source, ref, r->partition->rows.forms[ref].axes);
+}
+
+static void add_tile_write(Grouper *r, int level, Ref rows, Write write) {
+    add_write(r, REGION_TILE, level, r->partition->rows.of[rows].component, groups_of(r, rows),
+              write);
+}
+
 /* Writes a value from the region in which a body at `level` has it. */
 static void write_value(Grouper *r, int level, Write write) {
     const Placement *own = &r->placements[write.value];
@@ -53,7 +62,7 @@ static void write_value(Grouper *r, int level, Write write) {
     if (most_elements(r->source, write.like) == 0)
         return;
     if (own_level && own->origin == FROM_TILE) {
-        add_write(r, REGION_TILE, level, r->partition->rows.of[write.value].component, 0, write);
+        add_tile_write(r, level, write.value, write);
     } else if (own_level && own->origin >= FROM_MATMUL) {
         add_write(r, own->origin == FROM_MATMUL ? REGION_MATMUL : REGION_REDUCE, level, own->anchor,
                   0, write);
@@ -109,8 +118,7 @@ static void write_home(Grouper *r, Ref ref) {
     Write write = whole(r, ref, own->home);
     write.is_home = true;
     if (is_tile_sum(own)) {
-        add_write(r, REGION_TILE, own->level - 1,
-                  r->partition->rows.of[summed_value(r->g, ref)].component, 0, write);
+        add_tile_write(r, own->level - 1, summed_value(r->g, ref), write);
     } else if (op_is_reduction(node.op)) {
         add_write(r, REGION_REDUCE, own->level - 1, own->anchor, 0, write);
     } else if (node.op == OP_MATMUL) {
@@ -185,8 +193,9 @@ static void survey(Grouper *r, Region *region, const Group *group) {
 static const TileRegion *build_tile(const Grouper *r, const Group *group) {
     TileRegion *tile = ARENA_NEW(r->arena, TileRegion, 1);
     const Write *first = group->writes.items;
-    tile->rows =
-        axis_extent(r->source, first->is_home ? summed_value(r->g, first->value) : first->value, 0);
+    Ref rows = first->is_home ? summed_value(r->g, first->value) : first->value;
+    tile->rows = r->partition->rows.forms[rows].points;
+    tile->groups = groups_of(r, rows);
     FOR_EACH (write, group->writes)
         PUSH(r->arena, tile->outputs, (TileOutput){write->value, write->access.buffer});
     return tile;

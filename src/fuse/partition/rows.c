@@ -1,11 +1,11 @@
 #include "fuse/partition/rows.h"
 
-#include "ir/roles.h"
 #include "support/sets.h"
 
 enum {
-    WIDEST_ROW = 1024,
-    MOST_TILE_NODES = 20000 /* a larger kernel would take minutes to compile */
+    MOST_TILE_NODES = 20000, /* a larger kernel would take minutes to compile */
+    WIDEST_NARROW_ROW = 64,  /* of a component without a matmul */
+    WIDEST_NARROW_PART = 16
 };
 
 typedef struct {
@@ -17,44 +17,39 @@ typedef struct {
     Sets components;
 } Finder;
 
-static bool has_rows(const Source *source, Ref ref) {
-    Extent width = count_from_axis(source, ref, 1);
-    return shape_of(source->g, ref).dims[0] != DIM_ONE && !varies(width) && width.bound >= 1 &&
-           width.bound <= WIDEST_ROW;
+bool is_row_operand(const Source *source, const Rows *rows, Ref ref, int i) {
+    if (!passes_rows(source, rows->forms, ref, i))
+        return false;
+    RowAxes axes = rows->forms[ref].axes;
+    return op_of(source->g, ref) != OP_MATMUL ||
+           (i == 0 && !rows->of[ref].is_outer && axes.point > axes.group &&
+            all_row_axes(axes) == axis_bit(shape_of(source->g, ref).rank - 1) - 1);
 }
 
-bool is_row_operand(const Source *source, const Rows *rows, Ref ref, int i) {
-    Node node = node_at(source->g, ref);
-    if (!has_rows(source, ref) || !has_rows(source, node.operands[i]) ||
-        kept_axis(source->g, ref, i, 0) != 0)
-        return false;
-    switch (node.op) {
-    case OP_RESHAPE: /* with no rows, their widths may differ */
-        return row_width(source, node.operands[i]) == row_width(source, ref);
-    case OP_CONCAT:
-        return has_rows(source, node.operands[1 - i]);
-    case OP_MATMUL:
-        return shape_of(source->g, ref).rank == 2 && !rows->of[ref].is_outer;
-    default:
-        return node.op != OP_TAKE;
-    }
-}
+static int width_of(const Finder *f, Ref ref) { return row_width(f->source, &f->rows, ref); }
 
 static bool is_row_matmul(const Finder *f, Ref ref) {
     return op_of(f->g, ref) == OP_MATMUL && is_row_operand(f->source, &f->rows, ref, 0);
 }
 
 static bool sums_rows(const Finder *f, Ref ref) {
-    return f->facts[ref].is_outer && op_of(f->g, operand_of(f->g, ref, 0)) == OP_TRANSPOSE &&
-           has_rows(f->source, outer_operand(f->g, ref, 0)) &&
-           has_rows(f->source, outer_operand(f->g, ref, 1));
+    if (!f->facts[ref].is_outer || op_of(f->g, operand_of(f->g, ref, 0)) != OP_TRANSPOSE)
+        return false;
+    int rank = shape_of(f->g, ref).rank;
+    RowForm left = f->rows.forms[outer_operand(f->g, ref, 0)];
+    RowForm right = f->rows.forms[outer_operand(f->g, ref, 1)];
+    AxisMap turned = axis_map(f->g, operand_of(f->g, ref, 0), 0);
+    AxisSet point = axis_bit(rank - 2);
+    return left.axes.point == point && right.axes.point == point && left.axes.group == point - 1 &&
+           right.axes.group == point - 1 && left.directions == right.directions &&
+           turned.axes[rank - 2].to == rank - 1 && turned.axes[rank - 1].to == rank - 2;
 }
 
 static void connect(Finder *f, Labels labels, Ref ref) {
     RowFacts *own = &f->facts[ref];
     Node node = node_at(f->g, ref);
-    if (node.op == OP_MATMUL && shape_of(f->g, ref).rank == 2) {
-        Extent k = axis_extent(f->source, node.operands[1], 0);
+    if (node.op == OP_MATMUL) {
+        Extent k = axis_extent(f->source, node.operands[0], shape_of(f->g, ref).rank - 1);
         own->is_outer = contracts_points(f->g, labels, ref);
         own->is_shallow = !own->is_outer && !varies(k) && k.bound > 0 && k.bound <= NARROW;
     }
@@ -98,18 +93,21 @@ static Census *census_of(const Finder *f, Tally *tallies, Ref ref) {
 static void count_matmul(const Finder *f, Tally *tallies, Ref ref) {
     Census *census = census_of(f, tallies, ref);
     Tally *left = &tallies[operand_of(f->g, ref, 0)], *right = &tallies[operand_of(f->g, ref, 1)];
-    int64_t k = row_width(f->source, operand_of(f->g, ref, 0));
-    int64_t weights = k * row_width(f->source, ref);
+    int64_t k = width_of(f, operand_of(f->g, ref, 0));
+    int directions = f->rows.forms[ref].directions;
+    int64_t weights = k * width_of(f, ref);
     while (census->widths.count <= left->layer + 1)
         PUSH(f->arena, census->widths, 0);
-    census->widths.items[left->layer] += left->counted ? 0 : k;
+    census->widths.items[left->layer] += left->counted ? 0 : k * ceil_div(directions, NARROW);
     census->needs.weights += right->counted ? 0 : weights;
-    census->needs.multiply_adds += weights;
+    census->needs.multiply_adds += weights * directions;
     if (weights > census->needs.largest_weights) {
         census->needs.largest_weights = weights;
         census->largest_weights = operand_of(f->g, ref, 1);
     }
-    right->most_rows = max64(right->most_rows, axis_extent(f->source, ref, 0).bound);
+    right->most_rows =
+        max64(right->most_rows, f->rows.forms[ref].points.bound *
+                                    group_count(f->source, ref, f->rows.forms[ref].axes));
     census->wants_tile = left->counted = right->counted = true;
     tallies[ref].layer++;
 }
@@ -118,13 +116,16 @@ static void count_matmul(const Finder *f, Tally *tallies, Ref ref) {
 static void count_gradients(const Finder *f, Tally *tallies, Ref ref) {
     Node node = node_at(f->g, ref);
     Census *term = node.op == OP_ADD ? tallies[node.operands[0]].gradient_of : NULL;
+    int64_t elements =
+        count_from_axis(f->source, ref, max_int(shape_of(f->g, ref).rank - 2, 0)).bound;
     if (sums_rows(f, ref)) {
         tallies[ref].gradient_of = census_of(f, tallies, node.operands[1]);
-        tallies[ref].gradient_of->needs.gradients += most_elements(f->source, ref);
-        tallies[ref].gradient_of->needs.multiply_adds += most_elements(f->source, ref);
+        tallies[ref].gradient_of->needs.gradients += elements;
+        tallies[ref].gradient_of->needs.multiply_adds +=
+            elements * f->rows.forms[node.operands[1]].directions;
     } else if (term && term == tallies[node.operands[1]].gradient_of) {
         tallies[ref].gradient_of = term;
-        term->needs.gradients -= most_elements(f->source, ref);
+        term->needs.gradients -= elements;
     }
 }
 
@@ -147,7 +148,7 @@ static void count_node(const Finder *f, Tally *tallies, Ref ref) {
         Census *census = census_of(f, tallies, ref);
         census->nodes++;
         if (node.op == OP_MATMUL || op_is_costly(node.op))
-            census->needs.total_width += row_width(f->source, ref);
+            census->needs.total_width += (int64_t)width_of(f, ref) * f->rows.forms[ref].directions;
     }
     count_gradients(f, tallies, ref);
 }
@@ -207,18 +208,92 @@ static void enlist_operands(Finder *f, Ref ref) {
             enlist(f, operand_of(f->g, ref, i), own->feeds_matmul);
 }
 
-Rows find_rows(Arena *arena, const Source *source, TileJudge judge) {
+/* ---- Narrow rows, whose columns one thread can take apart and put together in any way ---- */
+
+static bool is_narrow(const Finder *f, Ref ref, int widest) {
+    return f->rows.forms[ref].axes.point && f->rows.forms[ref].directions == 1 &&
+           width_of(f, ref) <= widest;
+}
+
+static bool stays_narrow(const Finder *f, Ref ref) {
+    bool narrow = is_narrow(f, ref, WIDEST_NARROW_ROW) && f->facts[ref].component == NO_REF &&
+                  (op_of(f->g, ref) != OP_MATMUL || f->facts[ref].is_shallow);
+    for (int i = 0; narrow && i < op_info[op_of(f->g, ref)].arity; i++)
+        narrow = !is_row_operand(f->source, &f->rows, ref, i) ||
+                 is_narrow(f, operand_of(f->g, ref, i), WIDEST_NARROW_ROW);
+    return narrow;
+}
+
+/* Whether maps would have to take operand `i` through memory to move its columns. */
+static bool moves_columns(const Finder *f, Ref ref, int i, const int *costs) {
+    Ref operand = operand_of(f->g, ref, i);
+    Op op = op_of(f->g, ref), from = op_of(f->g, operand);
+    if (from == OP_CONCAT || from == OP_PAD)
+        return op != OP_CONCAT && is_narrow(f, operand, WIDEST_NARROW_PART) &&
+               is_row_operand(f->source, &f->rows, operand, 0);
+    return op_is_view(op) && op != OP_BROADCAST && costs[operand] > CHEAP &&
+           is_narrow(f, operand, WIDEST_NARROW_PART) &&
+           column_axes(f->g, operand, f->rows.forms[operand].axes) > 0 &&
+           (op != OP_RESHAPE || regroups(f->g, ref));
+}
+
+static void enlist_narrow_rows(Finder *f) {
+    const RefList nodes = f->source->function->nodes;
+    bool *wanted = ARENA_NEW(f->arena, bool, f->g->nodes.count);
+    int *costs = ARENA_NEW(f->arena, int, f->g->nodes.count);
+    FOR_EACH (ref, nodes) {
+        Node node = node_at(f->g, *ref);
+        bool narrow = stays_narrow(f, *ref);
+        costs[*ref] = narrow ? op_info[node.op].cost : 0;
+        for (int i = 0; narrow && i < op_info[node.op].arity; i++) {
+            if (!is_row_operand(f->source, &f->rows, *ref, i))
+                continue;
+            costs[*ref] = min_int(costs[*ref] + costs[node.operands[i]], CHEAP + 1);
+            wanted[*ref] |= wanted[node.operands[i]] || moves_columns(f, *ref, i, costs);
+        }
+    }
+    for (const Ref *ref = nodes.items + nodes.count; ref-- > nodes.items;) {
+        if (!wanted[*ref] || !stays_narrow(f, *ref))
+            continue;
+        enlist(f, *ref, false);
+        for (int i = 0; i < op_info[op_of(f->g, *ref)].arity; i++)
+            wanted[operand_of(f->g, *ref, i)] |= is_row_operand(f->source, &f->rows, *ref, i);
+    }
+}
+
+static Finder find_components(Arena *arena, const Source *source, Labels labels, TileJudge judge,
+                              const bool *barred) {
     const Graph *g = source->g;
-    const RefList nodes = source->function->nodes;
     RowFacts *facts = ARENA_NEW(arena, RowFacts, g->nodes.count);
-    Finder f = {arena, source, g, {facts}, facts, sets_create(arena, g->nodes.count)};
+    RowForm *forms = find_row_forms(arena, source, labels);
+    Finder f = {arena, source, g, {facts, forms}, facts, sets_create(arena, g->nodes.count)};
     if (source->mode.unfused)
-        return f.rows;
-    Labels labels = label_axes(arena, g, nodes);
-    FOR_EACH (ref, nodes)
+        return f;
+    find_directions(arena, source, forms, barred);
+    FOR_EACH (ref, source->function->nodes)
         connect(&f, labels, *ref);
     judge_components(&f, judge);
+    return f;
+}
+
+Rows find_rows(Arena *arena, const Source *source, TileJudge judge) {
+    const RefList nodes = source->function->nodes;
+    Labels labels = label_axes(arena, source->g, nodes);
+    bool *barred = ARENA_NEW(arena, bool, source->g->nodes.count), any_barred = false;
+    Finder f = find_components(arena, source, labels, judge, barred);
+
+    /* Where all the directions of a point are too many for a tile, they are points of their own. */
+    FOR_EACH (ref, nodes)
+        any_barred |= barred[*ref] = f.rows.forms[*ref].directions > 1 && is_row_matmul(&f, *ref) &&
+                                     !f.facts[*ref].after_matmul;
+    FOR_EACH (ref, nodes)
+        for (int i = 0; i < op_info[op_of(source->g, *ref)].arity; i++)
+            barred[*ref] |= barred[operand_of(source->g, *ref, i)];
+    if (any_barred)
+        f = find_components(arena, source, labels, judge, barred);
     for (int at = nodes.count - 1; at >= 0; at--)
         enlist_operands(&f, nodes.items[at]);
+    if (!source->mode.unfused)
+        enlist_narrow_rows(&f);
     return f.rows;
 }

@@ -1,14 +1,17 @@
 /* The row-local parts of a graph, which become tile regions.
  *
  * A component is a connected set of values that pass rows to one another, and holds a matmul of
- * rows by weights. Whether it fits in a tile is decided here, before anything is placed. */
+ * rows by weights, or narrow rows that are taken apart and put together. Whether it fits in a tile
+ * is decided here, before anything is placed. */
 #ifndef JF_FUSE_PARTITION_ROWS_H
 #define JF_FUSE_PARTITION_ROWS_H
 
-#include "fuse/request.h"
+#include "fuse/partition/row_forms.h"
 
 /* Up to this many columns, a row's elements are scalars of one thread rather than a vector. */
 enum { NARROW = 8 };
+
+enum { CHEAP = 24 }; /* a cost worth paying again rather than taking a trip to memory */
 
 typedef struct {
     Ref component;     /* its first node; NO_REF if the node is in none */
@@ -22,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const RowFacts *of;       /* by node */
+    const RowForm *forms;     /* likewise */
     LIST(const char *) notes; /* why row-local work is not in a tile region */
 } Rows;
 
@@ -40,12 +44,12 @@ typedef const char *(*TileJudge)(const Source *source, const TileNeeds *needs);
 
 Rows find_rows(Arena *arena, const Source *source, TileJudge judge);
 
-/* Whether row r of a node is computed from row r of its operand `i`, and from no other of it. */
+/* Whether a tile that computes a node would compute its operand `i` too. */
 bool is_row_operand(const Source *source, const Rows *rows, Ref ref, int i);
 
 /* The elements in each row. */
-static inline int row_width(const Source *source, Ref ref) {
-    return (int)count_from_axis(source, ref, 1).bound;
+static inline int row_width(const Source *source, const Rows *rows, Ref ref) {
+    return (int)column_count(source, ref, rows->forms[ref].axes).bound;
 }
 
 /* Side 0 or 1 of an outer product: the value whose rows it sums over. */

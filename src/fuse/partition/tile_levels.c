@@ -9,24 +9,24 @@ static bool takes_rows(const Placer *p, Ref ref, int i) {
     return is_row_operand(p->source, &p->partition->rows, ref, i);
 }
 
-static int wide_axes(const Placer *p, Ref ref, int first) {
-    Shape shape = shape_of(p->g, ref);
-    int count = 0;
-    for (int axis = first; axis < shape.rank; axis++)
-        count += shape.dims[axis] != DIM_ONE;
-    return count;
+static RowAxes row_axes_of(const Placer *p, Ref ref) { return p->partition->rows.forms[ref].axes; }
+
+/* Whether each of a value's rows is a table. */
+static bool has_tables(const Placer *p, Ref ref) {
+    return column_axes(p->g, ref, row_axes_of(p, ref)) > 1;
 }
 
 /* The level from which a tile can have a value that is not computed in it. */
-static int outside_level(Placer *p, Ref ref, bool has_rows, Ref user) {
-    if (wide_axes(p, ref, has_rows) > 1)
+static int outside_level(Placer *p, Ref ref, RowAxes axes, Ref user) {
+    if (column_axes(p->g, ref, axes) > 1 || is_merged(axes))
         return dense_level(p, ref, "a tile reads it as one row", user);
     return shared_level(p, ref, false, "every row needs it", user);
 }
 
 static int row_operand_level(Placer *p, Ref ref, Ref user) {
-    return p->placements[ref].origin == FROM_TILE ? p->placements[ref].level
-                                                  : outside_level(p, ref, true, user);
+    return p->placements[ref].origin == FROM_TILE
+               ? p->placements[ref].level
+               : outside_level(p, ref, row_axes_of(p, ref), user);
 }
 
 static int operand_level(Placer *p, Ref ref, int i) {
@@ -39,7 +39,7 @@ static int operand_level(Placer *p, Ref ref, int i) {
                    : store_value(p, operand, "it is a matrix of weights", ref);
     if (p->placements[operand].origin == FROM_TILE) /* its rows are columns here */
         return store_value(p, operand, LEAVES_TILE, ref);
-    return outside_level(p, operand, false, ref);
+    return outside_level(p, operand, operand_row_axes(p->g, p->partition->rows.forms, ref, i), ref);
 }
 
 /* Views of arrays are simply read in a tile; and what only follows the tile, at a later level, is
@@ -64,10 +64,11 @@ static bool belongs_in_tile(const Placer *p, Ref ref) {
     }
     if (!has_rows && node.op != OP_BROADCAST)
         return false;
-    if (op_is_view(node.op) && wide_axes(p, ref, 1) <= 1 &&
-        wide_axes(p, node.operands[0], 1) <= 1 && is_cheap(p, node.operands[0]))
+    if (op_is_view(node.op) && !has_tables(p, ref) && !has_tables(p, node.operands[0]) &&
+        !row_axes_of(p, ref).direction && is_cheap(p, node.operands[0]))
         return false;
-    if (wide_axes(p, ref, 1) > 1 && row_width(p->source, ref) > WIDEST_TABLE && !own->feeds_matmul)
+    if (has_tables(p, ref) && row_width(p->source, &p->partition->rows, ref) > WIDEST_TABLE &&
+        !own->feeds_matmul)
         return false;
     return own->feeds_matmul || !own->after_matmul || from_elsewhere <= from_tile;
 }
@@ -105,7 +106,11 @@ static bool adds_outer_products(const Placer *p, Ref ref) {
         adds = is_tile_sum(&p->placements[term]) && !op_is_reduction(op_of(p->g, term)) &&
                p->users[term].count == 1 && node_at(p->g, term).shape == node.shape;
     }
-    return adds && p->placements[node.operands[0]].level == p->placements[node.operands[1]].level &&
+    const RowForm *forms = p->partition->rows.forms;
+    return adds &&
+           forms[summed_value(p->g, node.operands[0])].directions ==
+               forms[summed_value(p->g, node.operands[1])].directions &&
+           p->placements[node.operands[0]].level == p->placements[node.operands[1]].level &&
            p->rows[summed_value(p->g, node.operands[0])].component ==
                p->rows[summed_value(p->g, node.operands[1])].component;
 }
@@ -113,6 +118,9 @@ static bool adds_outer_products(const Placer *p, Ref ref) {
 static bool place_tile_sum(Placer *p, Ref ref, int written, Op reduce) {
     p->placements[ref].sums_rows = true;
     place_sum(p, ref, written, reduce, true);
+    AxisSet group = row_axes_of(p, summed_value(p->g, ref)).group;
+    p->partition->buffers.items[p->placements[ref].home].is_by_group =
+        group && !(op_is_reduction(op_of(p->g, ref)) && node_at(p->g, ref).index & group);
     return true;
 }
 
@@ -128,8 +136,8 @@ bool place_in_tile(Placer *p, Ref ref) {
         first->absorbed = p->placements[node.operands[1]].absorbed = true;
         return place_tile_sum(p, ref, first->level - 1, OP_ADD);
     }
-    if (op_is_reduction(node.op) && node.index & 1 && first->origin == FROM_TILE &&
-        !p->placements[ref].pinned)
+    if (op_is_reduction(node.op) && first->origin == FROM_TILE &&
+        node.index & row_axes_of(p, node.operands[0]).point && !p->placements[ref].pinned)
         return place_tile_sum(p, ref, first->level, combiner_of(node.op));
     if (!belongs_in_tile(p, ref))
         return false;

@@ -90,8 +90,10 @@ int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int row
     Claim *claims = ARENA_NEW(arena, Claim, tile->program->buffers.count);
     for (int i = 0; i < tile->program->buffers.count; i++)
         if (tile->buffers[i].memory == memory)
-            claims[count++] = (Claim){&tile->program->buffers.items[i], &tile->buffers[i],
-                                      (int64_t)rows * tile->buffers[i].stride};
+            claims[count++] =
+                (Claim){&tile->program->buffers.items[i], &tile->buffers[i],
+                        (int64_t)padded_rows(rows, tile->program->buffers.items[i].directions) *
+                            tile->buffers[i].stride};
     qsort(claims, (size_t)count, sizeof(Claim), by_priority);
 
     while (leaves < tile->program->phases)

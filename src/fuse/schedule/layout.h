@@ -35,6 +35,7 @@ typedef struct {
     int rows, length, stride;
     int first_phase; /* by which it must be there */
     int64_t offset;
+    int64_t group_stride; /* in the buffer, if only the share of the block's group is copied */
 } Resident;
 
 typedef struct {
@@ -100,7 +101,7 @@ static inline const Resident *find_resident(const TileLayout *tile, int buffer) 
     return index == TABLE_MISSING ? NULL : &tile->residents.items[index];
 }
 
-/* Gives offsets to the tile buffers that are in `memory`, each of `rows` times its stride. Those
+/* Gives offsets to the tile buffers that are in `memory`, with room for `rows` points. Those
  * whose phases do not overlap share memory. Operands of matmuls go first, and a buffer that would
  * end beyond `limit` moves to IN_SPILL. Returns the elements used. */
 int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit);

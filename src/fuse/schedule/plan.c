@@ -36,7 +36,8 @@ static void count_partials(const Plan *plan, Layout *layout, int index) {
         BufferLayout *own = &layout->buffers[*written];
         if (buffer->reduce == OP_NONE)
             continue;
-        own->partials = partials;
+        own->partials =
+            buffer->is_by_group ? extent_quotient(partials, fixed(region->tile->groups)) : partials;
         own->partial_stride =
             buffer->count.bound > 1 ? extent_round_up(buffer->count, PARTIAL_ALIGNMENT) : fixed(1);
     }

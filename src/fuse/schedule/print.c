@@ -17,6 +17,12 @@ static void print_tile_summary(Text *text, const Plan *plan, int region, const c
     text_printf(text, "tile region: tiles of %d rows in %d phase%s\n",
                 knob_of(plan, region, KNOB_ROWS), tile->program->phases,
                 tile->program->phases == 1 ? "" : "s");
+    if (tile->program->groups > 1)
+        text_printf(text, "%s  each block serves one of %d groups\n", prefix,
+                    tile->program->groups);
+    if (tile->program->directions > 1)
+        text_printf(text, "%s  each of those rows is a point with %d directions\n", prefix,
+                    tile->program->directions);
     if (knob_of(plan, region, KNOB_TEAM) > 1)
         text_printf(
             text,

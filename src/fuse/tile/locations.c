@@ -8,7 +8,7 @@ static int add_tile_buffer(Cutter *c, int v) {
         named = c->values[named].operands[0];
     Ref node = nodes[named] ? nodes[named] : c->values[named].node;
     TileBuffer buffer = {node ? c->source->partition->names[node] : "constant", value->width,
-                         INT32_MAX};
+                         max_int(value->directions, 1), INT32_MAX};
     return PUSH(c->arena, c->program->buffers, buffer);
 }
 
@@ -104,7 +104,8 @@ static bool is_recoverable(const Cutter *c, int v, int time, int *budget) {
     if (c->states[v].from_outside || live_location(c, v, time).buffer != NO_BUFFER)
         return true;
     if (value->kind == VALUE_PICK)
-        return value->width == 1 || is_kept_at(c, c->states[value->operands[0]].own_buffer, time);
+        return value->width == 1 || value->directions > c->values[value->operands[0]].directions ||
+               is_kept_at(c, c->states[value->operands[0]].own_buffer, time);
     if (c->states[v].costly || --*budget < 0)
         return false;
     for (int i = 0; i < value_arity(value); i++)

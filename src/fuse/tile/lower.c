@@ -1,6 +1,7 @@
 /* From the graph's nodes to a tile's values. A row of any rank is flat here. */
 #include "fuse/tile/lower.h"
 
+#include "fuse/partition/inliner.h"
 #include "fuse/tile/phases.h"
 #include "ir/axes.h"
 #include "ir/build.h"
@@ -29,18 +30,38 @@ static bool takes_rows(const Lowering *l, Ref ref, int i) {
     return is_row_operand(l->source, &l->partition->rows, ref, i);
 }
 
-static Pieces outside_pieces(Lowering *l, Ref ref, bool has_rows) {
-    int width = (int)count_from_axis(l->source, ref, has_rows).bound;
+static RowAxes axes_of(const Lowering *l, Ref ref) { return l->partition->rows.forms[ref].axes; }
+
+static int width_of(const Lowering *l, Ref ref) {
+    return row_width(l->source, &l->partition->rows, ref);
+}
+
+static int directions_of(const Lowering *l, Ref ref) {
+    return axes_of(l, ref).direction ? l->partition->rows.forms[ref].directions : 0;
+}
+
+/* `like` has the same directions, if the value has any. */
+static Pieces outside_pieces(Lowering *l, Ref ref, RowAxes axes, Ref like) {
+    int width = (int)column_count(l->source, ref, axes).bound;
     TileValue value = {VALUE_NUMBER, .width = 1};
     if (!is_filled(l->g, ref, &value.number))
-        value = (TileValue){VALUE_OUTSIDE, .width = width, .node = ref, .has_rows = has_rows,
+        value = (TileValue){VALUE_OUTSIDE,
+                            .width = width,
+                            .node = ref,
+                            .axes = axes,
+                            .directions = axes.direction ? directions_of(l, like) : 0,
                             .step = 1};
     return pieces_of_value(l, tile_value(l->values, value), width);
 }
 
 static Pieces row_pieces(Lowering *l, Ref ref) {
     return is_computed_here(l, ref) ? l->pieces.items[table_get(&l->piece_index, &ref, sizeof ref)]
-                                    : outside_pieces(l, ref, true);
+                                    : outside_pieces(l, ref, axes_of(l, ref), ref);
+}
+
+static RowAxes operand_axes(const Lowering *l, Ref ref, int i) {
+    return takes_rows(l, ref, i) ? axes_of(l, operand_of(l->g, ref, i))
+                                 : operand_row_axes(l->g, l->partition->rows.forms, ref, i);
 }
 
 /* ---- Moving columns ---- */
@@ -49,12 +70,13 @@ static Pieces row_pieces(Lowering *l, Ref ref) {
 typedef struct {
     int rank;
     int lengths[JF_MAX_RANK], strides[JF_MAX_RANK];
-} RowAxes;
+} Columns;
 
-static RowAxes row_axes(const Lowering *l, Ref ref, int first_axis) {
-    RowAxes axes = {shape_of(l->g, ref).rank};
+static Columns columns_of(const Lowering *l, Ref ref, RowAxes rows) {
+    Columns axes = {shape_of(l->g, ref).rank};
     for (int axis = axes.rank - 1, stride = 1; axis >= 0; axis--) {
-        axes.lengths[axis] = axis < first_axis ? 1 : (int)axis_extent(l->source, ref, axis).bound;
+        axes.lengths[axis] =
+            has_axis(all_row_axes(rows), axis) ? 1 : (int)axis_extent(l->source, ref, axis).bound;
         axes.strides[axis] = axes.lengths[axis] > 1 ? stride : 0;
         stride *= axes.lengths[axis];
     }
@@ -62,7 +84,7 @@ static RowAxes row_axes(const Lowering *l, Ref ref, int first_axis) {
 }
 
 /* For each column of a row with these axes, the column that its strides lead to. */
-static int *column_map(const Lowering *l, const RowAxes *axes, int first, int width) {
+static int *column_map(const Lowering *l, const Columns *axes, int first, int width) {
     int *columns = ARENA_NEW(l->arena, int, width);
     for (int column = 0; column < width; column++) {
         columns[column] = first;
@@ -75,13 +97,13 @@ static int *column_map(const Lowering *l, const RowAxes *axes, int first, int wi
 /* Operand `i` of a node that keeps or broadcasts its axes, as the node's row. */
 static Pieces aligned_operand(Lowering *l, Ref ref, int i) {
     Ref operand = operand_of(l->g, ref, i);
-    bool has_rows = takes_rows(l, ref, i);
-    Pieces source = has_rows ? row_pieces(l, operand) : outside_pieces(l, operand, false);
-    int width = row_width(l->source, ref);
-    if (op_of(l->g, ref) != OP_TRANSPOSE &&
-        count_from_axis(l->source, operand, has_rows).bound == width)
+    RowAxes rows = operand_axes(l, ref, i);
+    Pieces source =
+        takes_rows(l, ref, i) ? row_pieces(l, operand) : outside_pieces(l, operand, rows, ref);
+    int width = width_of(l, ref);
+    if (op_of(l->g, ref) != OP_TRANSPOSE && column_count(l->source, operand, rows).bound == width)
         return source;
-    RowAxes from = row_axes(l, operand, has_rows), axes = row_axes(l, ref, 1);
+    Columns from = columns_of(l, operand, rows), axes = columns_of(l, ref, axes_of(l, ref));
     AxisMap map = axis_map(l->g, ref, i);
     for (int axis = 0; axis < axes.rank; axis++)
         axes.strides[axis] = 0;
@@ -92,17 +114,17 @@ static Pieces aligned_operand(Lowering *l, Ref ref, int i) {
 
 /* For each column of `part`, where it lies in `whole`, of which it is a range along one axis. */
 static int *range_map(const Lowering *l, Ref part, Ref whole, int axis, Stepping range) {
-    RowAxes axes = row_axes(l, part, 1), outer = row_axes(l, whole, 1);
+    Columns axes = columns_of(l, part, axes_of(l, part)),
+            outer = columns_of(l, whole, axes_of(l, whole));
     for (int i = 0; i < axes.rank; i++)
         axes.strides[i] = outer.strides[i] * (i == axis ? (int)range.step : 1);
-    return column_map(l, &axes, (int)range.first.bound * outer.strides[axis],
-                      row_width(l->source, part));
+    return column_map(l, &axes, (int)range.first.bound * outer.strides[axis], width_of(l, part));
 }
 
 /* A concatenation or a padding. */
 static Pieces assemble(Lowering *l, Ref ref) {
     Node node = node_at(l->g, ref);
-    int width = row_width(l->source, ref), *columns = ARENA_NEW(l->arena, int, width), taken = 0;
+    int width = width_of(l, ref), *columns = ARENA_NEW(l->arena, int, width), taken = 0;
     for (int column = 0; column < width; column++)
         columns[column] = -1;
     Pieces all = {0};
@@ -110,7 +132,7 @@ static Pieces assemble(Lowering *l, Ref ref) {
     for (int i = 0; i < op_info[node.op].arity; i++) {
         Ref part = node.operands[i];
         const int *places = range_map(l, part, ref, node.axis, range);
-        for (int column = 0; column < row_width(l->source, part); column++)
+        for (int column = 0; column < width_of(l, part); column++)
             columns[places[column]] = taken++;
         Pieces pieces = row_pieces(l, part);
         FOR_EACH (piece, pieces)
@@ -130,15 +152,16 @@ static int joined(Lowering *l, Pieces pieces, Ref ref) {
     return value;
 }
 
-/* A reduction over the axes within a row. Axis 0 is left alone. */
+/* A reduction over the axes within a row. The row axes are left alone. */
 static Pieces reduce_columns(Lowering *l, Ref ref) {
     Ref source = operand_of(l->g, ref, 0);
     Op op = combiner_of(op_of(l->g, ref));
     AxisMap map = axis_map(l->g, ref, 0);
-    RowAxes from = row_axes(l, source, 1), axes = from; /* with the reduced ones last */
-    int placed = 1, group = 1, width = row_width(l->source, source);
+    Columns from = columns_of(l, source, axes_of(l, source)),
+            axes = from; /* with the reduced ones last */
+    int placed = 0, group = 1, width = width_of(l, source);
     for (int reduced = 0; reduced < 2; reduced++) {
-        for (int axis = 1; axis < map.rank; axis++) {
+        for (int axis = 0; axis < map.rank; axis++) {
             if ((map.axes[axis].use == AXIS_REDUCED) != reduced)
                 continue;
             axes.lengths[placed] = from.lengths[axis];
@@ -153,6 +176,7 @@ static Pieces reduce_columns(Lowering *l, Ref ref) {
     if (terms.count < width) {
         TileValue value = {
             VALUE_REDUCE, op, width / group, {joined(l, terms, source)}, .step = group};
+        value.directions = l->values->values.items[value.operands[0]].directions;
         return pieces_of_value(l, tile_value(l->values, value), value.width);
     }
     Pieces result = {0};
@@ -165,15 +189,42 @@ static Pieces reduce_columns(Lowering *l, Ref ref) {
     return result;
 }
 
+/* The same with a row for each direction that `ref` has. */
+static int joined_in_full(Lowering *l, Pieces pieces, Ref ref) {
+    Pieces full = {0};
+    FOR_EACH (piece, pieces)
+        PUSH(l->arena, full, *piece);
+    if (directions_of(l, ref))
+        full.items->value = for_each_direction(l->values, piece_value(l->values, *full.items),
+                                               directions_of(l, ref));
+    return joined(l, full, ref);
+}
+
+/* A reduction over all its axes but those of points and groups. */
+static Pieces reduce_within_point(Lowering *l, Ref ref) {
+    Node node = node_at(l->g, ref);
+    Pieces pieces = reduce_columns(l, ref);
+    if (!(node.index & axes_of(l, node.operands[0]).direction))
+        return pieces;
+    TileValue total = {VALUE_REDUCE_DIRECTIONS, combiner_of(node.op),
+                       .operands = {joined_in_full(l, pieces, node.operands[0])}, .step = 1};
+    total.width = l->values->values.items[total.operands[0]].width;
+    return pieces_of_value(l, tile_value(l->values, total), total.width);
+}
+
 /* Adds each single column of a shallow matmul's operand, times a row of the weights, to `sum`. */
 static Pieces add_shallow_matmul(Lowering *l, Ref ref, Pieces sum) {
     Pieces left = row_pieces(l, operand_of(l->g, ref, 0));
-    int width = row_width(l->source, ref);
+    int width = width_of(l, ref);
     for (int k = 0; k < left.count; k++) {
         if (left.items[k].value == ABSENT)
             continue;
-        TileValue row = {VALUE_OUTSIDE, .width = width, .node = operand_of(l->g, ref, 1),
-                         .first = k * width, .step = 1};
+        TileValue row = {VALUE_OUTSIDE,
+                         .width = width,
+                         .node = operand_of(l->g, ref, 1),
+                         .axes = operand_axes(l, ref, 1),
+                         .first = k * width,
+                         .step = 1};
         TileValue factor = l->values->values.items[left.items[k].value];
         Pieces operands[] = {pieces_of_value(l, left.items[k].value, width),
                              pieces_of_value(l, tile_value(l->values, row), width), sum};
@@ -187,12 +238,17 @@ static Pieces add_shallow_matmul(Lowering *l, Ref ref, Pieces sum) {
 static Pieces multiply(Lowering *l, Ref ref) {
     Node node = node_at(l->g, ref);
     const RowFacts *facts = &l->partition->rows.of[ref];
-    int width = row_width(l->source, ref);
+    int width = width_of(l, ref);
     if (facts->is_shallow)
         return add_shallow_matmul(l, ref, pieces_of_value(l, ABSENT, width));
     int left = joined(l, row_pieces(l, node.operands[0]), node.operands[0]);
-    TileValue matmul = {VALUE_MATMUL, .width = width, .operands = {left}, .node = node.operands[1],
-                        .needs_range = facts->needs_range};
+    TileValue matmul = {VALUE_MATMUL,
+                        .width = width,
+                        .operands = {left},
+                        .node = node.operands[1],
+                        .axes = operand_axes(l, ref, 1),
+                        .needs_range = facts->needs_range,
+                        .directions = l->values->values.items[left].directions};
     return pieces_of_value(l, tile_value(l->values, matmul), width);
 }
 
@@ -217,14 +273,14 @@ static Pieces lower_node(Lowering *l, Ref ref) {
     case OP_SLICE:
         return select_columns(l->values, row_pieces(l, source),
                               range_map(l, ref, source, node.axis, stepping_of(l->source, ref)),
-                              row_width(l->source, ref));
+                              width_of(l, ref));
     case OP_PAD:
     case OP_CONCAT:
         return assemble(l, ref);
     case OP_MATMUL:
         return multiply(l, ref);
     default:
-        return reduce_columns(l, ref);
+        return reduce_within_point(l, ref);
     }
 }
 
@@ -277,7 +333,7 @@ static void lower_outer_products(Lowering *l, TileOutput output) {
         int sides[2];
         for (int side = 0; side < 2; side++) {
             Ref operand = outer_operand(l->g, ref, side);
-            sides[side] = joined(l, lower(l, operand), operand);
+            sides[side] = joined_in_full(l, lower(l, operand), operand);
         }
         PUSH(l->arena, result.pairs, (OuterPair){sides[0], sides[1]});
     }
@@ -288,15 +344,21 @@ static void lower_output(Lowering *l, TileOutput output) {
     Ref ref = output.value, terms = operand_of(l->g, ref, 0);
     if (!is_tile_sum(&l->partition->placements[ref])) {
         Pieces pieces = lower(l, ref);
-        TileResult result = {TASK_MAP, output.buffer, .row_length = row_width(l->source, ref)};
+        TileResult result = {TASK_MAP, output.buffer,
+                             .access =
+                                 row_access(l->partition, output.buffer, ref, axes_of(l, ref))};
         FOR_EACH (piece, pieces) {
-            result.value = piece_value(l->values, *piece);
+            result.value = for_each_direction(l->values, piece_value(l->values, *piece),
+                                              directions_of(l, ref));
             PUSH(l->arena, l->values->results, result);
-            result.first_column += piece->width;
+            result.access.offset.bound += piece->width;
         }
     } else if (op_is_reduction(op_of(l->g, ref))) {
         lower(l, terms);
-        TileResult result = {TASK_REDUCE, output.buffer, joined(l, reduce_columns(l, ref), terms)};
+        bool keeps_directions = !(node_at(l->g, ref).index & axes_of(l, terms).direction);
+        TileResult result = {
+            TASK_REDUCE, output.buffer,
+            (keeps_directions ? joined_in_full : joined)(l, reduce_within_point(l, ref), terms)};
         PUSH(l->arena, l->values->results, result);
     } else {
         lower_outer_products(l, output);

@@ -16,19 +16,23 @@ static int outside_step(MapBuilder *b, const TileValue *value) {
     const Source *source = b->inliner.partition->source;
     int step = value->width > 1 ? value->step : 0;
     int buffer = buffer_at_level(b->inliner.partition, value->node, b->inliner.level);
-    if (buffer != NO_BUFFER) {
-        Extent row_stride = fixed(value->has_rows ? row_width(source, value->node) : 0);
-        Access access = {SPACE_MEMORY, buffer, fixed(value->first), {row_stride, fixed(step)}};
+    if (buffer != NO_BUFFER &&
+        (column_axes(source->g, value->node, value->axes) > 1 || is_merged(value->axes))) {
+        Access access = row_access(b->inliner.partition, buffer, value->node, value->axes);
+        access.offset = fixed(value->first);
+        access.strides[COLUMN_AXIS] = fixed(step);
         return append_step(&b->inliner, (Step){STEP_LOAD, .node = value->node, .access = access});
     }
 
     /* The columns run along its last axis that is longer than 1. */
     Shape shape = shape_of(source->g, value->node);
-    Indexing indexing = indexing_straight(shape);
-    for (int axis = shape.rank - 1, rest = value->first; axis >= value->has_rows; axis--) {
+    Indexing indexing = indexing_of_rows(value->axes);
+    for (int axis = shape.rank - 1, rest = value->first; axis >= 0; axis--) {
+        if (has_axis(all_row_axes(value->axes), axis))
+            continue;
         int length = (int)source->sizes[shape.dims[axis]].bound;
         indexing.of[axis].first = fixed(rest % length);
-        indexing.of[axis].axis = step && length > 1 ? 1 : NO_AXIS;
+        indexing.of[axis].axis = step && length > 1 ? COLUMN_AXIS : NO_AXIS;
         indexing.of[axis].step = length > 1 ? step : 0;
         step = length > 1 ? 0 : step;
         rest /= length;
@@ -41,8 +45,13 @@ static int matmul_step(MapBuilder *b, const TileValue *value) {
     Cutter *c = b->c;
     TileMap *map = &b->task->map;
     const Partition *partition = b->inliner.partition;
-    Indexing indexing = indexing_straight(shape_of(partition->source->g, value->node));
-    indexing.of[1].first = fixed(value->first);
+    Shape shape = shape_of(partition->source->g, value->node);
+    Indexing indexing = indexing_of_rows(value->axes),
+             matrix = indexing_straight(
+                 shape_matrix(shape.dims[shape.rank - 2], shape.dims[shape.rank - 1]));
+    indexing.of[shape.rank - 2] = matrix.of[0];
+    indexing.of[shape.rank - 1] = matrix.of[1];
+    indexing.of[shape.rank - 1].first = fixed(value->first);
     Stack wanted = {c->values[value->operands[0]].width,
                     view_access(partition, value->node, indexing, b->inliner.level),
                     .first_result = map->matmuls++};
@@ -70,6 +79,10 @@ static int columns_step(MapBuilder *b, const TileValue *value) {
     step.access.columns = value->columns;
     if (value->kind == VALUE_REDUCE)
         step = (Step){STEP_REDUCE_COLUMNS, value->op, .count = fixed(value->step),
+                      .access = step.access};
+    if (value->kind == VALUE_REDUCE_DIRECTIONS)
+        step = (Step){STEP_REDUCE_DIRECTIONS, value->op,
+                      .count = fixed(b->c->values[value->operands[0]].directions),
                       .access = step.access};
     return append_step(&b->inliner, step);
 }
@@ -128,16 +141,20 @@ static int step_of(MapBuilder *b, int root) {
     return step_so_far(b, root);
 }
 
-/* Sinks of one width share a task. All its loads come first, to be in flight together. */
-static void build_map(Cutter *c, int time, int width) {
+static bool has_domain_of(const TileValue *value, const TileValue *like) {
+    return value->width == like->width && value->directions == like->directions;
+}
+
+/* Sinks of one domain share a task. All its loads come first, to be in flight together. */
+static void build_map(Cutter *c, int time, const TileValue *like) {
     Moment *now = &c->moments[time];
-    Task task = {TASK_MAP, time, width};
+    Task task = {TASK_MAP, time, like->width, max_int(like->directions, 1)};
     MapBuilder b = {
         c, &task, {c->arena, c->source->partition, c->source->region->level, &task.map.body}};
     for (int stores = 0; stores < 2; stores++) {
         for (int i = 0; i < now->sinks.count; i++) {
             Sink sink = now->sinks.items[i];
-            int step = c->values[sink.value].width == width ? step_of(&b, sink.value) : -1;
+            int step = has_domain_of(&c->values[sink.value], like) ? step_of(&b, sink.value) : -1;
             if (stores && step >= 0)
                 append_step(&b.inliner,
                             (Step){STEP_STORE, .operands = {step}, .access = sink.access});
@@ -153,9 +170,10 @@ static void build_map(Cutter *c, int time, int width) {
 void build_maps(Cutter *c, int time) {
     Table done = {0};
     for (int i = 0; i < c->moments[time].sinks.count; i++) {
-        int width = c->values[c->moments[time].sinks.items[i].value].width;
-        if (table_get(&done, &width, sizeof width) == TABLE_MISSING)
-            build_map(c, time, width);
-        table_set(c->arena, &done, &width, sizeof width, 0);
+        const TileValue *value = &c->values[c->moments[time].sinks.items[i].value];
+        int domain[] = {value->width, value->directions};
+        if (table_get(&done, domain, sizeof domain) == TABLE_MISSING)
+            build_map(c, time, value);
+        table_set(c->arena, &done, domain, sizeof domain, 0);
     }
 }

@@ -105,6 +105,7 @@ static int outer_buffer(Cutter *c, Table *copies, int value, int time) {
 static Task outer_task(Cutter *c, Table *copies, const TileResult *result) {
     const OuterPair *first = result->pairs.items;
     Task task = {TASK_OUTER, 0, c->values[first->right].width,
+                 max_int(c->values[first->right].directions, 1),
                  .sum = {result->buffer, c->values[first->left].width}};
     FOR_EACH (pair, result->pairs)
         task.phase =
@@ -121,20 +122,18 @@ static Task outer_task(Cutter *c, Table *copies, const TileResult *result) {
 
 static Task reduce_task(Cutter *c, const TileResult *result) {
     int time = stored_time(c, result->value) + NEXT;
-    return (Task){TASK_REDUCE, time, c->values[result->value].width,
-                  .sum = {result->buffer, 1, .terms = stage_value(c, result->value, time)}};
+    int directions = max_int(c->values[result->value].directions, 1);
+    return (Task){
+        TASK_REDUCE, time, c->values[result->value].width, directions,
+        .sum = {result->buffer, directions, .terms = stage_value(c, result->value, time)}};
 }
 
 static void place_results(Cutter *c) {
     Table copies = {0};
     FOR_EACH (result, c->source->results) {
         if (result->kind == TASK_MAP) {
-            Access access = {SPACE_MEMORY,
-                             result->buffer,
-                             fixed(result->first_column),
-                             {fixed(result->row_length), fixed(1)}};
             PUSH(c->arena, c->moments[c->states[result->value].ready].sinks,
-                 (Sink){result->value, access});
+                 (Sink){result->value, result->access});
             continue;
         }
         Task task =
@@ -153,6 +152,7 @@ static void number_phases(Cutter *c) {
         for (TaskKind kind = TASK_MAP; kind <= TASK_REDUCE; kind++) {
             FOR_EACH (task, c->moments[time].tasks) {
                 task->phase = program->phases;
+                program->directions = max_int(program->directions, task->directions);
                 if (task->kind == kind)
                     PUSH(c->arena, program->tasks, *task);
             }
@@ -172,8 +172,7 @@ static void list_shared_reads(Arena *arena, TileProgram *program) {
             PUSH(arena, program->shared_reads,
                  (SharedRead){&stack->weights, task->phase, {stack->k, task->width}});
         FOR_EACH (step, task->map.body)
-            if (step->kind == STEP_LOAD && step->access.space == SPACE_MEMORY &&
-                extent_is(step->access.strides[0], 0))
+            if (is_shared_load(step))
                 PUSH(arena, program->shared_reads,
                      (SharedRead){&step->access, task->phase, {1, task->width}});
     }
@@ -183,7 +182,8 @@ const TileProgram *cut_into_phases(const TileValues *values, bool rematerialised
     Cutter c = {values->arena, values, values->values.items};
     c.states = ARENA_NEW(c.arena, ValueState, values->values.count);
     c.program = ARENA_NEW(c.arena, TileProgram, 1);
-    *c.program = (TileProgram){values->region->tile->rows, .rematerialised = rematerialised};
+    *c.program = (TileProgram){values->region->tile->rows, values->region->tile->groups, 1,
+                               .rematerialised = rematerialised};
     mark_live(&c);
     mark_costly(&c);
     assign_times(&c);

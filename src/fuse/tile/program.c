@@ -12,11 +12,12 @@ int tallest_stack(const Task *task) {
 int64_t row_work(const TileProgram *program) {
     int64_t work = 0;
     FOR_EACH (task, program->tasks) {
-        int64_t per_column = body_cost(&task->map.body) +
-                             (int64_t)task->sum.height * max_int(task->sum.pairs.count, 1);
+        int64_t per_column =
+            body_cost(&task->map.body) +
+            (task->kind == TASK_REDUCE ? 1 : (int64_t)task->sum.height * task->sum.pairs.count);
         FOR_EACH (stack, task->map.stacks)
             per_column += (int64_t)stack->k * stack->operands.count;
-        work += per_column * task->width;
+        work += per_column * task->width * task->directions;
     }
     return work;
 }
@@ -50,6 +51,8 @@ static void describe_task(Text *text, const Partition *partition, const Task *ta
         text_printf(text, "row by row");
     else
         text_printf(text, "%d wide", task->width);
+    if (task->directions > 1)
+        text_printf(text, " in %d directions", task->directions);
 }
 
 const char *describe_phase(Arena *arena, const Partition *partition, const TileProgram *program,

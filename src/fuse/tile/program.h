@@ -10,7 +10,7 @@
 /* A value for each row of the tile and each of `width` columns. */
 typedef struct {
     const char *name;
-    int width;
+    int width, directions;       /* the latter: rows for each point */
     int first_phase, last_phase; /* written from, and read until */
     bool multiplied;             /* an operand of a matmul, which reads it many times */
     bool summed;                 /* over rows, by an outer product */
@@ -45,14 +45,14 @@ typedef struct {
 
 typedef struct {
     int partials; /* one of the partition's buffers */
-    int height;   /* 1 in TASK_REDUCE */
+    int height;   /* in TASK_REDUCE the directions, which are kept apart */
     LIST(OuterPair) pairs;
     int terms; /* TASK_REDUCE: the tile buffer */
 } TileSum;
 
 typedef struct {
     TaskKind kind;
-    int phase, width;
+    int phase, width, directions;
     TileMap map; /* empty unless it is TASK_MAP */
     TileSum sum; /* empty if it is */
 } Task;
@@ -65,7 +65,9 @@ typedef struct {
 } SharedRead;
 
 typedef struct {
-    Extent rows;
+    Extent rows; /* points, in each group */
+    int groups;
+    int directions; /* the most of any task */
     int phases;
     bool rematerialised; /* operands of outer products are computed again rather than kept */
     LIST(TileBuffer) buffers;
@@ -80,6 +82,18 @@ typedef const TileProgram *TileVariants[2];
 /* Such a task has nothing to spread along a row. */
 static inline bool runs_row_by_row(const Task *task) {
     return task->kind == TASK_MAP && task->width == 1 && !task->map.matmuls;
+}
+
+/* The rows that tile buffers have room for, in whole fragments. */
+static inline int padded_rows(int points, int directions) {
+    return (int)round_up((int64_t)points * directions, directions > 1 ? 2 * NARROW : NARROW);
+}
+
+/* Whether a step loads from memory what is the same for all the rows of a tile. */
+static inline bool is_shared_load(const Step *step) {
+    return step->kind == STEP_LOAD && step->access.space == SPACE_MEMORY &&
+           extent_is(step->access.strides[POINT_AXIS], 0) &&
+           extent_is(step->access.strides[DIRECTION_AXIS], 0);
 }
 
 /* The most operands of any stack, or 0. */

@@ -22,6 +22,26 @@ static int present(TileValues *values, int value) {
     return value != ABSENT ? value : tile_value(values, (TileValue){VALUE_NUMBER, .width = 1});
 }
 
+static int directions_of(const TileValues *values, int value) {
+    return values->values.items[value].directions;
+}
+
+/* A body for any direction can have these as they are. */
+static bool is_leaf(const TileValues *values, int value) {
+    return values->values.items[value].kind <= VALUE_OUTSIDE;
+}
+
+int for_each_direction(TileValues *values, int value, int directions) {
+    if (!directions || directions_of(values, value))
+        return value;
+    TileValue repeated = is_leaf(values, value) ? (TileValue){VALUE_OP, OP_STOP_GRADIENT}
+                                                : (TileValue){VALUE_PICK, .step = 1};
+    repeated.width = width_of(values, value);
+    repeated.operands[0] = value;
+    repeated.directions = directions;
+    return tile_value(values, repeated);
+}
+
 int tile_op(TileValues *values, Op op, int a, int b, int c) {
     if (op == OP_ADD && (a == ABSENT || b == ABSENT))
         return a == ABSENT ? b : a;
@@ -31,9 +51,14 @@ int tile_op(TileValues *values, Op op, int a, int b, int c) {
     TileValue value = {VALUE_OP, op, 1, {a, b, c}};
     for (int i = 0; i < 3; i++) {
         value.operands[i] = i < op_info[op].arity ? present(values, value.operands[i]) : 0;
-        if (i < op_info[op].arity)
+        if (i < op_info[op].arity) {
             value.width = max_int(value.width, width_of(values, value.operands[i]));
+            value.directions |= directions_of(values, value.operands[i]);
+        }
     }
+    for (int i = 0; i < op_info[op].arity; i++)
+        if (!is_leaf(values, value.operands[i]))
+            value.operands[i] = for_each_direction(values, value.operands[i], value.directions);
     return tile_value(values, value);
 }
 
@@ -48,8 +73,8 @@ static int narrowed(TileValues *values, int index, int first, int count, int ste
     } else if (value.kind == VALUE_MATMUL && step == 1 && value.width >= NARROWEST_SPLIT_MATMUL) {
         value.first += first; /* a matmul with fewer of the weights' columns */
     } else {
-        value = (TileValue){VALUE_PICK, .operands = {index}, .first = first,
-                            .step = count > 1 ? step : 1};
+        value = (TileValue){VALUE_PICK, .operands = {index}, .directions = value.directions,
+                            .first = first, .step = count > 1 ? step : 1};
     }
     value.width = count;
     return tile_value(values, value);
@@ -72,23 +97,31 @@ int piece_value(TileValues *values, Piece piece) {
     int value = present(values, piece.value);
     if (width_of(values, value) == piece.width)
         return value;
-    return tile_value(values, (TileValue){VALUE_OP, OP_STOP_GRADIENT, piece.width, {value}});
+    return tile_value(values, (TileValue){VALUE_OP,
+                                          OP_STOP_GRADIENT,
+                                          piece.width,
+                                          {value},
+                                          .directions = directions_of(values, value)});
 }
 
 int join_pieces(TileValues *values, Pieces pieces) {
     if (pieces.count == 1)
         return piece_value(values, pieces.items[0]);
     Arena *arena = values->arena;
-    int *parts = ARENA_NEW(arena, int, pieces.count + 1), width = 0;
+    int *parts = ARENA_NEW(arena, int, pieces.count + 1), width = 0, directions = 0;
     for (int i = 0; i < pieces.count; i++) {
         parts[i] = piece_value(values, pieces.items[i]);
         width += pieces.items[i].width;
+        directions |= directions_of(values, parts[i]);
     }
+    for (int i = 0; i < pieces.count; i++)
+        parts[i] = for_each_direction(values, parts[i], directions);
     parts[pieces.count] = -1;
     size_t length = (size_t)(pieces.count + 1) * sizeof *parts;
     int index = table_get(&values->join_index, parts, length);
     if (index == TABLE_MISSING) {
-        index = tile_value(values, (TileValue){VALUE_JOIN, .width = width, .parts = parts});
+        index = tile_value(values, (TileValue){VALUE_JOIN, .width = width, .directions = directions,
+                                               .parts = parts});
         table_set(arena, &values->join_index, parts, length, index);
     }
     return index;
@@ -132,6 +165,7 @@ Pieces select_columns(TileValues *values, Pieces source, const int *columns, int
         return result;
     TileValue pick = {VALUE_PICK, .width = count, .columns = columns};
     pick.operands[0] = join_pieces(values, source);
+    pick.directions = directions_of(values, pick.operands[0]);
     result.count = 1;
     result.items[0] = (Piece){tile_value(values, pick), count};
     return result;

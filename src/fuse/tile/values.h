@@ -15,7 +15,8 @@ typedef enum {
     VALUE_JOIN,    /* `parts`, side by side; never a piece, nor an operation's operand */
     VALUE_MATMUL,  /* operand 0 times the columns of `node` from `first` on */
     VALUE_PICK,    /* columns first, first + step, ... of operand 0; or those in `columns` */
-    VALUE_REDUCE   /* each `step` neighbouring columns of operand 0, reduced by `op` */
+    VALUE_REDUCE,  /* each `step` neighbouring columns of operand 0, reduced by `op` */
+    VALUE_REDUCE_DIRECTIONS /* of operand 0, by `op` */
 } ValueKind;
 
 typedef struct {
@@ -24,22 +25,23 @@ typedef struct {
     int width;
     int operands[3];
     Ref node;
-    short has_rows;    /* of an outside value; else it is the same for all rows */
-    short needs_range; /* of a matmul */
+    RowAxes axes;    /* of `node` */
+    int needs_range; /* of a matmul */
+    int directions;  /* 0 if it is the same for all of a point's; a pick repeats such an operand */
     int first, step;
     double number;
     const int *columns;
     const int *parts; /* up to a -1 */
 } TileValue;
 
-_Static_assert(sizeof(TileValue) == 64, "values are hashed as bytes, so they may have no padding");
+_Static_assert(sizeof(TileValue) == 80, "values are hashed as bytes, so they may have no padding");
 
 typedef struct {
     TaskKind kind;
     int buffer;
     int value;
-    int first_column, row_length; /* TASK_MAP: where in the buffer's rows the value is stored */
-    LIST(OuterPair) pairs;        /* TASK_OUTER: of values */
+    Access access;         /* TASK_MAP: where the value is stored */
+    LIST(OuterPair) pairs; /* TASK_OUTER: of values */
 } TileResult;
 
 /* Columns of a graph value. A tile value of width 1 fills them all. */
@@ -73,6 +75,9 @@ static inline int value_arity(const TileValue *value) {
 /* The index of a value; an equal one is reused. */
 int tile_value(TileValues *values, TileValue value);
 int tile_op(TileValues *values, Op op, int a, int b, int c);
+
+/* The value with a row for each of so many directions, or as it is if they are 0. */
+int for_each_direction(TileValues *values, int value, int directions);
 
 /* Appends `count` columns of a piece, from `first` on and `step` apart. */
 void append_columns(TileValues *values, Pieces *pieces, Piece piece, int first, int count,

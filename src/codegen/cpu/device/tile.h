@@ -33,6 +33,9 @@ INLINE bool tile_next(Tile *tile) {
     return number < tile->end && tile->strips > 0;
 }
 
+// A tile of one strip as the strips of its directions.
+#define BY_DIRECTION(count) ((Tile){.room = (count), .strips = (count)})
+
 #define TILE_LOOP(strip, column, tile, width)           \
     for (index strip = 0; strip < tile.strips; strip++) \
     NOT_UNROLLED for (index column = 0; column < (width); column++)
@@ -160,14 +163,19 @@ OUTLINED void tile_add_thin_outer(const Tile *tile, vec *totals, Stack left, Sta
     }
 }
 
-OUTLINED void tile_reduce_rows(const Tile *tile, Reducer reducer, vec *totals, Stack terms) {
+// The totals of each direction follow those of the one before.
+OUTLINED void tile_reduce_rows(const Tile *tile, Reducer reducer, vec *totals, int directions,
+                               Stack terms) {
     const int last = tile->strips - 1;
-    for (int column = 0; column < terms.width; column++) {
-        const vec *const own = terms.members[0] + column;
-        vec total = first_lanes_only(reducer, tile->rows - last * LANES, own[last * terms.stride]);
-        for (int strip = 0; strip < last; strip++)
-            total = combine(reducer, total, own[strip * terms.stride]);
-        totals[column] = combine(reducer, totals[column], total);
+    for (int direction = 0; direction < directions; direction++, totals += terms.width) {
+        for (int column = 0; column < terms.width; column++) {
+            const vec *const own = terms.members[0] + direction * terms.stride + column;
+            vec total =
+                first_lanes_only(reducer, tile->rows - last * LANES, own[last * terms.stride]);
+            for (int strip = 0; strip < last; strip++)
+                total = combine(reducer, total, own[strip * terms.stride]);
+            totals[column] = combine(reducer, totals[column], total);
+        }
     }
 }
 
@@ -179,4 +187,8 @@ OUTLINED void tile_finish_totals(Reducer reducer, real *partial, const vec *tota
 
 INLINE vec reduce_columns(Reducer reducer, const vec *first, int count) {
     return reduce_loads(reducer, (const real *)first, 1, LANES, count, LANES);
+}
+
+INLINE vec reduce_directions(Reducer reducer, const vec *first, int count, int stride) {
+    return reduce_loads(reducer, (const real *)first, 1, LANES, count, (index)stride * LANES);
 }

@@ -145,22 +145,24 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
     }
 }
 
-// Reduces a tile buffer's live rows into running totals, a thread for each column. After the
-// block's last tile they go to its partial sum.
-template <class Reducer, int WIDTH, int STRIDE>
+// Reduces a tile buffer's live rows into running totals, a thread for each column of each
+// direction. After the block's last tile they go to its partial sum.
+template <class Reducer, int DIRECTIONS, int WIDTH, int STRIDE>
 INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_tile, Turn turn,
                         int live_rows, Stack<WIDTH, STRIDE, 1> terms) {
     const int column = turn.number * 32 + turn.thread % 32;
-    if (WIDTH % 32 && column >= WIDTH)
+    if (DIRECTIONS * WIDTH % 32 && column >= DIRECTIONS * WIDTH)
         return;
-    const real *own = terms.members[0] + column;
+    constexpr int DOWN = DIRECTIONS * STRIDE;
+    const real *own =
+        terms.members[0] + column + (DIRECTIONS > 1 ? column / WIDTH * (STRIDE - WIDTH) : 0);
     real4 sums = Reducer::none();
     int row = 0;
 #pragma unroll 2
-    for (; row + 4 <= live_rows; row += 4, own += 4 * STRIDE)
-        sums = {Reducer::of(sums.x, own[0]), Reducer::of(sums.y, own[STRIDE]),
-                Reducer::of(sums.z, own[2 * STRIDE]), Reducer::of(sums.w, own[3 * STRIDE])};
-    NOT_UNROLLED for (; row < live_rows; row++, own += STRIDE) sums.x = Reducer::of(sums.x, *own);
+    for (; row + 4 <= live_rows; row += 4, own += 4 * DOWN)
+        sums = {Reducer::of(sums.x, own[0]), Reducer::of(sums.y, own[DOWN]),
+                Reducer::of(sums.z, own[2 * DOWN]), Reducer::of(sums.w, own[3 * DOWN])};
+    NOT_UNROLLED for (; row < live_rows; row++, own += DOWN) sums.x = Reducer::of(sums.x, *own);
     real total = Reducer::of(Reducer::of(sums.x, sums.y), Reducer::of(sums.z, sums.w));
     total = first_tile ? total : Reducer::of(totals[column], total);
     if (last_tile)

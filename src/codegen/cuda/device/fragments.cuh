@@ -114,3 +114,32 @@ INLINE real4 reduce_fragment(Place<WIDTH> at, const real *from, int stride) {
         return reduce_columns<Reducer, COUNT>(from + row * stride + j * COUNT);
     });
 }
+
+// Where each point has DIRECTIONS rows: the same place, with offsets for rows. Those past the end
+// repeat the last point.
+template <int DIRECTIONS, int WIDTH>
+INLINE Place<WIDTH> by_point(Place<WIDTH> at, int live_points, int point_stride,
+                             int direction_stride) {
+    const auto offset = [=](unsigned row) {
+        return min((int)(row / DIRECTIONS), live_points - 1) * point_stride +
+               (int)(row % DIRECTIONS) * direction_stride;
+    };
+    return {offset(at.row + at.down), offset(at.other_row + at.down), at.column, 0, at.across};
+}
+
+// Each row reduces the DIRECTIONS rows that its point has in a tile buffer.
+template <class Reducer, int DIRECTIONS, int WIDTH>
+INLINE real4 reduce_fragment_directions(Place<WIDTH> at, int live_points, const real *from,
+                                        int stride) {
+    const auto total = [=](int point) {
+        const real *const first = from + (point * DIRECTIONS * stride + at.column + at.across);
+        if (point >= live_points || COLUMNS_AT(at) <= 0)
+            return real2(0);
+        if constexpr (WIDTH > 1)
+            return reduce_directions<Reducer, DIRECTIONS, real2>(first, stride);
+        else
+            return real2(reduce_directions<Reducer, DIRECTIONS, real>(first, stride));
+    };
+    const real2 a = total(at.row + at.down), b = total(at.other_row + at.down);
+    return {a.x, b.x, a.y, b.y};
+}

@@ -97,3 +97,16 @@ template <class Reducer, int COUNT> INLINE real reduce_columns(const real *first
         total = Reducer::of(total, first[column]);
     return total;
 }
+
+template <class Reducer, int COUNT, class Value>
+INLINE Value reduce_directions(const real *first, int stride) {
+    Value even = Reducer::none(),
+          odd = COUNT % 2 ? *(const Value *)(first + (COUNT - 1) * stride) : even;
+#pragma unroll 5
+    for (int direction = 0; direction + 1 < COUNT; direction += 2, first += 2 * stride) {
+        accumulate<Reducer>(even, *(const Value *)first);
+        accumulate<Reducer>(odd, *(const Value *)(first + stride));
+    }
+    accumulate<Reducer>(even, odd);
+    return even;
+}

@@ -57,5 +57,6 @@ AxisSet long_axes(Shape shape);
 static inline AxisSet axis_bit(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
 static inline bool has_axis(AxisSet set, int axis) { return set >> axis & 1; }
 static inline int first_axis(AxisSet set) { return set ? __builtin_ctz(set) : NO_AXIS; }
+static inline int last_axis(AxisSet set) { return set ? 31 - __builtin_clz(set) : NO_AXIS; }
 
 #endif

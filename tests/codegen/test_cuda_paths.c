@@ -76,15 +76,6 @@ static jf_program *make_program(jf_device *device, const Case *c, jf_options opt
     return subject_program(device, (Subject){c->text, .rows = c->rows, .options = options});
 }
 
-static double *numbers_of(jf_program *program, const char *name, size_t *count) {
-    jf_buffer *buffer;
-    assert_ok(jf_program_buffer(program, name, &buffer));
-    *count = jf_buffer_count(buffer);
-    double *numbers = calloc(*count, sizeof *numbers);
-    assert_ok(jf_buffer_read(buffer, JF_F64, numbers, *count));
-    return numbers;
-}
-
 /* Binds a copy of the reference's array that starts one element into its allocation. */
 static jf_buffer *bind_unaligned(jf_device *device, jf_program *program, jf_program *reference,
                                  const char *name) {
@@ -101,27 +92,6 @@ static jf_buffer *bind_unaligned(jf_device *device, jf_program *program, jf_prog
     jf_buffer_destroy(shifted);
     free(numbers);
     return room;
-}
-
-/* By the relative L2 error; but what is huge or not finite, element by element. */
-static double compare(jf_program *program, jf_program *reference, const char *name,
-                      double tolerance) {
-    size_t count;
-    double *actual = numbers_of(program, name, &count), error = 0, norm = 0;
-    double *expected = numbers_of(reference, name, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (fabs(expected[i]) < 1e30) {
-            error = hypot(error, actual[i] - expected[i]);
-            norm = hypot(norm, expected[i]);
-        } else {
-            assert_close(actual[i], expected[i], tolerance);
-        }
-    }
-    free(actual);
-    free(expected);
-    if (!(error <= tolerance * norm))
-        fail_msg("%s is off by %g", name, error / norm);
-    return error / norm;
 }
 
 static void agrees_with_the_interpreter(void **state) {
@@ -143,7 +113,7 @@ static void agrees_with_the_interpreter(void **state) {
 
     double tolerance = c->options.dtype == JF_F64 ? 1e-13 : c->options.precision ? 4e-3 : 3e-6;
     for (int i = 0; i < COUNT_OF(outputs); i++)
-        compare(program, reference, outputs[i], tolerance);
+        assert_agreement(program, reference, outputs[i], tolerance);
     jf_program_destroy(program);
     jf_program_destroy(reference);
     for (int i = 0; i < COUNT_OF(rooms); i++)
@@ -173,7 +143,7 @@ static double error_on(int sm, const Case *c) {
     assert_ok(jf_program_run(reference));
     double worst = 0;
     for (int i = 0; i < COUNT_OF(outputs); i++)
-        worst = fmax(worst, compare(program, reference, outputs[i], 1e-5));
+        worst = fmax(worst, assert_agreement(program, reference, outputs[i], 1e-5));
     jf_program_destroy(program);
     jf_program_destroy(reference);
     jf_device_close(interpreter);

@@ -63,4 +63,11 @@ jf_program *subject_program(jf_device *device, Subject subject);
 char *subject_dump(Subject subject, jf_dump_stage stage);
 PlanFacts subject_plan(Subject subject);
 
+/* Free them with free(). */
+double *numbers_of(jf_program *program, const char *name, size_t *count);
+
+/* By the relative L2 error, which it returns; but what is huge or not finite, one by one. */
+double assert_agreement(jf_program *program, jf_program *reference, const char *name,
+                        double tolerance);
+
 #endif

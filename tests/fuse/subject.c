@@ -1,6 +1,8 @@
 #include "fuse/spy.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { OTHER_ROWS = 256 };
 
@@ -49,4 +51,33 @@ char *subject_dump(Subject subject, jf_dump_stage stage) {
 PlanFacts subject_plan(Subject subject) {
     jf_free(subject_dump(subject, JF_DUMP_PLAN));
     return spy.latest;
+}
+
+double *numbers_of(jf_program *program, const char *name, size_t *count) {
+    jf_buffer *buffer;
+    assert_ok(jf_program_buffer(program, name, &buffer));
+    *count = jf_buffer_count(buffer);
+    double *numbers = calloc(*count, sizeof *numbers);
+    assert_ok(jf_buffer_read(buffer, JF_F64, numbers, *count));
+    return numbers;
+}
+
+double assert_agreement(jf_program *program, jf_program *reference, const char *name,
+                        double tolerance) {
+    size_t count;
+    double *actual = numbers_of(program, name, &count), error = 0, norm = 0;
+    double *expected = numbers_of(reference, name, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (fabs(expected[i]) < 1e30) {
+            error = hypot(error, actual[i] - expected[i]);
+            norm = hypot(norm, expected[i]);
+        } else {
+            assert_close(actual[i], expected[i], tolerance);
+        }
+    }
+    free(actual);
+    free(expected);
+    if (!(error <= tolerance * norm))
+        fail_msg("%s is off by %g", name, error / norm);
+    return error / norm;
 }

@@ -41,7 +41,8 @@ AxisSet follows_reduction(const Placer *p, Ref ref, int i) {
                : 0;
 }
 
-/* A few terms for each entry of a table, such as the coordinates of a distance, are written out. */
+/* A few terms are written out: for each entry of a table, as the coordinates of a distance are, or
+ * for each point, from the groups of a tile. */
 static bool unroll(Placer *p, Ref ref) {
     Ref terms = operand_of(p->g, ref, 0);
     AxisSet reduced = reduced_axes(p->g, ref);
@@ -49,12 +50,16 @@ static bool unroll(Placer *p, Ref ref) {
     bool fixed_count = count > 0 && count <= MOST_UNROLLED_TERMS;
     for (int axis = 0; axis < JF_MAX_RANK; axis++)
         fixed_count &= !has_axis(reduced, axis) || !varies(axis_extent(p->source, terms, axis));
-    if (!fixed_count || !p->placements[terms].is_table || p->placements[ref].pinned ||
-        !is_table_of(p, ref, p->inlinings[terms].largest_load))
+    bool of_table =
+        p->placements[terms].is_table && is_table_of(p, ref, p->inlinings[terms].largest_load);
+    bool of_groups = p->placements[terms].origin == FROM_TILE &&
+                     reduced == p->partition->rows.forms[terms].axes.group;
+    if (!fixed_count || p->placements[ref].pinned || !(of_table || of_groups))
         return false;
     p->placements[ref].level = inline_level(p, terms, ref);
     inherit_costs(p, ref);
-    p->inlinings[ref].cost = (int)min64(p->inlinings[ref].cost * count, MOST_COST);
+    p->inlinings[ref].cost =
+        (int)min64((p->inlinings[ref].cost - op_info[op_of(p->g, ref)].cost) * count, MOST_COST);
     return true;
 }
 

@@ -57,7 +57,7 @@ typedef struct {
     AxisSet *axes;  /* the first two, or only the first; 0 until it is reached */
     const bool *barred;
     RefList reached;
-    Dim points, directions;
+    Dim directions;
 } Spreader;
 
 static RowAxes with_directions(AxisSet axes) { return (RowAxes){1, 0, axes == 1 ? 1 : 2}; }
@@ -74,11 +74,12 @@ static void reach(Spreader *s, Ref ref, AxisSet axes, int least_rank) {
     PUSH(s->arena, s->reached, ref);
 }
 
-/* Returns whether some value that is reached is summed over its directions alone. */
+/* Returns whether it reaches both a matmul and a sum over the directions alone. */
 static bool spread_directions(Spreader *s) {
-    bool summed = false;
+    bool summed = false, multiplied = false;
     for (int next = 0; next < s->reached.count; next++) {
         Ref ref = s->reached.items[next];
+        multiplied |= op_of(s->g, ref) == OP_MATMUL && s->axes[ref] == 1;
         /* Going back, a matrix [N, D] is more likely the points' columns, as the input is. */
         for (int i = 0; i < op_info[op_of(s->g, ref)].arity; i++) {
             AxisMap map = axis_map(s->g, ref, i);
@@ -94,12 +95,12 @@ static bool spread_directions(Spreader *s) {
             }
         }
     }
-    return summed;
+    return summed && multiplied;
 }
 
-static bool parts_rows_of_matmul(const Source *source, Ref ref) {
+static bool parts_rows(const Source *source, Ref ref) {
     const Graph *g = source->g;
-    if (op_of(g, ref) != OP_RESHAPE || op_of(g, operand_of(g, ref, 0)) != OP_MATMUL)
+    if (op_of(g, ref) != OP_RESHAPE)
         return false;
     AxisMap map = axis_map(g, ref, 0);
     return axes_in_result(&map, 1) == 3 && is_within(axis_extent(source, ref, 1), MOST_DIRECTIONS);
@@ -117,10 +118,9 @@ void find_directions(Arena *arena, const Source *source, RowForm *forms, const b
         for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++)
             PUSH(arena, s.users[operand_of(g, *ref, i)], *ref);
     FOR_EACH (ref, source->function->nodes) {
-        if (!parts_rows_of_matmul(source, *ref))
+        if (!parts_rows(source, *ref))
             continue;
         s.reached.count = 0;
-        s.points = shape_of(g, *ref).dims[0];
         s.directions = shape_of(g, *ref).dims[1];
         reach(&s, *ref, 3, 2);
         if (!spread_directions(&s))
@@ -128,7 +128,7 @@ void find_directions(Arena *arena, const Source *source, RowForm *forms, const b
         FOR_EACH (own, s.reached)
             forms[*own] =
                 (RowForm){with_directions(s.axes[*own]), (int)source->sizes[s.directions].bound,
-                          source->sizes[s.points]};
+                          axis_extent(source, *ref, 0)};
     }
 }
 

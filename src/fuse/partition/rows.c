@@ -224,10 +224,12 @@ static bool stays_narrow(const Finder *f, Ref ref) {
     return narrow;
 }
 
-/* Whether maps would have to take operand `i` through memory to move its columns. */
-static bool moves_columns(const Finder *f, Ref ref, int i, const int *costs) {
+/* Whether maps would have to take operand `i` through memory. */
+static bool needs_tile(const Finder *f, Ref ref, int i, const int *costs) {
     Ref operand = operand_of(f->g, ref, i);
     Op op = op_of(f->g, ref), from = op_of(f->g, operand);
+    if (f->facts[operand].component != NO_REF) /* it would leave its tile */
+        return true;
     if (from == OP_CONCAT || from == OP_PAD)
         return op != OP_CONCAT && is_narrow(f, operand, WIDEST_NARROW_PART) &&
                is_row_operand(f->source, &f->rows, operand, 0);
@@ -237,27 +239,42 @@ static bool moves_columns(const Finder *f, Ref ref, int i, const int *costs) {
            (op != OP_RESHAPE || regroups(f->g, ref));
 }
 
+static bool is_array_or_view(const Graph *g, Ref ref) {
+    while (op_is_view(op_of(g, ref)))
+        ref = operand_of(g, ref, 0);
+    return op_info[op_of(g, ref)].arity == 0;
+}
+
+/* All the narrow work that is linked to such a node joins it. */
 static void enlist_narrow_rows(Finder *f) {
     const RefList nodes = f->source->function->nodes;
+    Sets linked = sets_create(f->arena, f->g->nodes.count);
     bool *wanted = ARENA_NEW(f->arena, bool, f->g->nodes.count);
     int *costs = ARENA_NEW(f->arena, int, f->g->nodes.count);
+    RefList seeds = {0};
     FOR_EACH (ref, nodes) {
         Node node = node_at(f->g, *ref);
         bool narrow = stays_narrow(f, *ref);
         costs[*ref] = narrow ? op_info[node.op].cost : 0;
         for (int i = 0; narrow && i < op_info[node.op].arity; i++) {
-            if (!is_row_operand(f->source, &f->rows, *ref, i))
+            if (!is_row_operand(f->source, &f->rows, *ref, i) ||
+                is_array_or_view(f->g, node.operands[i]))
                 continue;
             costs[*ref] = min_int(costs[*ref] + costs[node.operands[i]], CHEAP + 1);
-            wanted[*ref] |= wanted[node.operands[i]] || moves_columns(f, *ref, i, costs);
+            sets_join(linked, *ref, node.operands[i]);
+            if (needs_tile(f, *ref, i, costs))
+                PUSH(f->arena, seeds, *ref);
         }
     }
+    FOR_EACH (seed, seeds)
+        wanted[sets_find(linked, *seed)] = true;
     for (const Ref *ref = nodes.items + nodes.count; ref-- > nodes.items;) {
-        if (!wanted[*ref] || !stays_narrow(f, *ref))
+        if (!wanted[sets_find(linked, *ref)] || !stays_narrow(f, *ref))
             continue;
         enlist(f, *ref, false);
         for (int i = 0; i < op_info[op_of(f->g, *ref)].arity; i++)
-            wanted[operand_of(f->g, *ref, i)] |= is_row_operand(f->source, &f->rows, *ref, i);
+            if (is_row_operand(f->source, &f->rows, *ref, i))
+                wanted[sets_find(linked, operand_of(f->g, *ref, i))] = true;
     }
 }
 

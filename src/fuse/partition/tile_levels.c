@@ -18,7 +18,8 @@ static bool has_tables(const Placer *p, Ref ref) {
 
 /* The level from which a tile can have a value that is not computed in it. */
 static int outside_level(Placer *p, Ref ref, RowAxes axes, Ref user) {
-    if (column_axes(p->g, ref, axes) > 1 || is_merged(axes))
+    bool by_lines = column_count(p->source, ref, axes).bound <= WIDEST_TABLE && is_cheap(p, ref);
+    if ((column_axes(p->g, ref, axes) > 1 && !by_lines) || is_merged(axes))
         return dense_level(p, ref, "a tile reads it as one row", user);
     return shared_level(p, ref, false, "every row needs it", user);
 }

@@ -6,6 +6,8 @@
 #include "ir/axes.h"
 #include "ir/build.h"
 
+enum { MOST_SCALARS = 32 }; /* with no matmul, a thread takes a whole row */
+
 typedef struct {
     TileValues *values;
     Arena *arena;
@@ -51,7 +53,17 @@ static Pieces outside_pieces(Lowering *l, Ref ref, RowAxes axes, Ref like) {
                             .axes = axes,
                             .directions = axes.direction ? directions_of(l, like) : 0,
                             .step = 1};
-    return pieces_of_value(l, tile_value(l->values, value), width);
+
+    /* Only in memory do the lines of a table follow one another. */
+    AxisSet columns = long_axes(shape_of(l->g, ref)) & ~all_row_axes(axes);
+    bool by_lines = columns && value.kind == VALUE_OUTSIDE &&
+                    buffer_at_level(l->partition, ref, l->values->region->level) == NO_BUFFER;
+    int line = by_lines ? (int)axis_extent(l->source, ref, last_axis(columns)).bound : width;
+    Piece whole = {tile_value(l->values, value), width};
+    Pieces pieces = {0};
+    for (int first = 0; first < width; first += line)
+        append_columns(l->values, &pieces, whole, first, line, 1);
+    return pieces;
 }
 
 static Pieces row_pieces(Lowering *l, Ref ref) {
@@ -365,12 +377,21 @@ static void lower_output(Lowering *l, TileOutput output) {
     }
 }
 
+static bool multiplies(const Partition *partition, const Region *region) {
+    FOR_EACH (ref, region->nodes)
+        if (op_of(partition->source->g, *ref) == OP_MATMUL &&
+            (!partition->rows.of[*ref].is_shallow || partition->rows.of[*ref].after_matmul))
+            return true;
+    return false;
+}
+
 const TileVariants *lower_tiles(Arena *arena, const Partition *partition) {
     TileVariants *variants = arena_alloc(arena, partition->regions.count, sizeof(TileVariants));
     FOR_EACH (region, partition->regions) {
         if (region->kind != REGION_TILE)
             continue;
-        TileValues values = {arena, partition, region};
+        TileValues values = {arena, partition, region,
+                             multiplies(partition, region) ? NARROW : MOST_SCALARS};
         Lowering l = {&values, arena, partition, partition->source, partition->source->g};
         FOR_EACH (output, region->tile->outputs)
             lower_output(&l, *output);

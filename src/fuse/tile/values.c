@@ -1,7 +1,7 @@
 /* The algebra of pieces: splitting, selecting, combining and joining ranges of columns. */
 #include "fuse/tile/values.h"
 
-enum { MOST_PIECES = 24, NARROWEST_SPLIT_MATMUL = 2 * NARROW + 1 };
+enum { NARROWEST_SPLIT_MATMUL = 2 * NARROW + 1 };
 
 int tile_value(TileValues *values, TileValue value) {
     Arena *arena = values->arena;
@@ -83,7 +83,7 @@ static int narrowed(TileValues *values, int index, int first, int count, int ste
 void append_columns(TileValues *values, Pieces *pieces, Piece piece, int first, int count,
                     int step) {
     int value = narrowed(values, piece.value, first, count, step);
-    if (count > NARROW) {
+    if (count > values->most_scalars) {
         PUSH(values->arena, *pieces, (Piece){value, count});
         return;
     }
@@ -159,9 +159,10 @@ static int select_run(TileValues *values, Pieces *result, Pieces source, const i
 
 Pieces select_columns(TileValues *values, Pieces source, const int *columns, int count) {
     Pieces result = {0};
-    for (int done = 0; done < count && result.count <= MOST_PIECES;)
+    int most_pieces = 3 * values->most_scalars;
+    for (int done = 0; done < count && result.count <= most_pieces;)
         done += select_run(values, &result, source, columns + done, count - done);
-    if (result.count <= MOST_PIECES)
+    if (result.count <= most_pieces)
         return result;
     TileValue pick = {VALUE_PICK, .width = count, .columns = columns};
     pick.operands[0] = join_pieces(values, source);

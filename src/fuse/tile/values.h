@@ -54,11 +54,12 @@ enum { ABSENT = -1 }; /* the zeros of a padding, which add nothing and need no m
 
 typedef LIST(Piece) Pieces;
 
-/* Start one with the first three fields. */
+/* Start one with the first four fields. */
 typedef struct {
     Arena *arena;
     const Partition *partition;
     const Region *region;
+    int most_scalars;       /* a range of up to so many columns is split into single ones */
     LIST(TileValue) values; /* operands first */
     RefList nodes;          /* by value: the node that names it, or NO_REF */
     LIST(TileResult) results;

@@ -29,6 +29,7 @@ typedef struct {
     int64_t rows;
     int64_t longest_period; /* of its data; the interpreter checks so many rows at most */
     const Mode *mode;
+    const char *schedule; /* that is forced, or NULL */
 
     jf_device *device;
     jf_graph *graph;

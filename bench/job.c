@@ -63,7 +63,10 @@ jf_status job_prepare(Job *job, const char *device, bool check) {
     TRY(jf_device_open(&job->device, device,
                        &(jf_device_options){.log = print_warning, .log_user = job}));
     TRY(jf_graph_read(&job->graph, job->path));
-    TRY(jf_compile(&job->program, job->device, job->graph, &job->mode->options));
+    jf_options options = job->mode->options;
+    options.struct_size = sizeof options;
+    options.schedule = job->schedule;
+    TRY(jf_compile(&job->program, job->device, job->graph, &options));
     TRY(data_set(job->program, job->rows, period_of(job)));
     if (check)
         TRY(measure_error(job));
@@ -74,7 +77,9 @@ jf_status job_prepare(Job *job, const char *device, bool check) {
 jf_status job_start_training(Job *job, int64_t sync_interval) {
     jf_trainer_destroy(job->trainer);
     TRY(jf_trainer_create(&job->trainer, job->program,
-                          &(jf_trainer_options){.sync_interval = sync_interval}));
+                          &(jf_trainer_options){sizeof(jf_trainer_options),
+                                                .sync_interval = sync_interval,
+                                                .schedule = job->schedule}));
     TRY(jf_trainer_begin(job->trainer, &(jf_stage){.optimizer = JF_ADAM}));
     return jf_trainer_advance(job->trainer, 0);
 }

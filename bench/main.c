@@ -21,6 +21,7 @@ static const char usage[] =
     "  --copy         also a copy of 2^26 floats\n"
     "  --extras       also that copy, one forward call with its wait, and 100 helmholtz\n"
     "                 steps that read each loss and every tenth\n"
+    "  --schedule TEXT  force these knobs, as \"tile: rows=16\"\n"
     "  --profile      list each case's kernels\n"
     "  --steps N      take only N steps, unchecked, and time the start; for profilers\n"
     "  --json FILE    write microseconds under keys such as \"helmholtz 200 jetfuse\"\n"
@@ -29,7 +30,7 @@ static const char usage[] =
 enum { MOST_THREADS = 64 };
 
 typedef struct {
-    const char *device, *modes, *json, *folder;
+    const char *device, *modes, *json, *folder, *schedule;
     bool extras, copy;
     int64_t steps;
     Report report;
@@ -112,10 +113,11 @@ static bool run_session(Session *session, double start) {
 }
 
 static bool read_arguments(int argc, char **argv, Session *session) {
-    static const struct option names[] = {
-        {"device", 1, NULL, 'd'},  {"modes", 1, NULL, 'm'}, {"extras", 0, NULL, 'e'},
-        {"profile", 0, NULL, 'p'}, {"steps", 1, NULL, 's'}, {"json", 1, NULL, 'j'},
-        {"folder", 1, NULL, 'f'},  {"copy", 0, NULL, 'c'},  {NULL}};
+    static const struct option names[] = {{"device", 1, NULL, 'd'},   {"modes", 1, NULL, 'm'},
+                                          {"extras", 0, NULL, 'e'},   {"profile", 0, NULL, 'p'},
+                                          {"steps", 1, NULL, 's'},    {"json", 1, NULL, 'j'},
+                                          {"folder", 1, NULL, 'f'},   {"copy", 0, NULL, 'c'},
+                                          {"schedule", 1, NULL, 'k'}, {NULL}};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;) {
         if (option == 'd')
             session->device = optarg;
@@ -125,6 +127,8 @@ static bool read_arguments(int argc, char **argv, Session *session) {
             session->json = optarg;
         else if (option == 'f')
             session->folder = optarg;
+        else if (option == 'k')
+            session->schedule = optarg;
         else if (option == 'e')
             session->extras = true;
         else if (option == 'c')
@@ -140,6 +144,8 @@ static bool read_arguments(int argc, char **argv, Session *session) {
             return false;
         }
     }
+    for (int i = 0; i < session->jobs.count; i++)
+        session->jobs.items[i].schedule = session->schedule;
     return true;
 }
 

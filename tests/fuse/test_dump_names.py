@@ -9,7 +9,7 @@ import pytest
 
 EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "examples").glob("*.jf"))
 NUMBERED = re.compile(r"\b[A-Za-z_]*[A-Za-z]\d+\b")
-TYPES_AND_INDICES = re.compile(r"(real|Arguments|i|Tf|F|(mma_)?f)\d+")
+TYPES_AND_INDICES = re.compile(r"(real|Arguments|i|Tf|F|(mma_)?f|(vec_)?atan)\d+")
 
 
 def dump(example, *options):

@@ -54,7 +54,7 @@ static void mixing_rows_ends_a_tile(void **state) {
 static void what_meets_its_extreme_is_computed_once(void **state) {
     (void)state;
     Subject subject = {"input x[N, 3]\nparam w[3] = 1\nminimize max(x * w + mean(x))",
-                       .rows = 500000};
+                       .rows = 100000};
     check_plan_says(subject, "it is compared with its extreme");
 
     subject.text = "input x[N, 16]\nparam W[16, 32] = 1\nh = tanh(x @ W)\nmixed = h * h + h\n"

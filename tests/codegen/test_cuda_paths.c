@@ -58,7 +58,7 @@ static const char products[] = "input x[N, 12] = uniform(-1, 1)\n"
                                "y2 = reshape(x, [12, -1]) @ reshape(x, [-1, 12])\n";
 
 static const char large_product[] =
-    "input x[N, 40] = uniform(-1, 1)\nparam w[2, 40, 132] = normal(0, 1)\n"
+    "input x[N, 40] = uniform(-1, 1)\ninput w[2, 40, 132] = normal(0, 1)\n"
     "y0 = x @ w\ny1 = y0 + 1\ny2 = w\n";
 
 static const char long_arrays[] = "input x[N, 12] = uniform(-1, 1)\nparam b[12] = normal(0, 1)\n"

@@ -139,6 +139,13 @@ static void emit_step(const Writer *w, int index) {
     const Step *step = &w->steps[index];
     Expression *own = &w->expressions[index];
     const char *operand = step_arity(step) ? w->expressions[step->operands[0]].text : NULL;
+    const Step *term = &w->steps[step->operands[0]];
+    if (w->dialect->add_product && step->kind == STEP_ACCUMULATE && step->op == OP_ADD &&
+        term->op == OP_MUL && w->expressions[step->operands[0]].precedence == PRODUCT) {
+        w->dialect->add_product(w->dialect->context, step, w->expressions[term->operands[0]].text,
+                                w->expressions[term->operands[1]].text);
+        return;
+    }
     if (step->kind >= STEP_STORE) {
         w->dialect->write(w->dialect->context, step, operand);
         return;

@@ -18,6 +18,9 @@ typedef struct {
 
     /* Whether a step that reads has `uniform_type`. If NULL, those with a uniform access have. */
     bool (*is_uniform)(void *context, const Step *step);
+
+    /* If set, it takes the place of `write` for a STEP_ACCUMULATE that adds up a product. */
+    void (*add_product)(void *context, const Step *step, const char *left, const char *right);
 } Dialect;
 
 /* Emits a body's statements, and returns an expression for its last step if that is a value. */

@@ -118,7 +118,7 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
         const Task *task = &tile->program->tasks.items[i];
         Placed totals = tile->tasks[i].totals;
         int64_t size = is_gpu(&source->target)
-                           ? task->kind == TASK_REDUCE ? task->sum.height * task->width : 0
+                           ? task->kind == TASK_REDUCE && task->directions == 1 ? task->width : 0
                            : total_vectors(task, vector_lanes(source)) * vector_lanes(source);
         stake(c, &by_memory[totals.memory], (Claim){"a total", totals.offset, size, 0, INT_MAX});
     }

@@ -46,6 +46,10 @@ template <int BYTES> inline void start_copy(void *to_chip, const void *from) {
     pending.copies[pending.end++ % 512] = {to_chip, from, BYTES, pending.groups};
 }
 
+template <class T> inline void prefetch(const T *element) {
+    [[maybe_unused]] volatile T copy = *element; // so that a sanitizer sees the address
+}
+
 inline void end_copy_group() { pending_copies().groups++; }
 
 inline void await_copies() {

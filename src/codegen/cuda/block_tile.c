@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_PREFETCHED = 256 }; /* elements, which one warp can ask for at once */
+
 typedef struct {
     TileWriter w;
     int rows, team;
@@ -112,15 +114,19 @@ static void emit_reduce_task(const BlockWriter *b) {
     const TileWriter *w = &b->w;
     Emitter *e = w->e;
     const Buffer *partials = buffer_at(e, w->task->sum.partials);
-    open_turns(w, ceil_div((int64_t)w->task->sum.height * w->task->width, WARP));
     const char *partial = own_partial(b), *terms = stack_text(w, &w->task->sum.terms, 1, 1);
+    if (w->task->directions > 1) {
+        text_line(&e->code, "reduce_points<%s, %d, %d>(%s, first_tile, live_rows, %s);",
+                  reducer_name(partials->reduce), w->task->directions, w->warps, partial, terms);
+        return;
+    }
+    open_turns(w, ceil_div(w->task->width, WARP));
     const char *totals =
         emit_pointer(e, w->layout->totals.memory == IN_SPILL ? "spill" : "shared",
                      w->layout->totals.offset, arena_printf(e->arena, "%s_totals", partials->name));
-    text_line(&e->code,
-              "%sreduce_rows<%s, %d>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
-              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce),
-              w->task->directions, partial, totals, terms);
+    text_line(&e->code, "%sreduce_rows<%s>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
+              b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), partial,
+              totals, terms);
     text_line(&e->code, "}");
 }
 
@@ -170,6 +176,34 @@ static void start_copies(BlockWriter *b, int phase) {
         text_line(&e->code, "end_copy_group();");
     }
     e->loop = loop;
+}
+
+/* A phase that reads narrow rows from memory would wait for them with nothing else to do. Those of
+ * phase 0 are fetched a tile ahead. */
+static void emit_prefetches(const BlockWriter *b, const char *rows) {
+    Emitter *e = b->w.e;
+    Table seen = {0};
+    FOR_EACH (task, b->w.program->tasks) {
+        FOR_EACH (step, task->map.body) {
+            Extent length = step->access.strides[POINT_AXIS];
+            int key[] = {step->access.buffer, task->phase > 0};
+            if (step->kind != STEP_LOAD || step->access.space != SPACE_MEMORY ||
+                (!task->phase && b->team > 1) ||
+                !extents_equal(buffer_at(e, *key)->count,
+                               extent_product(b->w.program->rows, length)) ||
+                varies(length) || length.bound * b->rows > MOST_PREFETCHED ||
+                table_get(&seen, key, sizeof key) != TABLE_MISSING)
+                continue;
+            table_set(e->arena, &seen, key, sizeof key, 0);
+            const char *first = task->phase ? "first_row" : "(first_row + tile_step)";
+            const char *array = emit_buffer(e, *key);
+            text_line(
+                &e->code, "prefetch_rows<%1$" PRId64 ", %2$d>(%3$s + %4$s * %1$" PRId64 ", %5$s);",
+                length.bound, b->w.warps, array, first,
+                task->phase ? "live_rows"
+                            : arena_printf(e->arena, "min(%s - %s, %dLL)", rows, first, b->rows));
+        }
+    }
 }
 
 /* ---- Phases ---- */
@@ -223,6 +257,8 @@ void cuda_block_tile(Emitter *e, int region) {
         text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
     }
     text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
+    if (b.w.program->phases > 1)
+        emit_prefetches(&b, rows);
     emit_repeats(e, (Repeats){emit_phase, &b, "layer"}, b.w.program->phases, IN_ORDER);
     if (b.team > 1)
         return;

@@ -54,6 +54,12 @@ static void write(void *context, const Step *step, const char *value) {
               total, value);
 }
 
+static void add_product(void *context, const Step *step, const char *left, const char *right) {
+    const RowWriter *r = context;
+    text_line(&r->w.e->code, "add_product<%s>(%s, %s, %s);", value_type(r->w.vector),
+              r->totals[step - r->w.nest->body.items], left, right);
+}
+
 /* Opens the loop over a thread's terms. Those that it holds are written out, in parts. */
 static void open_terms(RowWriter *r, bool needs_indices) {
     Walker *w = &r->w;
@@ -231,7 +237,7 @@ void cuda_reduce(Emitter *e, int region) {
     r.w.vector = knob_of(e->plan, region, KNOB_VECTOR);
     r.names = ARENA_NEW(e->arena, const char *, nest->body.count);
     r.totals = ARENA_NEW(e->arena, const char *, nest->body.count);
-    r.dialect = (Dialect){value_type(r.w.vector), "real", read, write, &r, is_scalar};
+    r.dialect = (Dialect){value_type(r.w.vector), "real", read, write, &r, is_scalar, add_product};
     text_line(&e->code,
               r.layout->slices_adjoin
                   ? "const int thread = threadIdx.x, lane = thread / %1$d, slice = thread %% %1$d;"

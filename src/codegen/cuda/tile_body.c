@@ -68,7 +68,18 @@ static bool has_memory_rows(const Access *access) {
 
 static const char *locate_step(const TileWriter *w, const Step *step, Access *access) {
     *access = step->access;
-    return step->kind == STEP_INDEX ? NULL : locate(w, access, is_shared_load(step));
+    if (step->kind == STEP_INDEX)
+        return NULL;
+    if (step->kind != STEP_LOAD || access->space == SPACE_TILE ||
+        !extent_is(access->strides[POINT_AXIS], 0))
+        return locate(w, access, 0);
+
+    /* What all points share is a matrix with a row for each direction. */
+    access->strides[POINT_AXIS] = access->strides[DIRECTION_AXIS];
+    const char *base = locate(w, access, w->task->directions);
+    access->strides[DIRECTION_AXIS] = access->strides[POINT_AXIS];
+    access->strides[POINT_AXIS] = fixed(0);
+    return base;
 }
 
 static bool zeroes_dead_rows(const TileWriter *w, const Access *access) {
@@ -106,12 +117,12 @@ static const char *read_row(void *context, const Step *step, const char *operand
     if (step->kind == STEP_INDEX)
         return arena_printf(e->arena, "(real)(%s)", position);
     if (step->kind == STEP_REDUCE_COLUMNS)
-        return arena_printf(e->arena, "reduce_columns<%s, %" PRId64 ">(%s + (%s))",
+        return arena_printf(e->arena, "reduce_elements<%s, %" PRId64 ">(%s + (%s), 1)",
                             reducer_name(step->op), step->count.bound, base, position);
     if (step->kind == STEP_REDUCE_DIRECTIONS)
         return arena_printf(e->arena,
-                            "row < live_rows ? reduce_directions<%s, %" PRId64
-                            ", real>(%s + (%s), %" PRId64 ") : 0",
+                            "row < live_rows ? reduce_elements<%s, %" PRId64 ">(%s + (%s), %" PRId64
+                            ") : 0",
                             reducer_name(step->op), step->count.bound, base, position,
                             access.strides[DIRECTION_AXIS].bound);
     if (step->kind == STEP_GATHER)

@@ -80,7 +80,7 @@ int64_t cuda_schedule_reduce(const Source *source, const LoopNest *nest, const C
     /* A row that is read again should still be in the L2 cache. */
     int64_t processors = source->target.processors;
     int64_t cached = CACHE_PER_PROCESSOR * processors / max64(terms * bytes * loads, 1);
-    return nest->sums_rows  ? 4 * processors
+    return nest->sums_rows  ? (terms > LONG_ROW ? 2 : 4) * processors
            : loads && !fits ? max64(2 * processors, cached)
                             : INT32_MAX;
 }

@@ -49,10 +49,10 @@ static int64_t place_buffers(Trial *trial, int64_t limit) {
 static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
-        if (task->kind != TASK_REDUCE)
+        if (task->kind != TASK_REDUCE || task->directions > 1)
             continue;
         tile->tasks[i].totals = (Placed){memory, 1, offset};
-        offset += round_up((int64_t)task->sum.height * task->width, VECTOR);
+        offset += round_up(task->width, VECTOR);
     }
     return offset;
 }

@@ -96,19 +96,23 @@ static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid 
     for (own->unroll = 1; 2 * own->unroll * fragments <= d->unroll;)
         own->unroll *= 2;
 
-    /* A loop that goes altogether is worth twice the code, unless that runs only once. */
+    /* A loop that goes altogether is worth twice the code, except in the smallest batches, where
+     * compiling takes longer than all their steps. */
     int pairs = outer ? task->sum.pairs.count * rows_of(d, task) / (2 * FRAGMENT_SHORT) : 0;
     FOR_EACH (stack, task->map.stacks)
         pairs = max_int(pairs, stack->k / (2 * FRAGMENT_SHORT));
-    if (rows_of(d, task) > FRAGMENT_SHORT && pairs * fragments <= 2 * d->unroll)
+    if (d->team == 1 && pairs * fragments <= 2 * d->unroll)
         own->unroll = max_int(own->unroll, pairs);
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
 static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
+    if (task->kind == TASK_REDUCE && task->directions > 1)
+        return take(d, own, d->occupancy.warps,
+                    MEMORY_CYCLES +
+                        (double)rows_of(d, task) * task->width / WARP / d->occupancy.warps);
     if (task->kind == TASK_REDUCE)
-        return take(d, own, ceil_div((int64_t)task->sum.height * task->width, WARP),
-                    WARP_TILE_CYCLES + 3.0 * d->rows);
+        return take(d, own, ceil_div(task->width, WARP), WARP_TILE_CYCLES + 3.0 * d->rows);
     if (runs_row_by_row(task))
         return take(d, own, ceil_div(rows_of(d, task), WARP),
                     WARP_TILE_CYCLES + 2.0 * (double)body_cost(&task->map.body));

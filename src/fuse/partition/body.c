@@ -17,9 +17,10 @@ Extent domain_span(const Domain *domain, int first, int end) {
 int64_t body_cost(const Body *body) {
     int64_t cost = 0;
     FOR_EACH (step, *body)
-        cost += step->kind == STEP_OP ? op_info[step->op].cost
-                : step->kind == STEP_REDUCE_COLUMNS || step->kind == STEP_REDUCE_DIRECTIONS
-                    ? 2 * step->count.bound
+        cost += step->kind == STEP_OP               ? op_info[step->op].cost
+                : step->kind == STEP_REDUCE_COLUMNS ? 2 * step->count.bound
+                : step->kind == STEP_REDUCE_DIRECTIONS
+                    ? step->count.bound / 2
                     : step->kind != STEP_CONST && step->kind != STEP_MATMUL;
     return cost;
 }

@@ -135,7 +135,9 @@ static int step_of(MapBuilder *b, int root) {
             int step = make_step(b, v, loaded);
             table_set(c->arena, &b->steps, &v, sizeof v, step);
             Ref *node = &b->task->map.body.items[step].node;
-            *node = *node ? *node : c->source->nodes.items[v];
+            bool repeats =
+                value->kind == VALUE_PICK && value->directions && !c->source->nodes.items[v];
+            *node = *node ? *node : c->source->nodes.items[repeats ? value->operands[0] : v];
         }
     }
     return step_so_far(b, root);

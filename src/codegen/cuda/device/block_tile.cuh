@@ -145,30 +145,59 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
     }
 }
 
-// Reduces a tile buffer's live rows into running totals, a thread for each column of each
-// direction. After the block's last tile they go to its partial sum.
-template <class Reducer, int DIRECTIONS, int WIDTH, int STRIDE>
+// Reduces a tile buffer's live rows into running totals, a thread for each column. After the
+// block's last tile they go to its partial sum.
+template <class Reducer, int WIDTH, int STRIDE>
 INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_tile, Turn turn,
                         int live_rows, Stack<WIDTH, STRIDE, 1> terms) {
     const int column = turn.number * 32 + turn.thread % 32;
-    if (DIRECTIONS * WIDTH % 32 && column >= DIRECTIONS * WIDTH)
+    if (WIDTH % 32 && column >= WIDTH)
         return;
-    constexpr int DOWN = DIRECTIONS * STRIDE;
-    const real *own =
-        terms.members[0] + column + (DIRECTIONS > 1 ? column / WIDTH * (STRIDE - WIDTH) : 0);
+    const real *own = terms.members[0] + column;
     real4 sums = Reducer::none();
     int row = 0;
 #pragma unroll 2
-    for (; row + 4 <= live_rows; row += 4, own += 4 * DOWN)
-        sums = {Reducer::of(sums.x, own[0]), Reducer::of(sums.y, own[DOWN]),
-                Reducer::of(sums.z, own[2 * DOWN]), Reducer::of(sums.w, own[3 * DOWN])};
-    NOT_UNROLLED for (; row < live_rows; row++, own += DOWN) sums.x = Reducer::of(sums.x, *own);
+    for (; row + 4 <= live_rows; row += 4, own += 4 * STRIDE)
+        sums = {Reducer::of(sums.x, own[0]), Reducer::of(sums.y, own[STRIDE]),
+                Reducer::of(sums.z, own[2 * STRIDE]), Reducer::of(sums.w, own[3 * STRIDE])};
+    NOT_UNROLLED for (; row < live_rows; row++, own += STRIDE) sums.x = Reducer::of(sums.x, *own);
     real total = Reducer::of(Reducer::of(sums.x, sums.y), Reducer::of(sums.z, sums.w));
     total = first_tile ? total : Reducer::of(totals[column], total);
     if (last_tile)
         partial[column] = total;
     else
         totals[column] = total;
+}
+
+// Reduces over a tile's live points, for each direction and column. Those are too many to keep
+// totals for, so all threads work on the block's partial sum itself.
+template <class Reducer, int DIRECTIONS, int WARPS, int WIDTH, int STRIDE>
+INLINE void reduce_points(real *partial, bool first_tile, int live_points,
+                          Stack<WIDTH, STRIDE, 1> terms) {
+    constexpr int VECTOR = WIDTH % 4 ? 1 : 4, BATCH = 4, THREADS = 32 * WARPS;
+    NOT_UNROLLED for (int first = thread_number() * VECTOR; first < DIRECTIONS * WIDTH;
+                      first += BATCH * THREADS * VECTOR) {
+        real4 totals[BATCH];
+        UNROLLED (n, BATCH) {
+            const int i = first + n * THREADS * VECTOR;
+            totals[n] = first_tile || i >= DIRECTIONS * WIDTH
+                            ? real4(Reducer::none())
+                            : load_four<VECTOR>(partial + i, VECTOR);
+        }
+        UNROLLED (n, BATCH) {
+            const int i = first + n * THREADS * VECTOR;
+            if (i >= DIRECTIONS * WIDTH)
+                continue;
+            const real *own = terms.members[0] + (i + i / WIDTH * (STRIDE - WIDTH));
+            NOT_UNROLLED for (int point = 0; point < live_points;
+                              point++, own += DIRECTIONS * STRIDE)
+                accumulate<Reducer>(totals[n], load_four<VECTOR>(own, VECTOR));
+            if constexpr (VECTOR == 4)
+                *(real4 *)(partial + i) = totals[n];
+            else
+                partial[i] = totals[n].x;
+        }
+    }
 }
 
 // Starts copying ROWS rows of LENGTH elements to shared memory, STRIDE apart, VECTOR at a time. The
@@ -187,4 +216,12 @@ INLINE void copy_to_shared(real *to, const real *from) {
             start_copy<VECTOR * sizeof(real)>(to + i * VECTOR + i / PER_ROW * (STRIDE - LENGTH),
                                               from + i * VECTOR);
     }
+}
+
+// Asks for so many rows of LENGTH elements ahead of their use. The last warp has least else to do.
+template <int LENGTH, int WARPS> INLINE void prefetch_rows(const real *first, long long rows) {
+    constexpr int SECTOR = 32 / sizeof(real);
+    const int own = ((int)thread_number() - 32 * (WARPS - 1)) * SECTOR;
+    if (own >= 0 && own < rows * LENGTH)
+        prefetch(first + own);
 }

@@ -111,7 +111,7 @@ INLINE real4 pick_fragment(Place<WIDTH> at, const real *from, int stride, const 
 template <class Reducer, int COUNT, int WIDTH>
 INLINE real4 reduce_fragment(Place<WIDTH> at, const real *from, int stride) {
     return collect(at, [=](int, int row, int j) {
-        return reduce_columns<Reducer, COUNT>(from + row * stride + j * COUNT);
+        return reduce_elements<Reducer, COUNT>(from + row * stride + j * COUNT, 1);
     });
 }
 
@@ -127,19 +127,27 @@ INLINE Place<WIDTH> by_point(Place<WIDTH> at, int live_points, int point_stride,
     return {offset(at.row + at.down), offset(at.other_row + at.down), at.column, 0, at.across};
 }
 
-// Each row reduces the DIRECTIONS rows that its point has in a tile buffer.
+// Each row reduces the DIRECTIONS rows that its point has in a tile buffer. A tile has few points,
+// so the four threads of a column take one point at a time together.
 template <class Reducer, int DIRECTIONS, int WIDTH>
 INLINE real4 reduce_fragment_directions(Place<WIDTH> at, int live_points, const real *from,
                                         int stride) {
-    const auto total = [=](int point) {
-        const real *const first = from + (point * DIRECTIONS * stride + at.column + at.across);
-        if (point >= live_points || COLUMNS_AT(at) <= 0)
-            return real2(0);
-        if constexpr (WIDTH > 1)
-            return reduce_directions<Reducer, DIRECTIONS, real2>(first, stride);
-        else
-            return real2(reduce_directions<Reducer, DIRECTIONS, real>(first, stride));
-    };
-    const real2 a = total(at.row + at.down), b = total(at.other_row + at.down);
-    return {a.x, b.x, a.y, b.y};
+    const int top = (at.row + at.down) & ~7, t = thread_number() % 4, columns = COLUMNS_AT(at);
+    from += t * stride + at.column + at.across;
+    real4 v = 0;
+    NOT_UNROLLED for (int point = top; point < min(top + 8, live_points); point++) {
+        real2 total = Reducer::none();
+#pragma unroll(DIRECTIONS > 128 ? 16 : 32)
+        for (int first = 0; first < DIRECTIONS; first += 4)
+            if (DIRECTIONS % 4 == 0 || first + t < DIRECTIONS)
+                accumulate<Reducer>(
+                    total, load_pair<(WIDTH > 1)>(from + (point * DIRECTIONS + first) * stride, 1,
+                                                  columns));
+        total = reduce_threads<Reducer, 4, 1>(total);
+        if (point == at.row + at.down)
+            v.x = total.x, v.z = total.y;
+        if (point == at.other_row + at.down)
+            v.y = total.x, v.w = total.y;
+    }
+    return v;
 }

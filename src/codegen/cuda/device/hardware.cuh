@@ -53,6 +53,10 @@ template <int BYTES> INLINE void start_copy(real *to_shared, const real *from) {
 #endif
 }
 
+INLINE void prefetch(const real *element) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(element));
+}
+
 INLINE void end_copy_group() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.commit_group;" ::: "memory");

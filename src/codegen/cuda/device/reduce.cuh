@@ -23,6 +23,10 @@ template <class Reducer, class Value, class Term> INLINE void accumulate(Value &
     EACH_LANE(lane, Value) LANE(total, lane) = Reducer::of(LANE(total, lane), LANE(terms, lane));
 }
 
+template <class Value> INLINE void add_product(Value &total, Value a, Value b) {
+    EACH_LANE(lane, Value) LANE(total, lane) = fma(LANE(a, lane), LANE(b, lane), LANE(total, lane));
+}
+
 // The first `lanes` of a value.
 template <class Reducer, class Value> INLINE real reduce_lanes(Value value, int lanes) {
     real total = LANE(value, 0);
@@ -90,23 +94,11 @@ INLINE Value reduce_threads(Value value) {
     return value;
 }
 
-template <class Reducer, int COUNT> INLINE real reduce_columns(const real *first) {
+// COUNT elements that are `apart`, by one thread.
+template <class Reducer, int COUNT> INLINE real reduce_elements(const real *first, int apart) {
     real total = Reducer::none();
 #pragma unroll 8
-    for (int column = 0; column < COUNT; column++)
-        total = Reducer::of(total, first[column]);
+    for (int i = 0; i < COUNT; i++)
+        total = Reducer::of(total, first[i * apart]);
     return total;
-}
-
-template <class Reducer, int COUNT, class Value>
-INLINE Value reduce_directions(const real *first, int stride) {
-    Value even = Reducer::none(),
-          odd = COUNT % 2 ? *(const Value *)(first + (COUNT - 1) * stride) : even;
-#pragma unroll 5
-    for (int direction = 0; direction + 1 < COUNT; direction += 2, first += 2 * stride) {
-        accumulate<Reducer>(even, *(const Value *)first);
-        accumulate<Reducer>(odd, *(const Value *)(first + stride));
-    }
-    accumulate<Reducer>(even, odd);
-    return even;
 }

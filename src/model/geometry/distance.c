@@ -93,8 +93,8 @@ Ref part_distance(const Field *f, const Part *part) {
 static Nearness balls_nearness(const Field *f, PatchList balls) {
     Graph *g = f->g;
     int dimension = f->solid->dimension, width = dimension + 2;
-    int64_t size = (int64_t)balls.count * width;
-    double *table = ARENA_NEW(&g->scratch, double, size), *next = table;
+    int64_t entries = (int64_t)balls.count * width;
+    double *table = ARENA_NEW(&g->scratch, double, entries), *next = table;
     FOR_EACH (patch, balls) {
         double radius = patch->whole->radius;
         *next++ = -radius * radius;

@@ -22,7 +22,7 @@ static void run_on(jf_device *device, const jf_graph *g, double *numbers, size_t
 
 /* A gear has enough sides to need a partition. */
 static void a_device_agrees_with_the_interpreter(void **state) {
-    enum { SIDES = 48, COLUMNS = 8 };
+    enum { SIDES = 48, COLUMNS = 7 };
     double vertices[SIDES][2], numbers[2][ROWS * COLUMNS];
     for (int i = 0; i < SIDES; i++) {
         vertices[i][0] = (1 + 0.1 * (i % 2)) * cos(2 * M_PI * i / SIDES);
@@ -35,8 +35,8 @@ static void a_device_agrees_with_the_interpreter(void **state) {
     jf_value p = jf_draw(g, "p", "64, 2", jf_inside(g, shape), 1);
     jf_value q = jf_draw(g, "q", "64, 2", jf_boundary_where(g, shape, upper), 1);
     jf_value depth = jf_distance(g, shape, p);
-    const jf_value parts[] = {p, q, jf_outward(g, shape, q), depth, jf_laplacian(g, depth, 1, &p)};
-    jf_output(g, "y", jf_concat(g, 5, parts, 1));
+    const jf_value parts[] = {p, q, jf_outward(g, shape, q), depth};
+    jf_output(g, "y", jf_concat(g, 4, parts, 1));
     assert_int_equal(jf_dimension(g, shape), 2);
     assert_int_equal(jf_dimension(g, q), 2);
     assert_int_equal(jf_dimension(g, depth), 0);

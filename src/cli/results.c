@@ -1,6 +1,7 @@
 /* What a run or a training leaves: arrays in a file or on the screen, and a picture. */
 #include "cli/job.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,7 +142,8 @@ static void plot_column(jf_figure *figure, const jf_history *history, int column
         count += !isnan(numbers[column]);
     }
     if (count)
-        jf_plot_line(figure, history->columns[column], count, steps, values);
+        (count > 1 ? jf_plot_line : jf_plot_markers)(figure, history->columns[column], count, steps,
+                                                     values);
 }
 
 /* Whether any of the columns from `first` to `end` - 1 has a number below the bound. */
@@ -167,9 +169,10 @@ static jf_status plot_history(jf_figure *figure, const jf_history *history) {
     for (int column = FIRST_TERM_COLUMN; column < first_metric; column++)
         plot_column(figure, history, column, room);
     if (has_below(history, first_metric, end, INFINITY))
-        jf_figure_panel(figure, &(jf_panel){.title = "metrics",
-                                            .x_label = "step",
-                                            .log_y = !has_below(history, first_metric, end, 0)});
+        jf_figure_panel(figure,
+                        &(jf_panel){.title = "metrics",
+                                    .x_label = "step",
+                                    .log_y = !has_below(history, first_metric, end, DBL_MIN)});
     for (int column = first_metric; column < end; column++)
         plot_column(figure, history, column, room);
     free(room);

@@ -1,6 +1,5 @@
 """Shortened runs of the examples. bench/examples.py runs them in full."""
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -9,14 +8,31 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cavity_flow import converged_velocity
+from examples import read_choice, train
+from references import CASES, Case, grid
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JETFUSE_BUILD", ROOT / "build"))
 COMMAND = os.environ.get("JETFUSE", str(BUILD / "jetfuse"))
 DATA = ROOT.parent / "shared/data"
 
-spec = importlib.util.spec_from_file_location("examples", ROOT / "bench/examples.py")
-examples = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(examples)
+
+def read_case(name):
+    try:
+        return CASES[name](DATA, 0)
+    except FileNotFoundError:
+        pytest.skip(f"the reference for {name} is not in {DATA}")
+
+
+def rows_of(case, rows):
+    given = {name: array[rows] if array.ndim else array for name, array in case.given.items()}
+    return Case(given, {name: array[rows] for name, array in case.expected.items()})
+
+
+def error_of(choice, case):
+    command = [COMMAND, "train", *read_choice(choice)[1]]
+    return train(command, case, cache=str(BUILD / "tests/cache")).error
 
 
 @pytest.mark.parametrize(
@@ -30,18 +46,44 @@ spec.loader.exec_module(examples)
     ],
 )
 def test_shortened_example(name, flags, allowed):
-    try:
-        case = examples.EXAMPLES[name](DATA, 0)
-    except FileNotFoundError:
-        pytest.skip(f"the reference for {name} is not in {DATA}")
+    case = read_case(name)
     if name == "allen_cahn":  # a short run has not opened up the later times yet
-        early = case.given["t_eval"][:, 0] <= 0.4
-        case = examples.Case(
-            *({k: v[early] for k, v in arrays.items()} for arrays in (case.given, case.expected))
-        )
-    command = [COMMAND, "train", str(ROOT / f"examples/{name}.jf"), *flags.split()]
-    _, error = examples.train(command, case, cache=str(BUILD / "tests/cache"))
-    assert error < allowed
+        case = rows_of(case, case.given["t_eval"][:, 0] <= 0.4)
+    assert error_of(f"{name} {flags}", case) < allowed
+
+
+@pytest.mark.parametrize(
+    ("name", "end", "allowed"), [("kdv", 0.25, 1e-2), ("kuramoto_sivashinsky", 1 / 16, 3e-2)]
+)
+def test_the_first_window(name, end, allowed):
+    case = read_case(name)
+    case = rows_of(case, np.flatnonzero(case.given["t_eval"] < end)[::37])
+    one_look = "--time-limit 1e-9 --sync-interval 16"
+    assert error_of(f"{name} N=192 K=48 {one_look} --device interpreter", case) < allowed
+
+
+def test_fast_cavity_agrees_with_finite_differences_in_a_slow_flow():
+    x, y = grid(np.linspace(0, 1, 17), np.linspace(0, 1, 17))
+    u, v = converged_velocity(100, 17, cells=24).reshape(2, -1, 1)
+    case = Case({"x_eval": x, "y_eval": y}, {"u_eval": u, "v_eval": v})
+    assert error_of("fast_cavity nu=0.01 N=160 --steps 16 --device interpreter", case) < 0.25
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "poisson_holes",
+        "poisson_boltzmann",
+        "backward_step",
+        "heat_ball",
+        "poisson_100d",
+        "allen_cahn_wide",
+    ],
+)
+def test_the_benchmark_can_score(name):
+    case = rows_of(read_case(name), slice(20))
+    sizes = "N=16" if name == "allen_cahn_wide" else "N=16 K=8"
+    assert np.isfinite(error_of(f"{name} {sizes} --steps 1 --device interpreter", case))
 
 
 def test_mre_helmholtz_recovers_its_modulus():

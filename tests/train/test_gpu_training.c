@@ -35,16 +35,45 @@ static void adam_and_lbfgs_agree_with_the_interpreter(void **state) {
     check_against_interpreter(wave, STAGE(.optimizer = JF_LBFGS, .steps = 6), 37);
 }
 
-static void marquardt_and_soap_agree_with_the_interpreter(void **state) {
-    (void)state;
+static void need_algebra(void) {
 #ifndef HAS_STANDIN_ALGEBRA
     if (!has_real_gpu())
         skip();
 #endif
+}
+
+static void marquardt_and_soap_agree_with_the_interpreter(void **state) {
+    (void)state;
+    need_algebra();
     check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 8), 37); /* dual */
     check_against_interpreter(wave, STAGE(.optimizer = JF_LM, .steps = 4), 61);
     check_against_interpreter(
         square, STAGE(.optimizer = JF_SOAP, .steps = 8, .lr = 0.02, .refresh = 3), 37);
+}
+
+static void a_march_agrees_with_the_interpreter_and_resumes(void **state) {
+    (void)state;
+    need_algebra();
+    const char *text =
+        "t0, t1 = windows(2, 0, 1)\nparam W[2, 2] = glorot()\n"
+        "u(t) = sin(concat([t - t0, 1 + 0 * t]) @ W)\ndraw t[9, 1] = halton(t0, t1)\n"
+        "r = d(u(t), t) + u(t)\nterm ode = mean(causal(r, t, bins=3) * r**2)\n"
+        "term join = sum((u([[t0]]) - previous(u([[t1]]), [0.5, 0.2]))**2)\n"
+        "metric miss = join every 2\n"
+        "train soap(steps=6, lr=0.1, refresh=2, best=miss)\ntrain lm(steps=3)\n";
+    Rig whole = RIG64(text, .backend = BACKEND_GPU), reference = RIG64(text);
+    Rig first = RIG64(text, .backend = BACKEND_GPU), second = RIG64(text, .backend = BACKEND_GPU);
+    assert_ok(jf_train(whole.trainer, NULL));
+    assert_ok(jf_train(reference.trainer, NULL));
+    assert_close(rig_logged(whole, 18, "miss"), rig_logged(reference, 18, "miss"), 1e-6);
+    assert_ok(jf_trainer_advance(first.trainer, 3));
+    rig_copy_state(second, first);
+    assert_ok(jf_train(second.trainer, NULL));
+    assert_same_state(whole, second, NULL);
+    rig_close(whole);
+    rig_close(reference);
+    rig_close(first);
+    rig_close(second);
 }
 
 static void a_step_is_two_kernels_and_an_interval_one_wait(void **state) {
@@ -100,6 +129,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adam_and_lbfgs_agree_with_the_interpreter),
         cmocka_unit_test(marquardt_and_soap_agree_with_the_interpreter),
+        cmocka_unit_test(a_march_agrees_with_the_interpreter_and_resumes),
         cmocka_unit_test(steps_plan_to_few_kernels),
         cmocka_unit_test(a_step_is_two_kernels_and_an_interval_one_wait),
     };

@@ -116,8 +116,11 @@ static void emit_reduce_task(const BlockWriter *b) {
     const Buffer *partials = buffer_at(e, w->task->sum.partials);
     const char *partial = own_partial(b), *terms = stack_text(w, &w->task->sum.terms, 1, 1);
     if (w->task->directions > 1) {
-        text_line(&e->code, "reduce_points<%s, %d, %d>(%s, first_tile, live_rows, %s);",
-                  reducer_name(partials->reduce), w->task->directions, w->warps, partial, terms);
+        text_line(&e->code, "reduce_points<%s, %s, %d, %d>(%s, first_tile, live_rows, %s);",
+                  reducer_name(partials->reduce),
+                  w->tile->adds_in_cache && partials->reduce == OP_ADD ? "IN_CACHE"
+                                                                       : "IN_REGISTERS",
+                  w->task->directions, w->warps, partial, terms);
         return;
     }
     open_turns(w, ceil_div(w->task->width, WARP));

@@ -178,7 +178,8 @@ static const char *place_in(const TileWriter *w, const Access *access) {
     if (!is_scattered(w, access))
         return "at";
     const char *point_stride = emit_extent(w->e, access->strides[POINT_AXIS], "stride");
-    return arena_printf(w->e->arena, "by_point<%d>(at, live_rows, %s, %s)", w->task->directions,
+    return arena_printf(w->e->arena, "by_point<%d, %d>(at, live_rows, %s, %s)",
+                        knob_of(w->e->plan, w->region, KNOB_ROWS), w->task->directions,
                         point_stride, emit_extent(w->e, access->strides[DIRECTION_AXIS], "stride"));
 }
 

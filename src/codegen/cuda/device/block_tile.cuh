@@ -171,16 +171,17 @@ INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_
 
 // Reduces over a tile's live points, for each direction and column. Those are too many to keep
 // totals for, so all threads work on the block's partial sum itself.
-template <class Reducer, int DIRECTIONS, int WARPS, int WIDTH, int STRIDE>
+template <class Reducer, Adder ADDER, int DIRECTIONS, int WARPS, int WIDTH, int STRIDE>
 INLINE void reduce_points(real *partial, bool first_tile, int live_points,
                           Stack<WIDTH, STRIDE, 1> terms) {
     constexpr int VECTOR = WIDTH % 4 ? 1 : 4, BATCH = 4, THREADS = 32 * WARPS;
+    constexpr bool CACHE_ADDS = ADDER == IN_CACHE && VECTOR == 4;
     NOT_UNROLLED for (int first = thread_number() * VECTOR; first < DIRECTIONS * WIDTH;
                       first += BATCH * THREADS * VECTOR) {
         real4 totals[BATCH];
         UNROLLED (n, BATCH) {
             const int i = first + n * THREADS * VECTOR;
-            totals[n] = first_tile || i >= DIRECTIONS * WIDTH
+            totals[n] = CACHE_ADDS || first_tile || i >= DIRECTIONS * WIDTH
                             ? real4(Reducer::none())
                             : load_four<VECTOR>(partial + i, VECTOR);
         }
@@ -192,10 +193,12 @@ INLINE void reduce_points(real *partial, bool first_tile, int live_points,
             NOT_UNROLLED for (int point = 0; point < live_points;
                               point++, own += DIRECTIONS * STRIDE)
                 accumulate<Reducer>(totals[n], load_four<VECTOR>(own, VECTOR));
-            if constexpr (VECTOR == 4)
-                *(real4 *)(partial + i) = totals[n];
-            else
+            if constexpr (VECTOR == 1)
                 partial[i] = totals[n].x;
+            else if (!CACHE_ADDS || first_tile)
+                *(real4 *)(partial + i) = totals[n];
+            else if constexpr (CACHE_ADDS)
+                add_in_cache(partial + i, totals[n].x, totals[n].y, totals[n].z, totals[n].w);
         }
     }
 }

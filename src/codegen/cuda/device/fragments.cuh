@@ -117,12 +117,15 @@ INLINE real4 reduce_fragment(Place<WIDTH> at, const real *from, int stride) {
 
 // Where each point has DIRECTIONS rows: the same place, with offsets for rows. Those past the end
 // repeat the last point.
-template <int DIRECTIONS, int WIDTH>
+template <int POINTS, int DIRECTIONS, int WIDTH>
 INLINE Place<WIDTH> by_point(Place<WIDTH> at, int live_points, int point_stride,
                              int direction_stride) {
     const auto offset = [=](unsigned row) {
-        return min((int)(row / DIRECTIONS), live_points - 1) * point_stride +
-               (int)(row % DIRECTIONS) * direction_stride;
+        if constexpr (POINTS == 1)
+            return min((int)row, DIRECTIONS - 1) * direction_stride;
+        else
+            return min((int)(row / DIRECTIONS), live_points - 1) * point_stride +
+                   (int)(row % DIRECTIONS) * direction_stride;
     };
     return {offset(at.row + at.down), offset(at.other_row + at.down), at.column, 0, at.across};
 }

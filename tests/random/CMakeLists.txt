@@ -20,9 +20,7 @@ foreach(device cpu standin cuda)
            COMMAND random_graphs --device ${device} --force --seeds ${forced_seeds})
 endforeach()
 
-# Families that keep their budget of kernels and workspace; the others are checked by value alone.
-set(fused_families normed_networks,point_sets)
-add_test(NAME random_budgets COMMAND random_graphs --family ${fused_families} --budget --seeds 0:20)
+add_test(NAME random_budgets COMMAND random_graphs --family all --budget --seeds 0:40)
 add_test(NAME random_families_interpreter
          COMMAND random_graphs --family all --device interpreter --seeds 0:20)
 if(NOT JETFUSE_SANITIZE)

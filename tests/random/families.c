@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 /* ---- Parts that families share ---- */
 
@@ -158,7 +159,9 @@ static void pairs(Sketch *s, Random *random) {
               by_dots ? "sum($a**2, axis=1, keepdims=True) - 2 * $a @ $b.T + sum($b**2, axis=1)"
                       : "sum(($a[:, None, :] - $b[None, :, :])**2, axis=2)",
               x, centres);
-    pair_gradients(s, random, apply(s, PICK(random, sums), squares, weights), x, centres);
+    const char *sum = PICK(random, sums);
+    s->budget.numbers_per_row = strstr(sum, "softmax") ? 2 : 0; /* its maximum and its sum */
+    pair_gradients(s, random, apply(s, sum, squares, weights), x, centres);
 }
 
 static void bodies(Sketch *s, Random *random) {
@@ -232,6 +235,7 @@ static void stacked_networks(Sketch *s, Random *random, bool windowed) {
     int x = declare(s, "input", 1, "N, %d", columns), u;
     Network net = declare_network(s, random, columns, stack);
     if (windowed) {
+        s->budget = (Budget){3, .numbers_per_row = 10 * count}; /* blocks meet in the sum */
         int local = apply(s, "2 * ($a - $b)", x, declare(s, "input", 1, "%s1, %d", stack, columns));
         int window = apply(s, "exp(-sum($a**2, axis=2, keepdims=True) / 8)", local, NO_LINE);
         u = apply(s,
@@ -253,6 +257,7 @@ static void dimensions(Sketch *s, Random *random) {
     s->sizes[0] = min64(s->sizes[0], 33);
     int columns = between(random, 17, 40), time = one_in(random, 4),
         factor = random_below(random, 4);
+    s->budget.kernels += time; /* to join the ranges of the first weights' gradient */
     int x = declare(s, "input", 1, "N, %d", columns + time);
     Network net = declare_network(s, random, columns + time, "");
     int u = through(s, &net, apply(s, PICK(random, inputs), x, NO_LINE));

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { WIDEST_ROW = 1024, MOST_DIRECTIONS = 1024, MOST_GROUPS = 1 << 15 };
+enum { WIDEST_ROW = 1024, FEW_COLUMNS = 4, FEW_DIRECTIONS = 16, MOST_DIRECTIONS = 1024, MOST_GROUPS = 1 << 15 };
 
 Extent column_count(const Source *source, Ref ref, RowAxes axes) {
     Extent count = fixed(1);
@@ -75,8 +75,8 @@ static void reach(Spreader *s, Ref ref, AxisSet axes, int least_rank) {
 }
 
 /* Returns whether it reaches both a matmul and a sum over the directions alone. */
-static bool spread_directions(Spreader *s) {
-    bool summed = false, multiplied = false;
+static bool spread_directions(Spreader *s, bool multiplied) {
+    bool summed = false;
     for (int next = 0; next < s->reached.count; next++) {
         Ref ref = s->reached.items[next];
         multiplied |= op_of(s->g, ref) == OP_MATMUL && s->axes[ref] == 1;
@@ -106,7 +106,15 @@ static bool parts_rows(const Source *source, Ref ref) {
     return axes_in_result(&map, 1) == 3 && is_within(axis_extent(source, ref, 1), MOST_DIRECTIONS);
 }
 
-void find_directions(Arena *arena, const Source *source, RowForm *forms, const bool *barred) {
+/* Such as the slopes of a network's only hidden layer, which meet no matmul themselves. */
+static bool stacks_wide_rows(const Source *source, Labels labels, Ref ref) {
+    Roles roles = roles_of(labels, ref);
+    return roles.multiplied && roles.points == 1 && shape_of(source->g, ref).rank == 3 &&
+           op_is_pointwise(op_of(source->g, ref)) && is_within(axis_extent(source, ref, 1), MOST_DIRECTIONS) &&
+           axis_extent(source, ref, 1).bound > FEW_DIRECTIONS && axis_extent(source, ref, 2).bound > FEW_COLUMNS;
+}
+
+void find_directions(Arena *arena, const Source *source, Labels labels, RowForm *forms, const bool *barred) {
     const Graph *g = source->g;
     Spreader s = {arena,
                   source,
@@ -118,12 +126,13 @@ void find_directions(Arena *arena, const Source *source, RowForm *forms, const b
         for (int i = 0; i < op_info[op_of(g, *ref)].arity; i++)
             PUSH(arena, s.users[operand_of(g, *ref, i)], *ref);
     FOR_EACH (ref, source->function->nodes) {
-        if (!parts_rows(source, *ref))
+        bool is_stack = stacks_wide_rows(source, labels, *ref);
+        if (!is_stack && !parts_rows(source, *ref))
             continue;
         s.reached.count = 0;
         s.directions = shape_of(g, *ref).dims[1];
         reach(&s, *ref, 3, 2);
-        if (!spread_directions(&s))
+        if (!spread_directions(&s, is_stack))
             continue;
         FOR_EACH (own, s.reached)
             forms[*own] =

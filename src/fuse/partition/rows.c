@@ -233,7 +233,9 @@ static bool needs_tile(const Finder *f, Ref ref, int i, const int *costs) {
     if (from == OP_CONCAT || from == OP_PAD)
         return op != OP_CONCAT && is_narrow(f, operand, WIDEST_NARROW_PART) &&
                is_row_operand(f->source, &f->rows, operand, 0);
-    return op_is_view(op) && op != OP_BROADCAST && costs[operand] > CHEAP &&
+    if (op_is_reduction(op)) /* as in a product of small matrices */
+        return column_axes(f->g, ref, f->rows.forms[ref].axes) > 0;
+    return op_is_view(op) && op != OP_BROADCAST && (costs[operand] > CHEAP || op == OP_RESHAPE) &&
            is_narrow(f, operand, WIDEST_NARROW_PART) &&
            column_axes(f->g, operand, f->rows.forms[operand].axes) > 0 &&
            (op != OP_RESHAPE || regroups(f->g, ref));
@@ -286,7 +288,7 @@ static Finder find_components(Arena *arena, const Source *source, Labels labels,
     Finder f = {arena, source, g, {facts, forms}, facts, sets_create(arena, g->nodes.count)};
     if (source->mode.unfused)
         return f;
-    find_directions(arena, source, forms, barred);
+    find_directions(arena, source, labels, forms, barred);
     FOR_EACH (ref, source->function->nodes)
         connect(&f, labels, *ref);
     judge_components(&f, judge);

@@ -42,7 +42,7 @@ AxisSet follows_reduction(const Placer *p, Ref ref, int i) {
 }
 
 /* A few terms are written out: for each entry of a table, as the coordinates of a distance are, or
- * for each point, from the groups of a tile. */
+ * for each point, from the groups of a tile; or wherever that is cheap. */
 static bool unroll(Placer *p, Ref ref) {
     Ref terms = operand_of(p->g, ref, 0);
     AxisSet reduced = reduced_axes(p->g, ref);
@@ -54,7 +54,10 @@ static bool unroll(Placer *p, Ref ref) {
         p->placements[terms].is_table && is_table_of(p, ref, p->inlinings[terms].largest_load);
     bool of_groups = p->placements[terms].origin == FROM_TILE &&
                      reduced == p->partition->rows.forms[terms].axes.group;
-    if (!fixed_count || p->placements[ref].pinned || !(of_table || of_groups))
+    bool cheap = is_cheap(p, terms) && count * p->inlinings[terms].cost <= CHEAP &&
+                 !p->source->mode.unfused && !p->inlinings[terms].has_partials &&
+                 shape_of(p->g, ref).rank > 0;
+    if (!fixed_count || p->placements[ref].pinned || !(of_table || of_groups || cheap))
         return false;
     p->placements[ref].level = inline_level(p, terms, ref);
     inherit_costs(p, ref);

@@ -2,7 +2,13 @@
 
 #include <string.h>
 
-enum { WIDEST_ROW = 1024, FEW_COLUMNS = 4, FEW_DIRECTIONS = 16, MOST_DIRECTIONS = 1024, MOST_GROUPS = 1 << 15 };
+enum {
+    WIDEST_ROW = 1024,
+    FEW_COLUMNS = 4,
+    FEW_DIRECTIONS = 16,
+    MOST_DIRECTIONS = 1024,
+    MOST_GROUPS = 1 << 15
+};
 
 Extent column_count(const Source *source, Ref ref, RowAxes axes) {
     Extent count = fixed(1);
@@ -110,11 +116,14 @@ static bool parts_rows(const Source *source, Ref ref) {
 static bool stacks_wide_rows(const Source *source, Labels labels, Ref ref) {
     Roles roles = roles_of(labels, ref);
     return roles.multiplied && roles.points == 1 && shape_of(source->g, ref).rank == 3 &&
-           op_is_pointwise(op_of(source->g, ref)) && is_within(axis_extent(source, ref, 1), MOST_DIRECTIONS) &&
-           axis_extent(source, ref, 1).bound > FEW_DIRECTIONS && axis_extent(source, ref, 2).bound > FEW_COLUMNS;
+           op_is_pointwise(op_of(source->g, ref)) &&
+           is_within(axis_extent(source, ref, 1), MOST_DIRECTIONS) &&
+           axis_extent(source, ref, 1).bound > FEW_DIRECTIONS &&
+           axis_extent(source, ref, 2).bound > FEW_COLUMNS;
 }
 
-void find_directions(Arena *arena, const Source *source, Labels labels, RowForm *forms, const bool *barred) {
+void find_directions(Arena *arena, const Source *source, Labels labels, RowForm *forms,
+                     const bool *barred) {
     const Graph *g = source->g;
     Spreader s = {arena,
                   source,

@@ -29,8 +29,10 @@ static inline bool is_merged(RowAxes axes) { return axes.point & axes.direction;
 /* By node, with one row for each point. */
 RowForm *find_row_forms(Arena *arena, const Source *source, Labels labels);
 
-/* Gives directions to those values of networks that are summed over them, unless they are `barred`. */
-void find_directions(Arena *arena, const Source *source, Labels labels, RowForm *forms, const bool *barred);
+/* Gives directions to those values of networks that are summed over them, unless they are `barred`.
+ */
+void find_directions(Arena *arena, const Source *source, Labels labels, RowForm *forms,
+                     const bool *barred);
 
 /* Whether a node's rows are computed from the rows of the same point of its operand `i`. */
 bool passes_rows(const Source *source, const RowForm *forms, Ref ref, int i);

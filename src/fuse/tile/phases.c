@@ -2,7 +2,10 @@
 
 #include "fuse/tile/maps.h"
 
-enum { MOST_MATMULS = 16 }; /* of one task, since each holds registers */
+enum {
+    MOST_MATMULS = 16, /* of one task, since each holds registers */
+    MANY_SCALARS = 128 /* operations; beside a matmul each would fill a fragment for one column */
+};
 
 static void mark_live(Cutter *c) {
     FOR_EACH (result, c->source->results) {
@@ -28,15 +31,16 @@ static void mark_costly(Cutter *c) {
     }
 }
 
-static void time_operation(Cutter *c, int v) {
+static void time_operation(Cutter *c, int v, bool parts_scalars) {
     const TileValue *value = &c->values[v];
     ValueState *own = &c->states[v];
     own->from_outside = !own->costly;
     own->cost = 1;
     for (int i = 0; i < value_arity(value); i++) {
         const ValueState *operand = &c->states[value->operands[i]];
-        bool crosses_threads =
-            c->values[value->operands[i]].width != value->width && !operand->from_outside;
+        const TileValue *from = &c->values[value->operands[i]];
+        bool crosses_threads = (from->width != value->width && !operand->from_outside) ||
+                               (parts_scalars && from->kind == VALUE_MATMUL && from->width == 1);
         own->ready = max_int(own->ready, operand->ready + (crosses_threads ? NEXT : 0));
         own->from_outside &= operand->from_outside;
         own->cost = min_int(own->cost + operand->cost, MOST_RECOMPUTED + 1);
@@ -57,6 +61,9 @@ static int time_with_room(Cutter *c, Table *counts, int time, int width) {
 
 static void assign_times(Cutter *c) {
     Table matmul_counts = {0};
+    int scalars = 0;
+    for (int v = 0; v < c->source->values.count; v++)
+        scalars += c->states[v].live && c->values[v].kind == VALUE_OP && c->values[v].width == 1;
     for (int v = 0; v < c->source->values.count; v++) {
         const TileValue *value = &c->values[v];
         ValueState *own = &c->states[v];
@@ -65,7 +72,7 @@ static void assign_times(Cutter *c) {
             continue;
         own->from_outside = value->kind == VALUE_NUMBER || value->kind == VALUE_OUTSIDE;
         if (value->kind == VALUE_OP)
-            time_operation(c, v);
+            time_operation(c, v, scalars > MANY_SCALARS);
         else if (reads_buffer(value))
             own->ready = stored_time(c, value->operands[0]) + NEXT;
         for (const int *part = value->parts; part && *part >= 0; part++)

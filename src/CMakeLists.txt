@@ -9,8 +9,8 @@ set(c_library m ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c ir/*.c api/*.c model/*.c
      fuse/*.c codegen/*.c runtime/*.c train/*.c export/*.c lang/*.c)
-file(GLOB device_code CONFIGURE_DEPENDS ir/scalar_ops.h codegen/*/device/* runtime/cuda/*.cu
-     export/device/*)
+file(GLOB device_code CONFIGURE_DEPENDS ir/scalar_ops.h codegen/device/* codegen/*/device/*
+     runtime/cuda/*.cu export/device/*)
 jetfuse_embed(embedded_code ${device_code})
 
 # Tests link these objects directly, to reach what the library hides.

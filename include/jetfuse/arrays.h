@@ -1,5 +1,5 @@
-/* More of NumPy's operations: statistics, ranges, and the linear algebra of each row. They are
- * builders like those of graph.h, with derivatives of every order. */
+/* More of NumPy's operations: statistics, integers, indices, ranges, and the linear algebra of each
+ * row. They are builders like those of graph.h, with derivatives of every order. */
 #ifndef JETFUSE_ARRAYS_H
 #define JETFUSE_ARRAYS_H
 
@@ -28,6 +28,40 @@ JF_API jf_value jf_std(jf_graph *g, jf_value x, int count, const int *axes, doub
  * or infinite. Where this or jf_std() is 0, so are its derivatives. */
 JF_API jf_value jf_norm(jf_graph *g, jf_value x, double order, int count, const int *axes,
                         bool keepdims);
+
+JF_API jf_value jf_prod(jf_graph *g, jf_value x, int count, const int *axes, bool keepdims);
+
+/* ---- Along one axis ---- */
+
+JF_API jf_value jf_cumsum(jf_graph *g, jf_value x, int axis);
+JF_API jf_value jf_cumprod(jf_graph *g, jf_value x, int axis);
+
+/* y[0] = terms[0], and y[i] = factors[i] * y[i - 1] + terms[i]. */
+JF_API jf_value jf_recurrence(jf_graph *g, jf_value factors, jf_value terms, int axis);
+
+/* Integers. A NaN wins, and so does the first of equals. */
+JF_API jf_value jf_argmax(jf_graph *g, jf_value x, int axis, bool keepdims);
+JF_API jf_value jf_argmin(jf_graph *g, jf_value x, int axis, bool keepdims);
+
+/* ---- Integers ----
+ * They have 64 bits in a program of any type, wrap around, and lie in buffers of JF_I64. An
+ * operation gives integers where NumPy's does, and a whole constant counts as one beside them. */
+
+/* A `fallback` of all zeros is none. */
+JF_API jf_value jf_input_int(jf_graph *g, const char *name, const char *shape, jf_value fallback);
+JF_API jf_value jf_const_int(jf_graph *g, int64_t integer);
+JF_API jf_value jf_int(jf_graph *g, jf_value x); /* towards 0; NaN and what is too large give 0 */
+JF_API jf_value jf_float(jf_graph *g, jf_value x);
+JF_API bool jf_is_int(const jf_graph *g, jf_value value);
+
+/* In these two a negative index counts from the end. One that is out of range stands for 0, and
+ * gives JF_ERROR_SHAPE: from the run on a CPU, and on a GPU from the next call that reads a result
+ * or waits. */
+JF_API jf_value jf_take(jf_graph *g, jf_value x, jf_value indices, int axis);
+
+/* For each id below `count`, a size, the sum of the rows of `values` that have it. The same terms
+ * give the same bits in any order. */
+JF_API jf_value jf_segment_sum(jf_graph *g, jf_value values, jf_value ids, const char *count);
 
 /* ---- Arrays from nothing. A size is a text such as "10" or "N". ---- */
 

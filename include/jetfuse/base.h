@@ -59,7 +59,8 @@ typedef enum jf_dtype {
     JF_DTYPE_DEFAULT = 0, /* in options: f32, or what the enclosing object uses */
     JF_F32,
     JF_F64,
-    JF_F16 /* for buffers and host arrays; programs compute in f32 or f64 */
+    JF_F16, /* for buffers and host arrays; programs compute in f32 or f64 */
+    JF_I64  /* of a graph's integers, in a program of either type */
 } jf_dtype;
 
 /* How f32 programs may compute. f64 programs are always exact. */

@@ -41,8 +41,8 @@ JF_API void *jf_buffer_memory(const jf_buffer *buffer);
 struct DLManagedTensor;          /* in a capsule named "dltensor" */
 struct DLManagedTensorVersioned; /* "dltensor_versioned", of DLPack 1.x */
 
-/* A buffer over a dense row-major tensor of f16, f32 or f64 in the device's memory. On success the
- * buffer owns the tensor, and calls its deleter when destroyed. */
+/* A buffer over a dense row-major tensor of f16, f32, f64 or int64 in the device's memory. On
+ * success the buffer owns the tensor, and calls its deleter when destroyed. */
 JF_API jf_status jf_buffer_from_dlpack(jf_buffer **buffer, jf_device *device,
                                        struct DLManagedTensor *tensor);
 JF_API jf_status jf_buffer_from_dlpack_versioned(jf_buffer **buffer, jf_device *device,

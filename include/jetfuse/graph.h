@@ -92,7 +92,8 @@ JF_API jf_value jf_greater_equal(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_equal(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_not_equal(jf_graph *g, jf_value a, jf_value b);
 
-/* a & b, a | b and ~x. Any number but 0 is true, and they give 0 or 1. */
+/* a & b, a | b and ~x. Of integers, bit by bit. Otherwise any number but 0 is true, and they give
+ * 0 or 1. */
 JF_API jf_value jf_bitwise_and(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_bitwise_or(jf_graph *g, jf_value a, jf_value b);
 JF_API jf_value jf_invert(jf_graph *g, jf_value x);
@@ -100,7 +101,6 @@ JF_API jf_value jf_invert(jf_graph *g, jf_value x);
 /* `a` where the condition is not 0, else `b`. The other branch adds nothing to a derivative. */
 JF_API jf_value jf_where(jf_graph *g, jf_value condition, jf_value a, jf_value b);
 
-JF_API jf_value jf_float(jf_graph *g, jf_value x); /* an integer, such as a size, as a real */
 JF_API jf_value jf_scale(jf_graph *g, double factor, jf_value x);
 JF_API jf_value jf_square(jf_graph *g, jf_value x);
 JF_API jf_value jf_neg(jf_graph *g, jf_value x);

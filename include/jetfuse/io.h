@@ -22,7 +22,7 @@ typedef struct jf_array {
     int64_t shape[JF_MAX_RANK];
     double *data;    /* row-major */
     bool is_complex; /* each element is two numbers: real, imaginary */
-    jf_dtype dtype;  /* in files: JF_F32, or JF_F64, which is the default */
+    jf_dtype dtype;  /* in files: JF_F32, JF_F64, which is the default, or JF_I64 */
 } jf_array;
 
 /* A new array of zeros. */
@@ -31,6 +31,11 @@ JF_API jf_status jf_array_copy(jf_array *copy, const jf_array *array);
 
 /* Frees an array that the library made, and sets it to all zeros. */
 JF_API void jf_array_free(jf_array *array);
+
+/* An array of JF_I64 comes from an integer output, or from a file whose integers go beyond 2^53.
+ * Its `data` holds the nearest doubles, and behind them as many int64_t. This gives an element
+ * exactly, unless its double has been changed since. */
+JF_API int64_t jf_array_integer(const jf_array *array, size_t index);
 
 /* The numbers in `data`: the product of the shape, doubled if the array is complex. */
 JF_API size_t jf_array_count(const jf_array *array);

@@ -30,6 +30,30 @@ JF_API jf_value jf_fourier(jf_graph *g, const char *name, jf_value x, int64_t co
  * function of these is periodic in x. */
 JF_API jf_value jf_periodic(jf_graph *g, jf_value x, double period, int harmonics);
 
+/* ---- Tables ----
+ * They are differentiable by the point and by the table. Outside it they hold its edge's values.
+ * A table may have 2^24 entries, or more if its sizes are numbers and not names. */
+
+/* numpy.interp. `xp` rises, and it and `fp` are vectors or single columns. `left` and `right`, the
+ * values outside, may be all zeros for those of the ends. */
+JF_API jf_value jf_interp(jf_graph *g, jf_value x, jf_value xp, jf_value fp, jf_value left,
+                          jf_value right);
+
+/* Samples a grid at `points` [N, D], for D up to 3. The grid has D axes and perhaps one more for C
+ * channels, and the result is [N, 1] or [N, C]. Its first and last nodes lie at `low` and `high`.
+ * `order` is 1 for linear, or 3 for a cubic with continuous slopes that is exact for quadratics. */
+JF_API jf_value jf_grid_sample(jf_graph *g, jf_value grid, jf_value points, jf_value low,
+                               jf_value high, int order);
+
+/* A multiresolution hash grid over the unit cube, of up to 4 dimensions: `levels` * `features`
+ * columns with two continuous derivatives. Its levels have from `coarsest` to `finest` cells a side
+ * and at most `size` nodes, a power of two. Like a network, it declares a parameter: NAME_table. */
+JF_API jf_value jf_hash_grid(jf_graph *g, const char *name, jf_value points, int levels,
+                             int features, int64_t size, double coarsest, double finest);
+
+/* The hash of a cell's three whole coordinates, as a real below 2^24. */
+JF_API jf_value jf_spatial_hash(jf_graph *g, jf_value x, jf_value y, jf_value z);
+
 /* ---- Points ----
  * Training renews a draw on the device every `every` steps; 0 keeps the first. Outside training it
  * is that first draw. The numbers depend on the program's seed and the draw's name alone. */

@@ -14,7 +14,7 @@ MAX_RANK = 8
 OPEN = -(2**63)
 
 # Enums, as the words for their values.
-DTYPES = ("", "f32", "f64", "f16")
+DTYPES = ("", "f32", "f64", "f16", "i64")
 PRECISIONS = ("", "exact", "tf32", "f16")
 ROLES = ("inputs", "params", "draws", "outputs", "terms", "sizes", "metrics")
 ITEM_KINDS = ("none", "number", "value", "list", "text", "size")
@@ -173,6 +173,9 @@ QUICK: Signatures = {
     "jf_const_array": (Value, pointer, c_int, pointer, pointer),
     "jf_input": (Value, pointer, text, text),
     "jf_input_or": (Value, pointer, text, text, Value),
+    "jf_input_int": (Value, pointer, text, text, Value),
+    "jf_const_int": (Value, pointer, c_int64),
+    "jf_is_int": (c_bool, pointer, Value),
     "jf_param": (Value, pointer, text, text, Value),
     "jf_draw": (Value, pointer, text, text, Value, c_int64),
     "jf_batch": (Value, pointer, text, Value, text, c_int64),

@@ -27,7 +27,7 @@ def dtype_word(dtype: Any) -> str:
     """ "f32" for "f32", numpy.float32, "float32" and torch.float32."""
     spelling = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")
     for word, numpy_type in NUMPY_TYPES.items():
-        if spelling in (word, numpy_type.name):
+        if spelling in (word, numpy_type.name) and numpy_type.kind == "f":
             return word
     raise ArgumentError(f"the dtype is f32 or f64, not {spelling}")
 

@@ -78,7 +78,7 @@ class Torch(Framework):
         return self.to_dlpack(array.resolve_neg() if array.is_neg() else array)
 
     def conform(self, array: Any, shape: tuple[int, ...], dtype: str) -> Any:
-        if array.is_complex():
+        if array.is_complex() or (dtype == "i64" and array.is_floating_point()):
             return array
         return array.detach().to(self.types[dtype]).reshape(shape).contiguous()
 

@@ -60,8 +60,14 @@ class Graph(Builder):
 
     # ---- Leaves ----
 
-    def input(self, name: str, shape: Shape = (), default: Operand | None = None) -> Value:
-        """An array from the caller. A new value never causes a compile."""
+    def input(
+        self, name: str, shape: Shape = (), default: Operand | None = None, *, integer: bool = False
+    ) -> Value:
+        """An array from the caller, of reals or of 64-bit integers. A new value never causes a
+        compile."""
+        if integer:
+            given = _c.Value() if default is None else self._own(default)
+            return self._value(_c.quick.jf_input_int, encode(name), _shape_text(shape), given)
         if default is None:
             return self._value(_c.quick.jf_input, encode(name), _shape_text(shape))
         fallback = self._own(default)

@@ -61,6 +61,12 @@ def arctan2(y: Argument, x: Argument) -> Value:
 def arctanh(x: Argument) -> Value:
     """The function of this name, of each element."""
 
+def argmax(x: Argument, axis: Argument = None, keepdims: bool = False) -> Value:
+    """The index of the first greatest element along an axis."""
+
+def argmin(x: Argument, axis: Argument = None, keepdims: bool = False) -> Value:
+    """The index of the first least element along an axis."""
+
 def balanced(every: Argument = 100) -> Value:
     """A term's weight that evens out the norms of the terms' gradients."""
 
@@ -105,6 +111,12 @@ def cosh(x: Argument) -> Value:
 
 def cross(a: Argument, b: Argument) -> Value:
     """The cross product of each pair of vectors."""
+
+def cumprod(x: Argument, axis: Argument = None) -> Value:
+    """The running product along an axis."""
+
+def cumsum(x: Argument, axis: Argument = None) -> Value:
+    """The running sum along an axis."""
 
 def curl(w: Argument, p: Argument) -> Value:
     """The curl of a field: [N, 3], or [N, 1] in a plane."""
@@ -188,14 +200,47 @@ def greater_equal(a: Argument, b: Argument) -> Value:
 def grid(shape: Argument, count: Argument) -> Value:
     """The points in the shape of a regular grid, with that many along its longest side."""
 
+def grid_sample(
+    grid: Argument,
+    p: Argument,
+    low: Argument = 0,
+    high: Argument = 1,
+    order: Argument = 1,
+) -> Value:
+    """A regular grid from low to high at the points p, linearly or, with order 3, by cubics."""
+
 def halton(low: Argument, high: Argument) -> Value:
     """A box filled with low-discrepancy rows."""
+
+def hash_grid(
+    width: Argument,
+    levels: Argument = 8,
+    features: Argument = 2,
+    size: Argument = 65536,
+    coarsest: Argument = 8,
+    finest: Argument = 256,
+    *,
+    name: str | None = None,
+) -> BuiltinNetwork:
+    """Trained features on grids of many resolutions over the unit cube."""
 
 def hessian(u: Argument, p: Argument) -> Value:
     """The second derivatives of u by the columns of p: [N, D, D]."""
 
 def inside(shape: Argument, where: Argument = None) -> Value:
     """For a draw: points that are even by volume, where a test of the point holds."""
+
+def int(x: Argument) -> Value:
+    """A real as a 64-bit integer, rounded towards 0."""
+
+def interp(
+    x: Argument,
+    xp: Argument,
+    fp: Argument,
+    left: Argument = None,
+    right: Argument = None,
+) -> Value:
+    """The piecewise linear function through the points (xp, fp)."""
 
 def interval(low: Argument, high: Argument) -> Value:
     """A range of time or of a parameter, for shape * interval(...)."""
@@ -342,8 +387,14 @@ def pow(a: Argument, b: Argument) -> Value:
 def previous(value: Argument, first: Argument) -> Value:
     """The value as it was in the window before; in the first window, `first`."""
 
+def prod(x: Argument, axis: Argument = None, keepdims: bool = False) -> Value:
+    """The product along axes."""
+
 def range(start: Argument, stop: Argument = None, step: Argument = 1) -> list[Any]:
     """The list of whole numbers from start, or from 0, up to but not including stop."""
+
+def recurrence(a: Argument, b: Argument, axis: Argument = 0) -> Value:
+    """The y with y[0] = b[0] and y[i] = a[i] * y[i - 1] + b[i] along an axis."""
 
 def relu(x: Argument) -> Value:
     """The function of this name, of each element."""
@@ -356,6 +407,9 @@ def reshape(x: Argument, shape: Argument) -> Value:
 
 def round(x: Argument, decimals: Argument = 0) -> Value:
     """The nearest number with so many decimals; a half goes to the even one."""
+
+def segment_sum(values: Argument, ids: Argument, n: Argument) -> Value:
+    """For each id below n, the sum of the rows that have it."""
 
 def sgd(
     *,
@@ -440,6 +494,9 @@ def softplus(x: Argument) -> Value:
 def solve(a: Argument, b: Argument) -> Value:
     """The x for which a @ x is b, for each small matrix."""
 
+def spatial_hash(x: Argument, y: Argument, z: Argument) -> Value:
+    """The hash of a cell's whole coordinates, below 2^24."""
+
 def sqrt(x: Argument) -> Value:
     """The function of this name, of each element."""
 
@@ -463,6 +520,9 @@ def sub(a: Argument, b: Argument) -> Value:
 
 def sum(x: Argument, axis: Argument = None, keepdims: bool = False) -> Value:
     """The sum along axes."""
+
+def take(x: Argument, indices: Argument, axis: Argument = None) -> Value:
+    """The elements at these indices along an axis."""
 
 def tan(x: Argument) -> Value:
     """The function of this name, of each element."""

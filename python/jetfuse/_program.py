@@ -115,7 +115,7 @@ class Program:
         self._graph, self._sync_interval = graph, sync_interval
         self._sizes, self._all_required = graph.sizes, outputs is not None
         self._variables = {
-            name: Variable(name, graph[name].shape, is_input, self.dtype)
+            name: Variable(name, graph[name].shape, is_input, self._dtype_of(name))
             for names, is_input in ((graph.inputs, True), (graph.params, False))
             for name in names
         }
@@ -128,6 +128,9 @@ class Program:
             if any(map(_lent_unordered, vars(self).get("_variables", {}).values())):
                 self.device._dispose(_c.slow.jf_device_wait, self.device._handle)
             self.device._dispose(self._destroy, self._handle)
+
+    def _dtype_of(self, name: str) -> str:
+        return "i64" if name in self._graph and self._graph[name].is_integer else self.dtype
 
     def _use(self, function: Any, *arguments: object) -> None:
         self.device._use(function, self._handle, *arguments)
@@ -149,6 +152,8 @@ class Program:
         if not np.can_cast(array.dtype, np.longdouble):
             raise ArgumentError(f"{variable.name.decode()} takes real numbers, not {array.dtype}")
         word = "f32" if array.dtype == np.float32 else "f64"
+        if variable.dtype == "i64" and np.can_cast(array.dtype, np.int64):
+            word = "i64"
         dense, shape = np.asarray(array, NUMPY_TYPES[word], "C"), variable.fit(array.shape)
         given = (_c.DTYPES.index(word), dense.ctypes.data, len(shape), _c.lengths(shape))
         check(_c.slow.jf_program_set_shaped(self._handle, variable.name, *given))
@@ -290,7 +295,8 @@ class Program:
         results, lacking = [], []
         for name in dict.fromkeys(names or self.outputs):
             try:
-                allocate = self._home.allocator(self._output_shape(name), self.dtype, self.device)
+                shape = self._output_shape(name)
+                allocate = self._home.allocator(shape, self._dtype_of(name), self.device)
                 results.append(Result(name, name.encode(), allocate))
             except UnboundError as error:
                 lacking.append(error)

@@ -7,7 +7,7 @@ import numbers
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import EllipsisType
-from typing import Any, NoReturn, SupportsIndex, TypeAlias
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, TypeGuard
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -70,6 +70,8 @@ class Builder:
             return self._own(
                 self._call("transpose", (self._call("transpose", (operand,), {}),), {})
             )
+        if _is_long_integer(operand):
+            return self._value(_c.quick.jf_const_int, int(operand))._c
         array = _real_array(operand)
         shape = _c.lengths(array.shape)
         return self._value(_c.quick.jf_const_array, array.ndim, shape, array.ctypes.data)._c
@@ -92,6 +94,8 @@ class Builder:
             return _c.Item(SIZE, text=argument.encode())
         if isinstance(argument, str) or hasattr(argument, "__fspath__"):
             return _c.Item(TEXT, text=encode(argument))
+        if _is_long_integer(argument):
+            return _c.Item(VALUE, value=self._own(argument))
         if isinstance(argument, numbers.Real | np.bool_):
             return _c.Item(NUMBER, number=float(argument))
         if hasattr(argument, "builtin_name"):
@@ -129,6 +133,11 @@ class Builder:
             return self._result(result[0])
         finally:
             _c.quick.jf_free(result)
+
+
+def _is_long_integer(operand: Any) -> TypeGuard[int]:
+    """Whether 64 bits hold it, but a float might not."""
+    return isinstance(operand, numbers.Integral) and 2**53 < abs(int(operand)) < 2**63
 
 
 def _real_array(operand: Any) -> NDArray[np.float64]:
@@ -274,6 +283,11 @@ class Value:
 
     def __repr__(self) -> str:
         return f"<jetfuse.Value [{', '.join(map(str, self.shape))}]>"
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether its elements are 64-bit integers, as indices are."""
+        return bool(_c.quick.jf_is_int(self._graph._handle, self._c))
 
     def depends_on(self, source: Value) -> bool:
         """Whether this is computed from `source`, or is it."""

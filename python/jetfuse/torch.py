@@ -47,12 +47,16 @@ class _Runner:
         self.program = Program(function.graph, self.device, **options)
         self.inputs = [name.encode() for name in function.inputs]
         self.outputs = [name.encode() for name in function.outputs]
+        self.dtypes = {
+            name.encode(): _c.DTYPES.index(self.program._dtype_of(name))
+            for name in (*function.inputs, *function.outputs)
+        }
         self.bound: dict[bytes, tuple[int, Any]] = {}
         self.layout: _Layout | None = None
 
     def _bind(self, name: bytes, address: int, shape: Sequence[int]) -> None:
-        buffer, dtype = ctypes.c_void_p(), _c.DTYPES.index(self.program.dtype)
-        array = (dtype, len(shape), _c.lengths(tuple(shape)), address)
+        buffer = ctypes.c_void_p()
+        array = (self.dtypes[name], len(shape), _c.lengths(tuple(shape)), address)
         check(_c.quick.jf_buffer_wrap(ctypes.byref(buffer), self.device._handle, *array))
         try:
             check(_c.quick.jf_program_bind(self.program._handle, name, buffer))
@@ -102,7 +106,10 @@ class _Layout:
     def __init__(self, runner: _Runner) -> None:
         program, allocator = runner.program, runner.framework.allocator
         self.shapes = [program._output_shape(name) for name in program.outputs]
-        self.allocators = [allocator(shape, program.dtype, runner.device) for shape in self.shapes]
+        self.allocators = [
+            allocator(shape, program._dtype_of(name), runner.device)
+            for name, shape in zip(program.outputs, self.shapes, strict=True)
+        ]
         self.views: list[tuple[tuple[int, ...], list[int], int]] = []  # for as_strided()
         length = 0
         for shape in self.shapes[1:]:
@@ -122,11 +129,13 @@ class _Function:
         self.outputs = [_free_name(graph, f"result{place}") for place in range(len(values))]
         for name, value in zip(self.outputs, values, strict=True):
             graph.name(name, value)
-        self.is_scalar = [value.ndim for value in values] == [0]
+        self.is_scalar = [value.ndim for value in values] == [0] and not values[0].is_integer
+        self.are_integer = [graph[name].is_integer for name in inputs]
         self._runners: dict[tuple[torch.device, torch.dtype], _Runner] = {}
         self._derived: dict[tuple[Flags | None, Flags], tuple[_Function | None, list[int]]] = {}
 
-    def runner(self, like: torch.Tensor) -> _Runner:
+    def runner(self, tensors: Sequence[torch.Tensor]) -> _Runner:
+        like = tensors[self.are_integer.index(False)]
         key = (like.device, like.dtype)
         return self._runners.get(key) or self._runners.setdefault(key, _Runner(self, like))
 
@@ -162,7 +171,7 @@ def _free_name(graph: Graph, name: str) -> str:
 def _apply(function: _Function, tensors: Sequence[torch.Tensor]) -> Any:
     if torch.is_grad_enabled():
         return _Fused.apply(function, *tensors)
-    return function.runner(tensors[0]).run(tensors)
+    return function.runner(tensors).run(tensors)
 
 
 class _Fused(torch.autograd.Function):  # type: ignore[misc]
@@ -175,10 +184,10 @@ class _Fused(torch.autograd.Function):  # type: ignore[misc]
         if function.is_scalar:
             with_gradients, context.places = function.gradients(None, context.needs_input_grad[1:])
             if with_gradients:
-                runner = with_gradients.runner(tensors[0])
+                runner = with_gradients.runner(tensors)
                 loss, context.packed, context.layout = runner.run_packed(tensors)
                 return (loss,)
-        return function.runner(tensors[0]).run(tensors)
+        return function.runner(tensors).run(tensors)
 
     @staticmethod
     def backward(context: Any, *seeds: torch.Tensor | None) -> Any:
@@ -273,8 +282,13 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         like = params[0] if params else next(filter(_is_real_tensor, tensors), None)
         if like is None:
             raise UnboundError("a module without parameters needs a tensor of reals as an input")
-        dtype, device = like.dtype, like.device
+        device = like.device
         for place, tensor in enumerate(tensors):
+            dtype = like.dtype
+            if function.are_integer[place]:
+                dtype = torch.int64
+                if torch.as_tensor(tensor).is_floating_point():
+                    raise ArgumentError(f"{given[place]} takes integers")
             if (
                 not isinstance(tensor, torch.Tensor)
                 or tensor.dtype != dtype

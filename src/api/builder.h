@@ -45,6 +45,24 @@ jf_value builder_refuse(Graph *g, jf_status status, const char *format, ...) JF_
 /* A bit for each axis named, none of them twice; for every axis if `axes` is NULL. */
 unsigned axis_set(Graph *g, const char *what, Shape shape, int count, const int *axes);
 
+/* ---- integers.c ---- */
+
+/* Constants have no integer type, so whole ones count as integers beside those. */
+bool is_whole_constant(const Graph *g, Ref x);
+
+/* If some of the values are integers and the others can be, converts those and returns true. */
+bool agree_on_integers(Graph *g, Ref *values, int count);
+
+/* Lets the operands agree. Returns the result if integers have a form of their own, else NO_REF. */
+Ref integer_pointwise(Graph *g, Op op, Ref *operands);
+
+/* A builder of an operation on integers. It returns NO_VALUE, and no error, for any other values.
+ */
+jf_value integer_binary(Graph *g, const char *what, Op op, jf_value a, jf_value b);
+
+/* reduce(), but integers stay so. */
+Ref exact_reduce(Graph *g, Op op, Ref x, unsigned axes);
+
 /* ---- ranges.c ---- */
 
 /* The matrix that jf_eye() makes. */

@@ -33,11 +33,11 @@ static void check_start(Graph *g, Ref ref) {
 }
 
 static Ref declare(Graph *g, const char *what, const char *name, VariableKind kind, Shape shape,
-                   Ref initial) {
+                   Ref initial, Type type) {
     graph_check_name(g, what, name);
     if (graph_find(g, name) != NO_REF || (g->loss != NO_REF && strcmp(name, "loss") == 0))
         graph_fail(g, JF_ERROR_GRAPH, "the name %s is already taken", name);
-    Ref ref = graph_variable(g, name, kind, shape, initial);
+    Ref ref = typed_variable(g, name, kind, shape, initial, type);
     if (initial != NO_REF)
         check_start(g, ref);
     graph_name(g, name, ref);
@@ -74,14 +74,25 @@ void jf_default_size(jf_graph *g, const char *name, int64_t size) {
 jf_value jf_input(jf_graph *g, const char *name, const char *shape) {
     ENTER_BUILDER(g, NO_VALUE);
     Shape sizes = shape_parse(g, "input", shape, NULL);
-    return builder_leave(g, declare(g, "input", name, VARIABLE_INPUT, sizes, NO_REF));
+    return builder_leave(g, declare(g, "input", name, VARIABLE_INPUT, sizes, NO_REF, TYPE_REAL));
+}
+
+jf_value jf_input_int(jf_graph *g, const char *name, const char *shape, jf_value fallback) {
+    ENTER_BUILDER(g, NO_VALUE);
+    Shape sizes = shape_parse(g, "input", shape, NULL);
+    Ref start = fallback.node ? constant_start(g, "input", fallback) : NO_REF;
+    if (start != NO_REF && type_of(g, start) == TYPE_REAL && !is_whole_constant(g, start))
+        graph_fail(g, JF_ERROR_GRAPH, "input: the default of an integer must be whole");
+    start = start == NO_REF ? NO_REF : as_type(g, start, TYPE_INTEGER);
+    return builder_leave(g, declare(g, "input", name, VARIABLE_INPUT, sizes, start, TYPE_INTEGER));
 }
 
 static jf_value declare_started(Graph *g, const char *what, const char *name, VariableKind kind,
                                 const char *shape, jf_value start) {
     ENTER_BUILDER(g, NO_VALUE);
     Shape sizes = shape_parse(g, what, shape, NULL);
-    return builder_leave(g, declare(g, what, name, kind, sizes, constant_start(g, what, start)));
+    return builder_leave(
+        g, declare(g, what, name, kind, sizes, constant_start(g, what, start), TYPE_REAL));
 }
 
 jf_value jf_input_or(jf_graph *g, const char *name, const char *shape, jf_value fallback) {
@@ -157,7 +168,7 @@ static void check_period(Graph *g, const char *what, int64_t every, int64_t leas
 static jf_value leave_with_draw(Graph *g, const char *what, const char *name, Shape shape,
                                 Ref source, int64_t every) {
     check_period(g, what, every, 0);
-    Ref draw = declare(g, what, name, VARIABLE_DRAW, shape, source);
+    Ref draw = declare(g, what, name, VARIABLE_DRAW, shape, source, type_of(g, source));
     variable_of(g, draw)->every = every;
     return builder_leave(g, draw);
 }

@@ -58,7 +58,7 @@ jf_value jf_reduce(jf_graph *g, jf_reduction reduction, jf_value x, int count, c
     Ref source = builder_operand(g, what, x);
     Shape shape = shape_of(g, source);
     unsigned set = axis_set(g, what, shape, count, axes);
-    Ref result = reduce(g, ops[reduction], source, set);
+    Ref result = exact_reduce(g, ops[reduction], source, set);
     return builder_leave(g, keepdims ? restore_axes(g, result, shape, set) : result);
 }
 
@@ -98,10 +98,14 @@ jf_value jf_concat(jf_graph *g, int count, const jf_value *parts, int axis) {
     ENTER_BUILDER(g, NO_VALUE);
     if (count < 1 || !parts)
         graph_fail(g, JF_ERROR_ARGUMENT, "concat: there is nothing to join");
-    Ref result = builder_operand(g, "concat", parts[0]);
+    Ref *refs = ARENA_NEW(&g->scratch, Ref, count);
+    for (int i = 0; i < count; i++)
+        refs[i] = builder_operand(g, "concat", parts[i]);
+    agree_on_integers(g, refs, count);
+    Ref result = refs[0];
     int along = shape_axis(g, "concat", shape_of(g, result), axis);
     for (int i = 1; i < count; i++)
-        result = concat(g, result, builder_operand(g, "concat", parts[i]), along);
+        result = concat(g, result, refs[i], along);
     return builder_leave(g, result);
 }
 

@@ -15,7 +15,9 @@ static jf_value apply(Graph *g, Op op, jf_value a, jf_value b, jf_value c) {
         refs[i] = builder_operand(g, op_info[op].name, values[i]);
         shape = shape_broadcast_strictly(g, op_info[op].name, shape, shape_of(g, refs[i]));
     }
-    Ref result = pointwise(g, op, refs[0], refs[1], refs[2]);
+    Ref result = integer_pointwise(g, op, refs);
+    if (result == NO_REF)
+        result = pointwise(g, op, refs[0], refs[1], refs[2]);
     if (op_info[op].arity == 1 && op_of(g, refs[0]) == OP_ADD &&
         variable_of(g, operand_of(g, refs[0], 1)))
         graph_label_layer(g, result, operand_of(g, refs[0], 1), op_info[op].name);
@@ -52,11 +54,6 @@ jf_value jf_gelu(jf_graph *g, jf_value x) {
     return jf_mul(g, jf_scale(g, 0.5, x), twice_probability);
 }
 
-jf_value jf_float(jf_graph *g, jf_value x) {
-    ENTER_BUILDER(g, NO_VALUE);
-    return builder_leave(g, as_type(g, builder_operand(g, "float", x), TYPE_REAL));
-}
-
 /* 1 where a remainder lies on the other side of 0 from its divisor. */
 static jf_value is_opposed(Graph *g, jf_value remainder, jf_value divisor) {
     jf_value sides = jf_mul(g, jf_sign(g, divisor), remainder);
@@ -65,11 +62,17 @@ static jf_value is_opposed(Graph *g, jf_value remainder, jf_value divisor) {
 
 /* From fmod, which is exact, as a - b * floor(a / b) is not. */
 jf_value jf_mod(jf_graph *g, jf_value a, jf_value b) {
+    jf_value exact = integer_binary(g, "mod", OP_MODULO, a, b);
+    if (exact.node)
+        return exact;
     jf_value remainder = jf_fmod(g, a, b), opposed = is_opposed(g, remainder, b);
     return jf_where(g, opposed, jf_add(g, remainder, b), remainder);
 }
 
 jf_value jf_floor_divide(jf_graph *g, jf_value a, jf_value b) {
+    jf_value exact = integer_binary(g, "floor_divide", OP_QUOTIENT, a, b);
+    if (exact.node)
+        return exact;
     jf_value remainder = jf_fmod(g, a, b);
     jf_value multiple = jf_where(g, b, jf_sub(g, a, remainder), a);
     jf_value truncated = jf_round(g, jf_div(g, multiple, b));
@@ -83,16 +86,24 @@ static jf_value truth(Graph *g, jf_value x) {
 }
 
 jf_value jf_bitwise_and(jf_graph *g, jf_value a, jf_value b) {
+    jf_value bits = integer_binary(g, "and", OP_BIT_AND, a, b);
+    if (bits.node)
+        return bits;
     a = truth(g, a);
     return jf_where(g, a, truth(g, b), a);
 }
 
 jf_value jf_bitwise_or(jf_graph *g, jf_value a, jf_value b) {
+    jf_value bits = integer_binary(g, "or", OP_BIT_OR, a, b);
+    if (bits.node)
+        return bits;
     a = truth(g, a);
     return jf_where(g, a, a, truth(g, b));
 }
 
-jf_value jf_invert(jf_graph *g, jf_value x) { return jf_equal(g, x, jf_const(g, 0)); }
+jf_value jf_invert(jf_graph *g, jf_value x) {
+    return jf_is_int(g, x) ? jf_sub(g, jf_const(g, -1), x) : jf_equal(g, x, jf_const(g, 0));
+}
 
 /* ---- By name ---- */
 

@@ -70,10 +70,11 @@ static jf_status evaluate(const jf_graph *g, jf_array *array) {
     return status;
 }
 
-/* A constant means what it would in a .jf file. */
-static jf_status read_constant(const Datum *datum, jf_array *array) {
+/* A constant means what it would in a .jf file, where beside an integer it keeps all its digits. */
+static jf_status read_constant(const Datum *datum, bool for_integers, jf_array *array) {
     char *text;
-    int length = asprintf(&text, "c = %s\noutput c", datum->value);
+    int length = asprintf(&text, for_integers ? "c = int(0) + (%s)\noutput c" : "c = %s\noutput c",
+                          datum->value);
     if (length < 0)
         return jf_set_error(JF_ERROR_MEMORY, "out of memory");
     jf_graph *g;
@@ -99,7 +100,9 @@ static jf_status bind_array(const Job *job, const Datum *datum) {
     bool is_constant =
         !value[strspn(value, CONSTANT_CHARACTERS)] && (!*number_end || access(value, F_OK) != 0);
     jf_array array = {0};
-    jf_status status = is_constant ? read_constant(datum, &array) : jf_array_read(&array, value);
+    bool for_integers = jf_is_int(job->graph, jf_find(job->graph, datum->name));
+    jf_status status =
+        is_constant ? read_constant(datum, for_integers, &array) : jf_array_read(&array, value);
     if (status == JF_OK)
         status = jf_program_set_array(job->program, datum->name, &array);
     jf_array_free(&array);

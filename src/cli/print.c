@@ -43,7 +43,10 @@ void print_array(const char *name, const jf_array *array) {
          row = next_shown(row, rows, brief * EDGE_ROWS, "  ...\n")) {
         for (size_t column = 0; column < columns;
              column = next_shown(column, columns, brief * EDGE_COLUMNS, " ..."))
-            print_number(array->data[row * columns + column], array->dtype, width);
+            if (array->dtype == JF_I64)
+                printf(" %*" PRId64, width, jf_array_integer(array, row * columns + column));
+            else
+                print_number(array->data[row * columns + column], array->dtype, width);
         putchar('\n');
     }
     flush_output(); /* while errno has the cause of a failure */

@@ -46,7 +46,7 @@ static const char *skip_preamble(const char *at, bool template_too) {
 static const char *declared_name(const char *at, const char *end) {
     if (isupper((unsigned char)*at) && at[name_length(at)] == '(') /* a macro that defines it */
         return at + name_length(at) + 1;
-    if (starts_with(at, "typedef struct {"))
+    if (starts_with(at, "typedef struct {") || starts_with(at, "typedef union {"))
         at = strstr(at, "\n} ");
     for (const char *name = at; (name = next_name(name, end)); name += name_length(name)) {
         const char *after = name + token_length(name);

@@ -23,7 +23,7 @@ static BackEnd back_end_of(const Target *target) {
 }
 
 void request_start(Request *request, Graph *g, const Function *function) {
-    request->function = apply_patterns(g, function);
+    request->function = apply_patterns_and_lower(g, function, request->mode.dtype);
     request->size_roles = find_size_roles(&g->arena, request->function);
 }
 

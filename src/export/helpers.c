@@ -8,6 +8,9 @@ extern const char embedded_scalar_ops_h[], embedded_vec_h[], embedded_functions_
 
 static const char *const OPERANDS[] = {"", "a", "a, b", "a, b, c"};
 
+/* An exported function has nowhere to report an index, so the gather gives NaN for it. */
+static const char UNCHECKED_INDEX[] = "((void)c, a < 0 ? a + b : a)";
+
 Helpers *helpers_create(const Interface *interface) {
     Arena *arena = interface->arena;
     Helpers *helpers = ARENA_NEW(arena, Helpers, 1);
@@ -83,7 +86,7 @@ static const char *lane_form(Helpers *helpers, Op op, const Type *types) {
             text_line(&body, "const real %c = LANE(%c_lanes, lane);", letter, letter);
     }
     text_line(&body, "%s = %s;", gives_integer ? "x.lanes[lane]" : "LANE(x, lane)",
-              info->expression);
+              op == OP_INDEX ? UNCHECKED_INDEX : info->expression);
     const char *type = gives_integer ? "ivec" : "vec";
     const char *name =
         arena_printf(arena, "lanes_%s%s", takes_integers(op, types) ? "integer_" : "", info->name);

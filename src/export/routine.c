@@ -96,6 +96,10 @@ static void compute_constants(const Routine *routine, Store *store) {
     jf_status status = interpret(&constants, interface->one_row, interface->dtype, memory);
     if (status != JF_OK)
         arena_escape(&g->arena, status);
+    FOR_EACH (ref, constants.nodes)
+        if (op_of(g, *ref) == OP_INDEX &&
+            *(const int64_t *)memory[node_at(g, operand_of(g, *ref, 2)).index])
+            refuse_value(interface, *ref, JF_ERROR_SHAPE, "it is out of range");
 }
 
 /* ---- The order ----

@@ -234,16 +234,42 @@ static void compute_concat(Writer *w, const Step *step) {
 /* A row that the table lacks gives NaN, or 0 in a table of integers. */
 static void compute_take(Writer *w, const Step *step) {
     View own = allocate(w, step), table = operand_view(w, step->ref, 0);
-    View numbers = broadcast_view(operand_view(w, step->ref, 1), own.shape);
-    Indices at = {0};
+    View numbers = operand_view(w, step->ref, 1);
+    Indices at = {0}, in_table = {{"term"}};
     int depth = open_loops(&w->strip, own.shape, ALL_AXES, &at) + 1;
+    for (int axis = 1; axis < table.shape.rank; axis++)
+        in_table.of[axis] = at.of[numbers.shape.rank + axis - 1];
     text_line(&w->strip, "for (int lane = 0; lane < LANES; lane++) {");
     text_line(&w->strip, "const int64_t term = %s;", lane(w, numbers, at, "lane"));
     text_line(&w->strip, "%s = term >= 0 && term < %" PRId64 " ? %s : %s;",
-              lane(w, own, at, "lane"), table.shape.lengths[0],
-              lane(w, table, (Indices){{"term", at.of[1]}}, "lane"), own.is_integer ? "0" : "NAN");
+              lane(w, own, at, "lane"), table.shape.lengths[0], lane(w, table, in_table, "lane"),
+              own.is_integer ? "0" : "NAN");
     close_loops(&w->strip, depth);
     w->operations += 4 * own.shape.count;
+}
+
+static void compute_recurrence(Writer *w, const Step *step) {
+    Node node = node_at(w->g, step->ref);
+    View own = allocate(w, step);
+    copy(w, own, operand_view(w, step->ref, 1));
+    int64_t later = own.shape.lengths[node.axis] - 1;
+    if (later < 1)
+        return;
+    Range first = {node.index ? later : 0, node.index ? -1 : 1, later};
+    Range next = {first.first + first.step, first.step, later};
+    View before = part_of(own, node.axis, first), now = part_of(own, node.axis, next);
+    View factors = part_of(operand_view(w, step->ref, 0), node.axis, next);
+    const Type types[3] = {node.type, node.type};
+    Indices at = {0};
+    int depth = open_loops(&w->strip, now.shape, ALL_AXES, &at);
+    const char *kept =
+        helpers_apply(w->helpers, OP_MUL, types,
+                      (const char *[]){element(w, factors, at), element(w, before, at)});
+    text_line(
+        &w->strip, "%s = %s;", element(w, now, at),
+        helpers_apply(w->helpers, OP_ADD, types, (const char *[]){element(w, now, at), kept}));
+    close_loops(&w->strip, depth);
+    w->operations += 2 * own.shape.count;
 }
 
 static void compute_reduction(Writer *w, const Step *step) {
@@ -321,11 +347,20 @@ static void compute_matmul(Writer *w, const Step *step) {
 }
 
 static void compute(Writer *w, const Step *step) {
-    static void (*const by_op[OP_COUNT])(Writer *, const Step *) = {
-        [OP_VARIABLE] = load_argument, [OP_BROADCAST] = make_view,   [OP_RESHAPE] = make_view,
-        [OP_TRANSPOSE] = make_view,    [OP_SLICE] = make_view,       [OP_PAD] = compute_pad,
-        [OP_CONCAT] = compute_concat,  [OP_TAKE] = compute_take,     [OP_MATMUL] = compute_matmul,
-        [OP_SUM] = compute_reduction,  [OP_MIN] = compute_reduction, [OP_MAX] = compute_reduction};
+    static void (*const by_op[OP_COUNT])(Writer *,
+                                         const Step *) = {[OP_VARIABLE] = load_argument,
+                                                          [OP_BROADCAST] = make_view,
+                                                          [OP_RESHAPE] = make_view,
+                                                          [OP_TRANSPOSE] = make_view,
+                                                          [OP_SLICE] = make_view,
+                                                          [OP_PAD] = compute_pad,
+                                                          [OP_CONCAT] = compute_concat,
+                                                          [OP_TAKE] = compute_take,
+                                                          [OP_MATMUL] = compute_matmul,
+                                                          [OP_SUM] = compute_reduction,
+                                                          [OP_MIN] = compute_reduction,
+                                                          [OP_MAX] = compute_reduction,
+                                                          [OP_RECURRENCE] = compute_recurrence};
     Op op = op_of(w->g, step->ref);
     if (!by_op[op])
         refuse_value(w->interface, step->ref, JF_ERROR_GRAPH,

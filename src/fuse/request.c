@@ -17,6 +17,17 @@ Extent count_from_axis(const Source *source, Ref ref, int first) {
     return count;
 }
 
+bool needs_scalar_map(const Graph *g, Ref ref) {
+    Node node = node_at(g, ref);
+    Op first = op_of(g, node.operands[0]);
+    if (op_info[node.op].arity == 0 ||
+        (node.op == OP_TO_REAL && (first == OP_IOTA || first == OP_SIZE)))
+        return false;
+    return op_is_scatter(node.op) || node.op == OP_RECURRENCE || node.type == TYPE_INTEGER ||
+           type_of(g, node.operands[0]) == TYPE_INTEGER ||
+           type_of(g, node.operands[1]) == TYPE_INTEGER;
+}
+
 Stepping stepping_of(const Source *source, Ref ref) {
     Node node = node_at(source->g, ref);
     Slice slice = source->g->slices.items[node.index];

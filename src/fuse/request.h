@@ -42,6 +42,9 @@ static inline int64_t most_elements(const Source *source, Ref ref) {
     return count_from_axis(source, ref, 0).bound;
 }
 
+/* Whether a node is computed one element at a time. See partition/scalars.h. */
+bool needs_scalar_map(const Graph *g, Ref ref);
+
 /* The elements that an OP_SLICE reads, or that an OP_PAD fills. */
 typedef struct {
     Extent first;

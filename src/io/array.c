@@ -3,6 +3,7 @@
 #include "io/fail.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,8 +49,10 @@ jf_status array_check(const jf_array *array) {
     TRY(shape_elements(array->rank, array->shape, &elements));
     if (!array->data && elements)
         return FAIL(JF_ERROR_ARGUMENT, "the array's data is NULL");
-    if (array->dtype != JF_DTYPE_DEFAULT && array->dtype != JF_F32 && array->dtype != JF_F64)
-        return FAIL(JF_ERROR_ARGUMENT, "an array's dtype is JF_F32 or JF_F64");
+    if (array->dtype != JF_DTYPE_DEFAULT && array->dtype != JF_F32 && array->dtype != JF_F64 &&
+        (array->dtype != JF_I64 || array->is_complex))
+        return FAIL(JF_ERROR_ARGUMENT,
+                    "an array's dtype is JF_F32 or JF_F64, or a real one's JF_I64");
     return JF_OK;
 }
 
@@ -72,6 +75,33 @@ jf_status jf_array_create(jf_array *array, int rank, const int64_t *shape, bool 
     return JF_OK;
 }
 
+jf_status array_add_integers(jf_array *array) {
+    double *larger = realloc(array->data, (2 * jf_array_count(array) + 1) * sizeof(double));
+    if (!larger) {
+        jf_array_free(array);
+        return FAIL_MEMORY();
+    }
+    array->data = larger;
+    array->dtype = JF_I64;
+    return JF_OK;
+}
+
+int64_t jf_array_integer(const jf_array *array, size_t index) {
+    if (index >= jf_array_count(array))
+        return 0;
+    double number = array->data[index];
+    if (array->dtype == JF_I64 && (double)array_integers(array)[index] == number)
+        return array_integers(array)[index];
+    return fabs(number) < 0x1p63 ? (int64_t)number : 0;
+}
+
+bool array_holds_integers(const jf_array *array) {
+    bool holds = array->dtype == JF_I64;
+    for (size_t i = 0, count = jf_array_count(array); holds && i < count; i++)
+        holds = (double)array_integers(array)[i] == array->data[i];
+    return holds;
+}
+
 jf_status jf_array_copy(jf_array *copy, const jf_array *array) {
     REQUIRE(copy);
     REQUIRE(array);
@@ -79,9 +109,13 @@ jf_status jf_array_copy(jf_array *copy, const jf_array *array) {
     *copy = (jf_array){0};
     TRY(array_check(&source));
     TRY(jf_array_create(copy, source.rank, source.shape, source.is_complex));
-    if (source.data)
-        memcpy(copy->data, source.data, jf_array_count(&source) * sizeof(double));
     copy->dtype = source.dtype == JF_F32 ? JF_F32 : JF_F64;
+    bool has_integers = source.dtype == JF_I64;
+    if (has_integers)
+        TRY(array_add_integers(copy));
+    if (source.data)
+        memcpy(copy->data, source.data,
+               (1 + has_integers) * jf_array_count(&source) * sizeof(double));
     return JF_OK;
 }
 

@@ -42,4 +42,14 @@ Entry *arrays_find(const jf_arrays *arrays, const char *name);
 jf_status entry_status(const Entry *entry);
 Phrase arrays_names(const jf_arrays *arrays);
 
+/* Makes room for exact integers in an array that the library made, or frees it and fails. */
+jf_status array_add_integers(jf_array *array);
+
+static inline int64_t *array_integers(const jf_array *array) {
+    return (int64_t *)(array->data + jf_array_count(array));
+}
+
+/* Whether it is of JF_I64, and its doubles have not been changed. */
+bool array_holds_integers(const jf_array *array);
+
 #endif

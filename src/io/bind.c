@@ -2,6 +2,8 @@
 #include "io/fail.h"
 #include "io/formats.h"
 
+#include <jetfuse/arrays.h>
+
 #include <string.h>
 
 /* A negative length is a named size. */
@@ -98,6 +100,9 @@ jf_status jf_program_set_array(jf_program *program, const char *name, const jf_a
     int64_t fitted[JF_MAX_RANK];
     if (!fit(given, array->is_complex, declared, fitted))
         return fail_fit(name, given, array->is_complex, declared);
+    if (jf_is_int(g, value) && array_holds_integers(array))
+        return jf_program_set_shaped(program, name, JF_I64, array_integers(array), declared.rank,
+                                     fitted);
     return jf_program_set_shaped(program, name, JF_F64, array->data, declared.rank, fitted);
 }
 
@@ -108,7 +113,12 @@ jf_status jf_program_get_array(jf_program *program, const char *name, jf_array *
     TRY(jf_program_buffer(program, name, &buffer));
     TRY(jf_array_create(array, jf_buffer_rank(buffer), jf_buffer_shape(buffer), false));
     array->dtype = jf_buffer_dtype(buffer) == JF_F64 ? JF_F64 : JF_F32;
-    jf_status status = jf_buffer_read(buffer, JF_F64, array->data, jf_array_count(array));
+    size_t count = jf_array_count(array);
+    jf_status status = jf_buffer_read(buffer, JF_F64, array->data, count);
+    if (status == JF_OK && jf_buffer_dtype(buffer) == JF_I64)
+        status = array_add_integers(array);
+    if (status == JF_OK && array->dtype == JF_I64)
+        status = jf_buffer_read(buffer, JF_I64, array_integers(array), count);
     if (status != JF_OK)
         jf_array_free(array);
     return status;

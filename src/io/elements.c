@@ -1,5 +1,8 @@
 #include "io/elements.h"
 
+#include "io/array.h"
+#include "io/fail.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -37,11 +40,16 @@ static double half_value(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static double decode_number(const unsigned char *bytes, Storage storage) {
+static Number in_host_order(const unsigned char *bytes, Storage storage) {
     Number n = {{0}};
+    for (size_t i = 0; i < storage.size; i++)
+        n.bytes[i] = bytes[storage.swapped ? storage.size - 1 - i : i];
+    return n;
+}
+
+static double decode_number(const unsigned char *bytes, Storage storage) {
+    Number n = in_host_order(bytes, storage);
     size_t size = storage.size;
-    for (size_t i = 0; i < size; i++)
-        n.bytes[i] = bytes[storage.swapped ? size - 1 - i : i];
     switch (storage.kind) {
     case NUMBER_SIGNED:
         return (double)(size == 1 ? n.i8 : size == 2 ? n.i16 : size == 4 ? n.i32 : n.i64);
@@ -95,11 +103,28 @@ void elements_decode(jf_array *array, const void *bytes, Storage storage) {
     array->dtype = storage.kind == NUMBER_FLOAT && storage.size <= 4 ? JF_F32 : JF_F64;
 }
 
+jf_status elements_keep_digits(jf_array *array, const void *bytes, Storage storage) {
+    size_t count = jf_array_count(array);
+    bool needed = false;
+    for (size_t i = 0; storage.kind != NUMBER_FLOAT && !array->is_complex && i < count; i++)
+        needed |= fabs(array->data[i]) >= 0x1p53;
+    if (!needed)
+        return JF_OK;
+    TRY(array_add_integers(array));
+    Walk walk = walk_start(array, storage);
+    for (size_t i = 0; i < count; i++, walk_next(&walk))
+        array_integers(array)[i] =
+            in_host_order((const unsigned char *)bytes + walk.offset, storage).i64;
+    return JF_OK;
+}
+
 void elements_encode(void *bytes, const jf_array *array, Storage storage) {
     Walk walk = walk_start(array, storage);
     for (size_t i = 0, count = jf_array_count(array); i < count; i++, walk_next(&walk)) {
         float narrow = (float)array->data[i];
-        if (storage.size == sizeof narrow)
+        if (storage.kind == NUMBER_SIGNED)
+            memcpy((char *)bytes + walk.offset, &array_integers(array)[i], sizeof(int64_t));
+        else if (storage.size == sizeof narrow)
             memcpy((char *)bytes + walk.offset, &narrow, sizeof narrow);
         else
             memcpy((char *)bytes + walk.offset, &array->data[i], sizeof(double));

@@ -24,7 +24,10 @@ Storage storage_of(const jf_array *array);
 /* Fills an array that has its shape, and sets its dtype to the type that loses least. */
 void elements_decode(jf_array *array, const void *bytes, Storage storage);
 
-/* `storage` is storage_of(array), in any order. */
+/* After that, keeps all the digits of 64-bit integers if some need it. On failure, frees it. */
+jf_status elements_keep_digits(jf_array *array, const void *bytes, Storage storage);
+
+/* `storage` is storage_of(array) or, if it holds integers, 64-bit ones; in any order. */
 void elements_encode(void *bytes, const jf_array *array, Storage storage);
 
 #endif

@@ -166,17 +166,21 @@ jf_status npy_decode(jf_array *array, const char *bytes, size_t size) {
                     phrase_of_shape(header.rank, header.shape).chars, needed, held);
     TRY(jf_array_create(array, header.rank, header.shape, header.is_complex));
     elements_decode(array, text.end, header.storage);
-    return JF_OK;
+    return elements_keep_digits(array, text.end, header.storage);
 }
 
 jf_status npy_encode(Bytes *bytes, const jf_array *array) {
     enum { START = MAGIC_SIZE + 4 };
-    Storage storage = storage_of(array);
+    bool integers = array_holds_integers(array);
+    Storage storage = integers ? (Storage){NUMBER_SIGNED, sizeof(int64_t)} : storage_of(array);
     Phrase shape = phrase_of_shape(array->rank, array->shape);
     char text[2 * sizeof shape];
     size_t length = (size_t)snprintf(
         text, sizeof text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%.*s%s), }",
-        HOST_IS_BIG_ENDIAN ? '>' : '<', array->is_complex ? 'c' : 'f',
+        HOST_IS_BIG_ENDIAN ? '>' : '<',
+        array->is_complex ? 'c'
+        : integers        ? 'i'
+                          : 'f',
         storage.size * (array->is_complex ? 2 : 1), (int)strlen(shape.chars) - 2, shape.chars + 1,
         array->rank == 1 ? "," : "");
     size_t end = (START + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT;

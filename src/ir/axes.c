@@ -65,6 +65,14 @@ static AxisFate fate_of(Node node, int operand, Shape from, int axis, Shape shap
         return has_axis(reduced, axis) ? fate(AXIS_REDUCED, axis, NO_AXIS)
                                        : fate(AXIS_KEPT, axis, axis - __builtin_popcount(before));
     }
+    if (node.op == OP_TAKE && operand == 1)
+        return fate(AXIS_KEPT, axis, axis);
+    if (op_is_indexed(node.op)) { /* the axes behind those that are numbered stay */
+        int to = axis + shape.rank - from.rank;
+        bool numbered = node.op == OP_TAKE ? axis == 0 : operand == 1 || to < 1;
+        return numbered ? fate(AXIS_INDEXED, axis, node.op == OP_TAKE ? NO_AXIS : 0)
+                        : fate(AXIS_KEPT, axis, to);
+    }
     switch (node.op) {
     case OP_TRANSPOSE: {
         int to = 0;
@@ -75,9 +83,8 @@ static AxisFate fate_of(Node node, int operand, Shape from, int axis, Shape shap
     case OP_SLICE:
     case OP_PAD:
     case OP_CONCAT:
+    case OP_RECURRENCE:
         return fate(axis == node.axis ? AXIS_INDEXED : AXIS_KEPT, axis, axis);
-    case OP_TAKE: /* the matrix gives the columns, and the row numbers the rows */
-        return fate(axis != operand ? AXIS_KEPT : axis ? AXIS_BROADCAST : AXIS_INDEXED, axis, axis);
     case OP_MATMUL:
         return axis == from.rank - 1 - operand ? fate(AXIS_CONTRACTED, axis, NO_AXIS)
                                                : fate(AXIS_KEPT, axis, axis);

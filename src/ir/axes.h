@@ -12,7 +12,8 @@ typedef enum {
     AXIS_BROADCAST,  /* it has length 1, and is repeated along `to` */
     AXIS_REDUCED,    /* by a sum, a mean, a minimum or a maximum */
     AXIS_CONTRACTED, /* the K of a matmul */
-    AXIS_INDEXED,    /* slice, pad, concat and take: `to` reads other positions of it */
+    AXIS_INDEXED,    /* by a slice, a concat, a take and their like: `to`, if any, reads other
+                        positions */
     AXIS_REGROUPED,  /* a reshape splits it, merges it with neighbours, or drops a length of 1 */
     AXIS_UNREAD      /* the operand is only a record, as of what a derivative was asked of */
 } AxisUse;

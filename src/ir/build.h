@@ -12,6 +12,8 @@ Ref graph_node(Graph *g, Node node, Shape shape);
 /* Declares a variable, or returns the one of that name that there is. It is an integer if its
  * `initial` is, and else a real. */
 Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial);
+Ref typed_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial,
+                   Type type);
 
 Ref constant(Graph *g, double number);
 Ref integer_constant(Graph *g, int64_t integer); /* of at most 2^53 */
@@ -82,7 +84,34 @@ Ref concat(Graph *g, Ref a, Ref b, int axis);
 
 /* The part of `x` that lies along `axis` as operand `i` does in the concatenation `joined`. */
 Ref concat_part(Graph *g, Ref joined, int i, Ref x, int axis);
-Ref take_rows(Graph *g, Ref matrix, Ref row_numbers);
+
+/* ---- indexing.c ---- */
+
+enum { EXACT_IN_F32 = 1 << 24 }; /* whole numbers up to this */
+
+/* NumPy's table[rows], for rows that are in range. `most_rows`, unless it is 0, limits the table's,
+ * to EXACT_IN_F32 at most, so that kernels may number them with reals. */
+Ref take(Graph *g, Ref table, Ref rows, int64_t most_rows);
+Ref take_rows(Graph *g, Ref matrix, Ref row_numbers); /* a column of them, as for a draw */
+
+/* The adjoint of take(): adds each of the terms to its row of `count`. */
+Ref scatter(Graph *g, Ref terms, Ref rows, Dim count, int64_t most_rows);
+
+/* A digit is at most twice this, so 2^32 of them have a sum that an integer holds. */
+enum { FIXED_POINT_BASE = 1 << 30 };
+
+/* a + b, as one scatter if they are two that differ only in their columns of row numbers. */
+Ref add_scatters(Graph *g, Ref a, Ref b);
+
+/* y[0] = terms[0] and y[i] = factors[i] * y[i - 1] + terms[i] along an axis, or from its end. */
+Ref recurrence(Graph *g, Ref factors, Ref terms, int axis, bool backwards);
+
+/* For each element, the one before it in that order; 0 for the first. */
+Ref shifted(Graph *g, Ref x, int axis, bool backwards);
+
+/* An integer's digits, from the highest, as reals that f32 holds. Only the first has a sign. */
+enum { INTEGER_LIMBS = 3, INTEGER_LIMB_BITS = 22 };
+Ref integer_limb(Graph *g, Ref x, int limb);
 
 /* ---- contract.c ---- */
 

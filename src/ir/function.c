@@ -5,7 +5,8 @@
 int output_variable(Graph *g, const char *name, Ref value) {
     /* The mark keeps it apart from an input or a parameter that is returned under its own name. */
     const char *marked = arena_printf(&g->scratch, ">%s", name);
-    Ref node = graph_variable(g, marked, VARIABLE_OUTPUT, shape_of(g, value), NO_REF);
+    Ref node =
+        typed_variable(g, marked, VARIABLE_OUTPUT, shape_of(g, value), NO_REF, type_of(g, value));
     return (int)node_at(g, node).index;
 }
 

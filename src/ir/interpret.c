@@ -157,11 +157,46 @@ static void run_matmul(const Interpreter *in, Ref ref, const Scalar *a, Scalar *
     }
 }
 
-static void run_take(const Interpreter *in, Ref ref, const Scalar *matrix, Scalar *out) {
-    const Scalar *rows = value_of(in, operand_of(in->g, ref, 1))->numbers;
-    int64_t columns = in->lengths[shape_of(in->g, ref).dims[1]];
-    for (int64_t i = 0, count = count_of(in, ref); i < count; i++)
-        out[i] = matrix[rows[i / columns].integer * columns + i % columns];
+static Scalar evaluate_as(Type type, Op op, Scalar a, Scalar b) {
+    return op_evaluate(op, (Type[3]){type, type}, a, b, b);
+}
+
+/* A take, or a scatter. */
+static void run_indexed(const Interpreter *in, Ref ref, const Scalar *x, Scalar *out) {
+    Node node = node_at(in->g, ref);
+    const Scalar *rows = value_of(in, node.operands[1])->numbers;
+    int64_t count = count_of(in, node.op == OP_TAKE ? ref : node.operands[0]);
+    int64_t columns = count ? count / count_of(in, node.operands[1]) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at = rows[i / columns].integer * columns + i % columns;
+        if (node.op == OP_TAKE)
+            out[i] = x[at];
+        else
+            out[at] = evaluate_as(node.type, OP_ADD, out[at], x[i]);
+    }
+}
+
+static void run_recurrence(const Interpreter *in, Ref ref, const Scalar *factors, Scalar *out) {
+    Node node = node_at(in->g, ref);
+    const Scalar *terms = value_of(in, node.operands[1])->numbers;
+    Walk walk = walk_over(shape_of(in->g, ref), in->lengths);
+    follow(&walk, 0, shape_of(in->g, ref), in->lengths);
+    int64_t back = walk.strides[0][node.axis] * (node.index ? 1 : -1);
+    for (int64_t k = 0, count = count_of(in, ref); k < count; k++, advance(&walk)) {
+        int64_t i = node.index ? count - 1 - k : k;
+        out[i] = terms[i];
+        if (walk.index[node.axis])
+            out[i] = evaluate_as(node.type, OP_ADD, out[i],
+                                 evaluate_as(node.type, OP_MUL, factors[i], out[i + back]));
+    }
+}
+
+static void note_strays(const Interpreter *in, Node node) {
+    const Scalar *indices = value_of(in, node.operands[0])->numbers;
+    int64_t length = value_of(in, node.operands[1])->numbers->integer;
+    for (int64_t i = count_of(in, node.operands[0]) - 1; i >= 0; i--)
+        if (indices[i].integer < -length || indices[i].integer >= length)
+            *(int64_t *)in->variables[node_at(in->g, node.operands[2]).index] = indices[i].integer;
 }
 
 /* Integers are copied as f64 is: eight bytes, unchanged. */
@@ -193,6 +228,8 @@ static void run_node(const Interpreter *in, Ref ref, Scalar *out, size_t count) 
     }
     Ref source = node.operands[0];
     Scalar *x = value_of(in, source)->numbers;
+    if (node.op == OP_INDEX)
+        note_strays(in, node);
     if (op_is_pointwise(node.op) || node.op == OP_BROADCAST)
         run_pointwise(in, ref, out);
     else if (op_is_reduction(node.op))
@@ -207,8 +244,10 @@ static void run_node(const Interpreter *in, Ref ref, Scalar *out, size_t count) 
         copy_range(in, source, x, ref, out, node.axis, node_range(in->g, ref, in->lengths), true);
     else if (node.op == OP_CONCAT)
         run_concat(in, ref, out);
-    else if (node.op == OP_TAKE)
-        run_take(in, ref, x, out);
+    else if (op_is_indexed(node.op))
+        run_indexed(in, ref, x, out);
+    else if (node.op == OP_RECURRENCE)
+        run_recurrence(in, ref, x, out);
     else
         run_matmul(in, ref, x, out);
 }

@@ -144,9 +144,3 @@ Ref concat_part(Graph *g, Ref joined, int i, Ref x, int axis) {
     int index = INTERN(g, slices, slice_index, range);
     return graph_node(g, (Node){OP_SLICE, .operands = {x}, .axis = axis, .index = index}, shape);
 }
-
-Ref take_rows(Graph *g, Ref matrix, Ref row_numbers) {
-    Shape shape = shape_matrix(shape_of(g, row_numbers).dims[0], shape_of(g, matrix).dims[1]);
-    return graph_node(g, with_conversions(g, (Node){OP_TAKE, .operands = {matrix, row_numbers}}),
-                      shape);
-}

@@ -34,13 +34,18 @@ Ref graph_node(Graph *g, Node node, Shape shape) {
 }
 
 Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial) {
+    return typed_variable(g, name, kind, shape, initial, type_of(g, initial));
+}
+
+Ref typed_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial,
+                   Type type) {
     int index = graph_find_variable(g, name);
     if (index != TABLE_MISSING)
         return g->variables.items[index].node;
     Variable variable = {.name = arena_printf(&g->arena, "%s", name), .kind = kind};
     variable.initial = initial;
     Node node = {OP_VARIABLE, .index = g->variables.count};
-    node.type = type_of(g, initial) == TYPE_INTEGER ? TYPE_INTEGER : TYPE_REAL;
+    node.type = type == TYPE_INTEGER ? TYPE_INTEGER : TYPE_REAL;
     variable.node = graph_node(g, node, shape);
     g->notes.items[variable.node].name = variable.name;
     index = PUSH(&g->arena, g->variables, variable);

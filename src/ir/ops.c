@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+typedef double real;
 typedef int64_t integer;
 #define SCALAR static inline
 #include "ir/scalar_ops.h"
@@ -14,16 +15,19 @@ const OpInfo op_info[OP_COUNT] = {[OP_NONE] = {"none"},
 
 /* The type that the operands of an op that takes any have in common, or else real. */
 static Type common_type(Op op, const Type *types) {
-    int first = op == OP_WHERE, last = op == OP_TAKE ? 0 : op_info[op].arity - 1;
+    int first = op == OP_WHERE, last = op_is_indexed(op) ? 0 : op_info[op].arity - 1;
     return types[first] == types[last] ? types[first] : TYPE_REAL;
 }
 
 Type op_operand_type(Op op, const Type *types, int operand) {
     Signature signature = op_info[op].signature;
-    if (signature == ON_REALS || signature == MAKES_INTEGER || (signature == SELECTS && !operand))
+    if (op_is_indexed(op) && operand == 1)
+        return types[1];
+    if (signature == ON_REALS || signature == STEPWISE || signature == MAKES_INTEGER ||
+        (signature == SELECTS && !operand))
         return TYPE_REAL;
     bool is_integer = signature == ON_INTEGERS || signature == MAKES_REAL ||
-                      (op == OP_TAKE && operand) || common_type(op, types) == TYPE_INTEGER;
+                      common_type(op, types) == TYPE_INTEGER;
     return is_integer ? TYPE_INTEGER : TYPE_REAL;
 }
 
@@ -59,6 +63,7 @@ Type op_result_type(Op op, const Type *types) {
     ON(double, real, real, expression)
 
 #define EVALUATE_ON_REALS(expression) ON(double, real, real, expression)
+#define EVALUATE_STEPWISE EVALUATE_ON_REALS
 #define EVALUATE_ON_INTEGERS(expression) ON(int64_t, integer, integer, expression)
 #define EVALUATE_ON_NUMBERS(expression) EITHER(integer, expression)
 #define EVALUATE_COMPARES(expression) EITHER(real, expression)

@@ -134,7 +134,8 @@ static Ref move_points(Graph *g, Ref ref, const Ref *operands, const void *conte
     Labels labels = *(const Labels *)context;
     Node node = node_at(g, ref);
     Shape shape = shape_of(g, ref);
-    if (node.op == OP_TAKE || (node.op == OP_MATMUL && shape.rank > 2))
+    if (op_is_indexed(node.op) || node.op == OP_RECURRENCE ||
+        (node.op == OP_MATMUL && shape.rank > 2))
         return rebuild(g, ref, operands);
     if (contracts_points(g, labels, ref))
         return matmul(g, swap_last_axes(g, flatten(g, operands[0], axis_bit(1))),

@@ -1,5 +1,6 @@
 #include "ir/sizes.h"
 
+#include "ir/build.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -75,8 +76,13 @@ static const char *mismatch(const Graph *g, Ref ref, Lengths lengths) {
     case OP_CONCAT:
         return axes_match(a, b, lengths, 1U << node.axis, false) ? NULL : "does not line up with";
     case OP_TAKE:
-        return lengths[a.dims[0]] > 0 || shape_count(shape, lengths) == 0 ? NULL
-                                                                          : "has no rows for";
+        return lengths[a.dims[0]] > 0 || shape_count(b, lengths) == 0 ? NULL : "has no rows for";
+    case OP_SCATTER:
+        a.rank = b.rank;
+        return !axes_match(a, b, lengths, 0, false) ? "does not line up with"
+               : lengths[shape.dims[0]] == 0 && shape_count(b, lengths) > 0 ? "has no segments for"
+               : shape_count(b, lengths) > UINT32_MAX ? "has more than 2^32 terms for"
+                                                      : NULL;
     case OP_MATMUL:
         return lengths[a.dims[a.rank - 1]] == lengths[b.dims[b.rank - 2]] ? NULL : "by";
     case OP_MIN:
@@ -120,10 +126,15 @@ static jf_status check_node(const Graph *g, Ref ref, Lengths lengths) {
     if (is_too_large(shape, lengths))
         return FAIL(JF_ERROR_LIMIT, "%s: %s has more than %" PRId64 " elements", what,
                     shape_text(g, shape, lengths).chars, JF_MAX_ELEMENTS);
-    Dim counted = node.op == OP_TAKE ? shape_of(g, node.operands[0]).dims[0] : shape.dims[0];
-    if ((node.op == OP_IOTA || node.op == OP_TAKE) && lengths[counted] > JF_MAX_DRAW_ROWS)
-        return FAIL(JF_ERROR_LIMIT, "a draw has, or picks from, more than %" PRId64 " rows",
-                    JF_MAX_DRAW_ROWS);
+    int64_t most = node.op == OP_HASH || node.op == OP_SHUFFLE ? JF_MAX_DRAW_ROWS
+                   : node.op == OP_TAKE                        ? node.index
+                   : node.op == OP_IOTA && node.axis           ? EXACT_IN_F32
+                                                               : 0;
+    if (most && lengths[shape_of(g, node.op == OP_TAKE ? node.operands[0] : ref).dims[0]] > most)
+        return FAIL(JF_ERROR_LIMIT, "%s more than %" PRId64 " rows",
+                    most == JF_MAX_DRAW_ROWS ? "a draw has, or picks from,"
+                                             : "a search or a table has",
+                    most);
     return JF_OK;
 }
 

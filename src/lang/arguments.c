@@ -1,6 +1,8 @@
 /* Matching a call's arguments to its function's parameters, as Python does. */
 #include "lang/builtins.h"
 
+#include <jetfuse/arrays.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +107,9 @@ Item apply_builder(Reader *r, const Call *call) {
     jf_value x[3] = {{0}};
     for (int i = 0; i < call->count; i++)
         x[i] = argument_value(r, call, i);
+    for (int i = 0; call->count == 2 && i < 2; i++)
+        if (jf_is_int(r->g, x[!i]))
+            x[i] = item_as_integer(r, call->arguments[i]);
     return item_built(r, call->at,
                       call->count == 1   ? row->unary(r->g, x[0])
                       : call->count == 2 ? row->binary(r->g, x[0], x[1])

@@ -7,8 +7,8 @@
 #include <string.h>
 
 static const Callable *const PARTS[] = {
-    OPERATORS,         LIST_BUILTINS,  ARRAY_BUILTINS,    NUMERIC_BUILTINS,
-    CALCULUS_BUILTINS, MODEL_BUILTINS, GEOMETRY_BUILTINS,
+    OPERATORS,         LIST_BUILTINS,     ARRAY_BUILTINS, NUMERIC_BUILTINS,
+    INDEXING_BUILTINS, CALCULUS_BUILTINS, MODEL_BUILTINS, GEOMETRY_BUILTINS,
 };
 
 static Item apply_pointwise(Reader *r, const Call *call) {

@@ -7,7 +7,7 @@
 
 /* The parts of the table, which builtins.c lists. Each ends with a row that has no name. */
 extern const Callable OPERATORS[], LIST_BUILTINS[], ARRAY_BUILTINS[], NUMERIC_BUILTINS[],
-    CALCULUS_BUILTINS[], MODEL_BUILTINS[], GEOMETRY_BUILTINS[];
+    INDEXING_BUILTINS[], CALCULUS_BUILTINS[], MODEL_BUILTINS[], GEOMETRY_BUILTINS[];
 
 /* ---- builtins.c ---- */
 
@@ -44,6 +44,10 @@ typedef enum { PREFIX = -1, POWER, COMPARISON, OR, AND, SUM, PRODUCT } Precedenc
 /* A list itself, or the list of an array's rows. */
 Item item_elements(Reader *r, Item item, const char *role);
 
+/* As in Python, sum(f(i) for i in ...) adds its terms up, whatever their shape. */
+bool is_term_by_term(const Call *reduction);
+jf_value combine_terms(Reader *r, Binary combine, Item terms);
+
 /* Those elements, which must be so many. */
 const Item *item_unpack(Reader *r, Item item, int count);
 
@@ -59,6 +63,7 @@ Item apply_shape_operator(Reader *r, const Call *call);
 Item define_mlp(Reader *r, const Call *call);
 Item define_siren(Reader *r, const Call *call);
 Item define_fourier(Reader *r, const Call *call);
+Item define_hash_grid(Reader *r, const Call *call);
 
 void network_freeze(Reader *r, const Network *network);
 

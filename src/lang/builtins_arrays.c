@@ -1,25 +1,22 @@
 /* Built-ins that compute on arrays: reductions and layout. */
 #include "lang/builtins.h"
 
+#include <jetfuse/arrays.h>
+
 #include <math.h>
 #include <stdlib.h>
 
-/* As in Python, sum(f(i) for i in ...) adds its terms up, whatever their shape. */
 static jf_value reduce_terms(Reader *r, jf_reduction reduction, Item terms) {
-    static jf_value (*const combine[])(jf_graph *, jf_value, jf_value) = {
+    static const Binary combiners[] = {
         [JF_SUM] = jf_add, [JF_MEAN] = jf_add, [JF_MIN] = jf_minimum, [JF_MAX] = jf_maximum};
-    jf_value total = item_value(r, terms.elements[0]);
-    for (int i = 1; i < terms.count; i++)
-        total = combine[reduction](r->g, total, item_value(r, terms.elements[i]));
+    jf_value total = combine_terms(r, combiners[reduction], terms);
     return reduction == JF_MEAN ? jf_div(r->g, total, jf_const(r->g, terms.count)) : total;
 }
 
 static Item apply_reduction(Reader *r, const Call *call) {
     jf_reduction reduction = call->callable->reduction;
-    Item terms = call->arguments[0];
-    if (terms.kind == ITEM_LIST && terms.generated && terms.count &&
-        call->arguments[1].kind == ITEM_NONE)
-        return item_built(r, call->at, reduce_terms(r, reduction, terms));
+    if (is_term_by_term(call))
+        return item_built(r, call->at, reduce_terms(r, reduction, call->arguments[0]));
     if (call->arguments[1].kind == ITEM_VALUE && (reduction == JF_MIN || reduction == JF_MAX))
         reader_fail(r, JF_ERROR_GRAPH, call->arguments[1].at,
                     "the second argument of %s is an axis\nto compare two values, use %simum(a, b)",
@@ -34,6 +31,8 @@ static Item apply_reduction(Reader *r, const Call *call) {
 static Item apply_round(Reader *r, const Call *call) {
     jf_value x = argument_value(r, call, 0);
     int decimals = item_int(r, call->arguments[1], "decimals");
+    if (jf_is_int(r->g, x) && decimals >= 0)
+        return call->arguments[0];
     jf_value unit = jf_const(r->g, pow(10, abs(decimals)));
     x = jf_round(r->g, (decimals < 0 ? jf_div : jf_mul)(r->g, x, unit));
     return item_built(r, call->at, (decimals < 0 ? jf_mul : jf_div)(r->g, x, unit));
@@ -72,7 +71,6 @@ static Item apply_concat(Reader *r, const Call *call) {
 const Callable ARRAY_BUILTINS[] = {
     {"arctan2", PARAMETERS("y", "x"), apply_builder,
      "The angle of the point (x, y).", .binary = jf_arctan2},
-    {"float", PARAMETERS("x"), apply_builder, "An integer as a real.", .unary = jf_float},
     {"round", PARAMETERS("x", "decimals=0"), apply_round,
      "The nearest number with so many decimals; a half goes to the even one."},
 

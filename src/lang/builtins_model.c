@@ -1,4 +1,4 @@
-/* Built-ins that make a model: distributions, weights of terms, networks and features. */
+/* Built-ins that make a model: distributions, weights of terms, networks, features and tables. */
 #include "lang/builtins.h"
 
 #include <jetfuse/model.h>
@@ -40,6 +40,20 @@ static Item apply_windows(Reader *r, const Call *call) {
     return (Item){ITEM_LIST, call->at, .elements = edges, .count = 2};
 }
 
+static Item apply_interp(Reader *r, const Call *call) {
+    jf_value x[5] = {{0}};
+    for (int i = 0; i < LENGTH_OF(x); i++)
+        if (i < 3 || call->arguments[i].kind != ITEM_NONE)
+            x[i] = argument_value(r, call, i);
+    return item_built(r, call->at, jf_interp(r->g, x[0], x[1], x[2], x[3], x[4]));
+}
+
+static Item apply_grid_sample(Reader *r, const Call *call) {
+    const jf_value *x = item_values(r, call->arguments, 4);
+    int order = item_int(r, call->arguments[4], "the order");
+    return item_built(r, call->at, jf_grid_sample(r->g, x[0], x[1], x[2], x[3], order));
+}
+
 // clang-format off
 const Callable MODEL_BUILTINS[] = {
     {"glorot", (const char *const[]){NULL}, apply_glorot,
@@ -72,6 +86,16 @@ const Callable MODEL_BUILTINS[] = {
      "Sines and cosines of random frequencies.", .defines_network = true},
     {"periodic", PARAMETERS("x", "period", "harmonics=1"), apply_periodic,
      "Sines and cosines of one column that repeat with a period."},
+    {"hash_grid", PARAMETERS("width", "levels=8", "features=2", "size=65536", "coarsest=8", "finest=256"),
+     define_hash_grid, "Trained features on grids of many resolutions over the unit cube.",
+     .defines_network = true},
+    {"spatial_hash", PARAMETERS("x", "y", "z"), apply_builder,
+     "The hash of a cell's whole coordinates, below 2^24.", .ternary = jf_spatial_hash},
+
+    {"interp", PARAMETERS("x", "xp", "fp", "left=None", "right=None"), apply_interp,
+     "The piecewise linear function through the points (xp, fp)."},
+    {"grid_sample", PARAMETERS("grid", "p", "low=0", "high=1", "order=1"), apply_grid_sample,
+     "A regular grid from low to high at the points p, linearly or, with order 3, by cubics."},
     {0},
 };
 // clang-format on

@@ -37,6 +37,13 @@ static Item apply_logsumexp(Reader *r, const Call *call) {
     return item_built(r, call->at, jf_logsumexp(r->g, o.x, o.count, o.axes, o.keepdims));
 }
 
+static Item apply_prod(Reader *r, const Call *call) {
+    if (is_term_by_term(call))
+        return item_built(r, call->at, combine_terms(r, jf_mul, call->arguments[0]));
+    Over o = over(r, call, 1);
+    return item_built(r, call->at, jf_prod(r->g, o.x, o.count, o.axes, o.keepdims));
+}
+
 static Item apply_var(Reader *r, const Call *call) {
     Over o = over(r, call, 1);
     double ddof = item_number(r, call->arguments[2], "ddof");
@@ -138,6 +145,7 @@ const Callable NUMERIC_BUILTINS[] = {
      "The logarithm of softmax, without underflow.", .keeps_none = true},
     {"logsumexp", PARAMETERS("x", "axis=None", "keepdims=False"), apply_logsumexp,
      "The logarithm of the sum of exp(x) along axes, without overflow."},
+    {"prod", PARAMETERS("x", "axis=None", "keepdims=False"), apply_prod, "The product along axes."},
     {"var", PARAMETERS("x", "axis=None", "ddof=0", "keepdims=False"), apply_var,
      "The variance along axes."},
     {"std", PARAMETERS("x", "axis=None", "ddof=0", "keepdims=False"), apply_std,

@@ -4,6 +4,7 @@
 #include "lang/statements.h"
 #include "lang/syntax.h"
 
+#include <jetfuse/arrays.h>
 #include <jetfuse/model.h>
 
 #include <inttypes.h>
@@ -76,16 +77,30 @@ static Item read_start(Reader *r, const Declaration *d, const char *example) {
     return start;
 }
 
+/* Whether ": int" follows. */
+static bool read_type(Reader *r) {
+    if (!token_accept(r, ":") || token_accept(r, "float"))
+        return false;
+    token_expect(r, "int", "int or float");
+    return true;
+}
+
 static void define(Reader *r, const Declaration *d, jf_value value) {
     symbol_define(r, d->token, item_built(r, d->token.at, value));
 }
 
 void read_input(Reader *r) {
     Declaration d = read_declaration(r);
+    bool is_int = read_type(r);
     if (token_is(r->cursor.token, ","))
         reader_fail(r, JF_ERROR_SYNTAX, r->cursor.token.at,
                     "a statement declares one input\ngive each a line of its own");
-    if (token_is(r->cursor.token, "="))
+    if (is_int) {
+        bool has_default = token_is(r->cursor.token, "=");
+        jf_value fallback =
+            has_default ? item_as_integer(r, read_start(r, &d, "0")) : (jf_value){0};
+        define(r, &d, jf_input_int(r->g, d.name, d.shape, fallback));
+    } else if (token_is(r->cursor.token, "="))
         define(r, &d, jf_input_or(r->g, d.name, d.shape, item_value(r, read_start(r, &d, "0"))));
     else
         define(r, &d, jf_input(r->g, d.name, d.shape));
@@ -114,7 +129,12 @@ static jf_value declare_batch(Reader *r, const Declaration *d, Item batch, int64
 
 void read_draw(Reader *r) {
     Declaration d = read_declaration(r);
+    bool is_int = read_type(r);
     Item source = read_start(r, &d, "uniform(0, 1)");
+    if (is_int && (source.kind != ITEM_BATCH || !jf_is_int(r->g, source.value)))
+        reader_fail(r, JF_ERROR_GRAPH, source.at,
+                    "only a batch of integers draws integers\n"
+                    "draw reals, and convert them with int()");
     int64_t every = 1;
     if (token_accept(r, "once"))
         every = 0;

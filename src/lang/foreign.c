@@ -34,6 +34,10 @@ static const Hint OTHER_SPELLINGS[] = {
     {"expit", "did you mean sigmoid?"},
     {"pow power", "write a power with **"},
     {"matmul dot", "write a matrix product with @"},
+    {"gather index_select", "write a[i], or take(a, i, axis)"},
+    {"scatter scatter_add index_add bincount", "did you mean segment_sum?"},
+    {"astype", "convert with int(x) or float(x)"},
+    {"interpn map_coordinates", "did you mean grid_sample?"},
     {"clamp", "did you mean clip?"},
     {"inner", "did you mean vecdot?"},
     {"div", "did you mean divergence?"},
@@ -73,9 +77,9 @@ static const Hint ABSENT[] = {
     {"rand randn random", "random numbers come from a statement: draw x[N, 1] = uniform(0, 1)"},
     {"logspace meshgrid", "make the numbers from linspace, or declare an input"},
     {"squeeze expand_dims ravel flatten", "use reshape, or an index such as x[:, None]"},
-    {"prod cumsum cumprod argmin argmax argsort sort median nansum nanmean nanmin "
+    {"argsort sort median nansum nanmean nanmin "
      "nanmax all any isinf isfinite signbit copysign heaviside outer einsum "
-     "diag expm logm sqrtm interp tile roll flip pad split take fft "
+     "diag expm logm sqrtm tile roll flip pad split fft "
      "erfinv erfcx gamma logit logaddexp selu prelu glu softmin",
      "it is not built in, so define it before this line"},
     {NULL},

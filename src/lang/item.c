@@ -1,5 +1,7 @@
 #include "lang/item.h"
 
+#include <jetfuse/arrays.h>
+
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -136,6 +138,23 @@ static jf_value value_at_depth(Reader *r, Item item, int depth) {
 }
 
 jf_value item_value(Reader *r, Item item) { return value_at_depth(r, item, 0); }
+
+// NOLINTNEXTLINE(misc-no-recursion): only into a list's numbers
+jf_value item_as_integer(Reader *r, Item item) {
+    if (item.kind == ITEM_NUMBER && item.exact)
+        return jf_const_int(r->g, item.exact);
+    bool has_long = false;
+    for (int i = 0; item.kind == ITEM_LIST && i < item.count; i++)
+        has_long |= item.elements[i].kind == ITEM_NUMBER && item.elements[i].exact;
+    if (!has_long)
+        return item_value(r, item);
+    jf_value *parts = reader_alloc(r, (size_t)item.count, sizeof *parts);
+    for (int i = 0; i < item.count; i++) {
+        item_number(r, item.elements[i], "an element beside a long integer");
+        parts[i] = jf_reshape(r->g, item_as_integer(r, item.elements[i]), "1");
+    }
+    return jf_concat(r->g, item.count, parts, 0);
+}
 
 double item_number(Reader *r, Item item, const char *role) {
     if (item.kind != ITEM_NUMBER)

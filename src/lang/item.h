@@ -22,7 +22,10 @@ typedef struct Item {
     const char *size; /* what it means in a shape; a size may share its name with anything else */
     jf_value value;   /* of a list or a size too, once it is known as numbers */
     union {
-        double number;
+        struct {
+            double number;
+            int64_t exact; /* a literal with more digits than `number` holds; else 0 */
+        };
         bool
             from_lists; /* of a value: + or * made it of a list, which Python would have extended */
         const Callable *callable;
@@ -37,6 +40,8 @@ typedef struct Item {
 
 typedef struct Syntax Syntax;
 typedef struct Network Network;
+
+typedef jf_value (*Binary)(jf_graph *g, jf_value a, jf_value b);
 
 /* A function: built in, defined by the file, or a network. */
 struct Callable {
@@ -54,7 +59,7 @@ struct Callable {
     const Network *network;
     union {
         jf_value (*unary)(jf_graph *g, jf_value x);
-        jf_value (*binary)(jf_graph *g, jf_value a, jf_value b);
+        Binary binary;
         jf_value (*ternary)(jf_graph *g, jf_value a, jf_value b, jf_value c);
         jf_reduction reduction;
     };
@@ -79,6 +84,7 @@ Item item_built(Reader *r, Position at, jf_value value);
 
 /* Conversions. Each fails at the item's position, saying what `role`, such as "an axis", needs. */
 jf_value item_value(Reader *r, Item item);
+jf_value item_as_integer(Reader *r, Item item); /* the same, with all the digits of a literal */
 double item_number(Reader *r, Item item, const char *role);
 int64_t item_integer(Reader *r, Item item, const char *role);
 int item_int(Reader *r, Item item, const char *role);

@@ -204,11 +204,14 @@ bool token_is(Token token, const char *spelling) {
     return strncmp(token.text, spelling, (size_t)token.length) == 0 && !spelling[token.length];
 }
 
-double token_number(Reader *r, Token token) {
+double token_number(Reader *r, Token token, int64_t *exact) {
     char *digits = reader_alloc(r, (size_t)token.length + 1, 1), *out = digits;
     for (int i = 0; i < token.length; i++)
         if (token.text[i] != '_')
             *out++ = token.text[i];
+    unsigned long long whole = strtoull(digits, &out, 10);
+    if (!*out && whole > 1ULL << 53 && whole <= INT64_MAX)
+        *exact = (int64_t)whole;
     return strtod_l(digits, NULL, r->c_locale);
 }
 

@@ -25,7 +25,9 @@ static inline bool is_control(Character character) {
 static inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 bool token_is(Token token, const char *spelling);
-double token_number(Reader *r, Token token);
+
+/* If it is a 64-bit integer beyond 2^53, that is written to `*exact`. */
+double token_number(Reader *r, Token token, int64_t *exact);
 
 /* Moves on, and returns the token that was current. */
 Token token_take(Reader *r);

@@ -41,6 +41,19 @@ const Item *item_unpack(Reader *r, Item item, int count) {
     return list.elements;
 }
 
+bool is_term_by_term(const Call *reduction) {
+    Item terms = reduction->arguments[0];
+    return terms.kind == ITEM_LIST && terms.generated && terms.count &&
+           reduction->arguments[1].kind == ITEM_NONE;
+}
+
+jf_value combine_terms(Reader *r, Binary combine, Item terms) {
+    jf_value total = item_value(r, terms.elements[0]);
+    for (int i = 1; i < terms.count; i++)
+        total = combine(r->g, total, item_value(r, terms.elements[i]));
+    return total;
+}
+
 static Item apply_columns(Reader *r, const Call *call) {
     Item x = item_built(r, call->arguments[0].at, argument_value(r, call, 0));
     int64_t count = fixed_length(r, x, -1, "what is split into columns");

@@ -1,5 +1,5 @@
-/* mlp, siren and fourier. The library declares a network's parameters when it is first applied, so
- * a definition applies it once to a row of zeros, which nothing uses. */
+/* mlp, siren, fourier and hash_grid. The library declares a network's parameters when it is first
+ * applied, so a definition applies it once to a row of zeros, which nothing uses. */
 #include "lang/builtins.h"
 #include "lang/names.h"
 #include "lang/syntax.h"
@@ -18,6 +18,11 @@ struct Network {
     const Callable *activation;
     double scale; /* a siren's frequency, or the deviation of Fourier frequencies */
     bool trained;
+    struct {
+        int levels, features;
+        int64_t size;
+        double coarsest, finest;
+    } grid;
 };
 
 static Network *new_network(Reader *r, const Call *call, const Item *widths, int count,
@@ -83,8 +88,9 @@ static jf_value points_of(Reader *r, const Call *call) {
     int64_t width = jf_length(r->g, x, -1);
     if (width >= 0 && width != network->widths[0])
         reader_fail(r, JF_ERROR_SHAPE, call->arguments[0].at,
-                    "matmul: %s takes rows of %" PRId64 ", but these have %" PRId64,
-                    call->callable->name, network->widths[0], width);
+                    "%s%s takes rows of %" PRId64 ", but these have %" PRId64,
+                    network->layer_count ? "matmul: " : "", call->callable->name,
+                    network->widths[0], width);
     for (int i = 0; i < network->param_count; i++)
         charge_expansion(r, call->at);
     return x;
@@ -149,6 +155,28 @@ Item define_fourier(Reader *r, const Call *call) {
     network->trained = item_flag(r, call->arguments[3], "trained");
     add_param_name(r, network, "B", call->at);
     build_fourier(r, network, zero_row(r, network));
+    return finish_definition(r, network, call->at);
+}
+
+static jf_value build_hash_grid(Reader *r, const Network *network, jf_value x) {
+    return jf_hash_grid(r->g, network->callable.name, x, network->grid.levels,
+                        network->grid.features, network->grid.size, network->grid.coarsest,
+                        network->grid.finest);
+}
+
+static Item apply_hash_grid(Reader *r, const Call *call) {
+    return item_built(r, call->at, build_hash_grid(r, call->callable->network, points_of(r, call)));
+}
+
+Item define_hash_grid(Reader *r, const Call *call) {
+    Network *network = new_network(r, call, call->arguments, 1, apply_hash_grid);
+    network->grid.levels = item_int(r, call->arguments[1], "levels");
+    network->grid.features = item_int(r, call->arguments[2], "features");
+    network->grid.size = item_integer(r, call->arguments[3], "size");
+    network->grid.coarsest = item_number(r, call->arguments[4], "coarsest");
+    network->grid.finest = item_number(r, call->arguments[5], "finest");
+    add_param_name(r, network, "table", call->at);
+    build_hash_grid(r, network, zero_row(r, network));
     return finish_definition(r, network, call->at);
 }
 

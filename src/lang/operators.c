@@ -12,7 +12,7 @@ static bool is_count(Item item) {
 static Item apply_arithmetic(Reader *r, const Call *call) {
     Item a = call->arguments[0], b = call->arguments[1], result = apply_builder(r, call);
     if (result.kind != ITEM_VALUE || !(a.kind == ITEM_SIZE || is_count(a)) ||
-        !(b.kind == ITEM_SIZE || is_count(b)))
+        !(b.kind == ITEM_SIZE || (a.kind == ITEM_SIZE && is_count(b))))
         return result;
     const char *left = item_size(r, a);
     const char *size = reader_printf(r, "%s %s %s", left, call->callable->symbol, item_size(r, b));
@@ -62,8 +62,9 @@ static Item apply_mul(Reader *r, const Call *call) {
 
 static Item apply_neg(Reader *r, const Call *call) {
     Item x = call->arguments[0];
-    return x.kind == ITEM_NUMBER ? (Item){ITEM_NUMBER, call->at, .number = -x.number}
-                                 : apply_builder(r, call);
+    return x.kind == ITEM_NUMBER
+               ? (Item){ITEM_NUMBER, call->at, .number = -x.number, .exact = -x.exact}
+               : apply_builder(r, call);
 }
 
 // clang-format off

@@ -56,6 +56,8 @@ static void print_declaration(Printer *p, Variable variable) {
     Shape shape = shape_of(p->g, variable.node);
     const char *sizes = shape.rank ? shape_phrase(p, shape) : "";
     text_printf(&p->text, "%s %s%s", words[variable.kind], variable.name, sizes);
+    if (type_of(p->g, variable.node) == TYPE_INTEGER)
+        text_printf(&p->text, ": int");
     if (variable.initial != NO_REF)
         text_printf(&p->text, variable_of(p->g, variable.initial) ? " = batch(%s)" : " = %s",
                     p->phrases[variable.initial].text);

@@ -10,6 +10,8 @@
 
 typedef enum {
     BINDS_COMPARISON,
+    BINDS_OR,
+    BINDS_AND,
     BINDS_SUM,
     BINDS_PRODUCT,
     BINDS_SIGN,

@@ -34,6 +34,8 @@ static const struct {
     [OP_MUL] = {" * ", BINDS_PRODUCT},       [OP_DIV] = {" / ", BINDS_PRODUCT},
     [OP_MATMUL] = {" @ ", BINDS_PRODUCT},    [OP_POW] = {"**", BINDS_POWER},
     [OP_LESS] = {" < ", BINDS_COMPARISON},   [OP_LESS_EQUAL] = {" <= ", BINDS_COMPARISON},
+    [OP_QUOTIENT] = {" // ", BINDS_PRODUCT}, [OP_MODULO] = {" % ", BINDS_PRODUCT},
+    [OP_BIT_AND] = {" & ", BINDS_AND},       [OP_BIT_OR] = {" | ", BINDS_OR},
     [OP_EQUAL] = {" == ", BINDS_COMPARISON}, [OP_NOT_EQUAL] = {" != ", BINDS_COMPARISON},
 };
 
@@ -56,9 +58,9 @@ RefList written_operands(Printer *p, Ref ref) {
     RefList operands = {0};
     if (node.op == OP_VARIABLE && variable_of(g, ref)->initial != NO_REF)
         PUSH(&g->scratch, operands, variable_of(g, ref)->initial);
-    int count = node.op == OP_GEOMETRY ? SHAPES[node.index].operands
-                : is_on_shape(g, ref)  ? 1
-                                       : op_info[node.op].arity;
+    int count = node.op == OP_GEOMETRY                       ? SHAPES[node.index].operands
+                : is_on_shape(g, ref) || node.op == OP_INDEX ? 1
+                                                             : op_info[node.op].arity;
     for (int i = node.op == OP_DERIVATIVE; ref != p->step && i < count; i++)
         PUSH(&g->scratch, operands, node.operands[i]);
     /* A Laplacian's variables are kept joined, the first innermost. */
@@ -203,6 +205,17 @@ static const char *atom_phrase(Printer *p, Ref ref) {
     switch (node.op) {
     case OP_IOTA:
         return FORMAT("arange(%s)", size_phrase(p, shape.dims[0]));
+    case OP_TO_INTEGER:
+        return FORMAT("int(floor(%s))", all);
+    case OP_INDEX: /* which reading checks again */
+        return quote(p, node.operands[0], BINDS_ATOM);
+    case OP_TAKE:
+        return FORMAT("%s[%s]", quote(p, node.operands[0], BINDS_ATOM),
+                      p->phrases[node.operands[1]].text);
+    case OP_SCATTER:
+        return FORMAT("segment_sum(%s, %s)", all, size_phrase(p, shape.dims[0]));
+    case OP_RECURRENCE:
+        return FORMAT("recurrence(%s, axis=%d)", all, node.axis);
     case OP_SIZE:
         return size_phrase(p, (Dim)node.index);
     case OP_TO_REAL:
@@ -219,6 +232,9 @@ static const char *atom_phrase(Printer *p, Ref ref) {
         return shape.rank == 2 ? FORMAT("%s.T", quote(p, node.operands[0], BINDS_ATOM))
                                : FORMAT("transpose(%s, %s)", all, axes_phrase(p, ref));
     case OP_SLICE:
+        if (p->g->slices.items[node.index].end == SLICE_HEAD)
+            return FORMAT("take(%s, arange(%s), %d)", all, size_phrase(p, shape.dims[node.axis]),
+                          node.axis);
         return FORMAT("%s[%.*s%s]", quote(p, node.operands[0], BINDS_ATOM), 3 * node.axis,
                       ":, :, :, :, :, :, :, ", range_phrase(p, p->g->slices.items[node.index]));
     case OP_CONCAT:
@@ -239,6 +255,8 @@ static const char *atom_phrase(Printer *p, Ref ref) {
 
 Phrase node_phrase(Printer *p, Ref ref) {
     Node node = node_at(p->g, ref);
+    if (node.op == OP_CONST && node.type == TYPE_INTEGER)
+        return (Phrase){FORMAT("int(%.0f)", node.number), BINDS_ATOM};
     if (node.op == OP_CONST)
         return (Phrase){number_phrase(p, node.number),
                         signbit(node.number) ? BINDS_SIGN : BINDS_ATOM};
@@ -251,6 +269,7 @@ Phrase node_phrase(Printer *p, Ref ref) {
     Binds binds = INFIXES[node.op].binds;
     bool groups_left = binds == BINDS_SUM || binds == BINDS_PRODUCT;
     const char *left = quote(p, node.operands[0], groups_left ? binds : binds + 1);
-    const char *right = quote(p, node.operands[1], binds + 1);
+    const char *right =
+        quote(p, node.operands[1], binds == BINDS_COMPARISON ? BINDS_SUM : binds + 1);
     return (Phrase){FORMAT("%s%s%s", left, INFIXES[node.op].mark, right), binds};
 }

@@ -1,5 +1,7 @@
-/* x[...], with NumPy's basic indexing: numbers, ranges, None and the ellipsis. */
+/* x[...], as in NumPy: numbers, ranges, None, the ellipsis, and one array of indices. */
 #include "lang/syntax.h"
+
+#include <jetfuse/arrays.h>
 
 static bool takes_axis(const Index *index) {
     return index->syntax->kind == SYNTAX_RANGE || index->items[0].kind != ITEM_NONE;
@@ -30,15 +32,47 @@ static jf_value take_range(Reader *r, jf_value x, int axis, const Index *range) 
     return jf_slice(r->g, x, axis, start, stop, bound_of(r, range->items[2]));
 }
 
+static bool is_gather(const Index *index) {
+    ItemKind kind = index->items[0].kind;
+    return index->syntax->kind != SYNTAX_RANGE &&
+           (kind == ITEM_VALUE || kind == ITEM_LIST || kind == ITEM_SIZE);
+}
+
+/* Beside another array, or apart from a number, NumPy would pair the indices or move their axes. */
+static void check_one_gather(Reader *r, const Index *indices, int count) {
+    int gathers = 0, runs = 0;
+    bool in_run = false;
+    for (const Index *index = indices; index < indices + count; index++) {
+        bool picks = index->syntax->kind != SYNTAX_RANGE && takes_axis(index);
+        gathers += is_gather(index);
+        runs += picks && !in_run;
+        in_run = picks;
+        if (gathers > 1 || (gathers && runs > 1))
+            reader_fail(r, JF_ERROR_GRAPH, index->syntax->at,
+                        "a subscript takes one array of indices, with any numbers next to it\n"
+                        "for pairs, flatten the array: take(a, i * a.shape[1] + j)");
+    }
+}
+
+static jf_value gather(Reader *r, jf_value x, int *axis, Item item) {
+    jf_value indices = item_value(r, item);
+    x = jf_take(r->g, x, indices, *axis);
+    *axis += jf_rank(r->g, indices);
+    return x;
+}
+
 static Item index_array(Reader *r, Item subject, const Index *indices, const Syntax *link) {
     reader_locate(r, link->at);
     jf_value x = item_value(r, subject);
     int spare = spare_axes(r, jf_rank(r->g, x), indices, link->count), axis = 0;
+    check_one_gather(r, indices, link->count);
     for (const Index *index = indices; index < indices + link->count; index++) {
         if (index->syntax->kind == SYNTAX_ELLIPSIS)
             axis += spare;
         else if (index->syntax->kind == SYNTAX_RANGE)
             x = take_range(r, x, axis++, index);
+        else if (is_gather(index))
+            x = gather(r, x, &axis, index->items[0]);
         else if (takes_axis(index))
             x = jf_index(r->g, x, axis, item_integer(r, index->items[0], "an index"));
         else
@@ -74,7 +108,7 @@ static Item slice_list(Reader *r, Item list, const Index *range) {
 
 Item apply_subscript(Reader *r, Item subject, const Syntax *link, const Index *indices) {
     if (subject.kind == ITEM_LIST && link->count == 1 && link->first->kind != SYNTAX_RANGE &&
-        takes_axis(indices))
+        takes_axis(indices) && !is_gather(indices))
         return index_list(r, subject, indices->items[0]);
     if (subject.kind == ITEM_LIST && link->count == 1 && link->first->kind == SYNTAX_RANGE) {
         Item part = slice_list(r, subject, indices);

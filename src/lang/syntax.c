@@ -223,8 +223,11 @@ static Syntax *parse_name(Reader *r) {
 
 static Syntax *parse_atom(Reader *r) {
     Position at = r->cursor.token.at;
-    if (r->cursor.token.kind == TOKEN_NUMBER)
-        return new_item(r, (Item){ITEM_NUMBER, at, .number = token_number(r, token_take(r))});
+    if (r->cursor.token.kind == TOKEN_NUMBER) {
+        Item item = {ITEM_NUMBER, at};
+        item.number = token_number(r, token_take(r), &item.exact);
+        return new_item(r, item);
+    }
     if (r->cursor.token.kind == TOKEN_TEXT) {
         Token quoted = token_take(r);
         const char *text = reader_printf(r, "%.*s", quoted.length - 2, quoted.text + 1);

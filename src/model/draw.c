@@ -163,7 +163,7 @@ static Ref first_accepted(Graph *g, const char *stream, Counter epoch, Sampler s
 /* The try that is kept is made a second time, so that no more than a number need be stored. */
 static Ref sampled_point(Graph *g, const char *stream, Counter epoch, Sampler sampler, Dim rows) {
     Ref kept = sampler.tries > 1 ? first_accepted(g, stream, epoch, sampler, rows) : constant(g, 0);
-    Ref uniforms = uniforms_of_tries(g, stream, epoch, as_type(g, kept, TYPE_INTEGER),
+    Ref uniforms = uniforms_of_tries(g, stream, epoch, kept,
                                      shape_matrix(rows, dim_literal(g, sampler.uniforms)));
     Ref point = rowwise_apply(g, sampler.point, uniforms), spare = sampler.spares;
     if (sampler.tries == 1)

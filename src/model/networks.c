@@ -1,5 +1,5 @@
 /* Networks and features, made of public builders alone. */
-#include "api/builder.h"
+#include "model/networks.h"
 
 #include <jetfuse/model.h>
 
@@ -9,10 +9,8 @@
 
 enum { MOST_HARMONICS = 1024 };
 
-/* The parameter NAME_SUFFIX, declared unless it is there. `layer` is -1 to leave it out of the
- * name, and `rows` to make a vector. */
-static jf_value shared_param(Graph *g, const char *name, const char *suffix, int layer,
-                             int64_t rows, int64_t columns, jf_value initial) {
+jf_value shared_param(Graph *g, const char *name, const char *suffix, int layer, int64_t rows,
+                      int64_t columns, jf_value initial) {
     char full_name[JF_MAX_NAME_LENGTH + 32], shape[64];
     int length = snprintf(full_name, sizeof full_name, "%.*s_%s", JF_MAX_NAME_LENGTH, name, suffix);
     if (layer >= 0)

@@ -3,14 +3,16 @@
 #include "support/convert.h"
 #include "support/error.h"
 #include "support/integer.h"
+#include "support/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static jf_status check_dtype(jf_dtype dtype) {
     return jf_dtype_size(dtype)
                ? JF_OK
-               : FAIL(JF_ERROR_ARGUMENT, "the type must be JF_F32, JF_F64 or JF_F16");
+               : FAIL(JF_ERROR_ARGUMENT, "the type must be JF_F32, JF_F64, JF_F16 or JF_I64");
 }
 
 jf_status buffer_describe(jf_buffer **buffer, jf_device *device, jf_dtype dtype, int rank,
@@ -101,10 +103,28 @@ static jf_status check_transfer(const jf_buffer *buffer, jf_dtype dtype, const v
     return data || !count ? JF_OK : FAIL(JF_ERROR_ARGUMENT, "the host array is NULL");
 }
 
+/* Beyond 2^53, a real may be the rounding of another integer than the one that was meant. */
+static jf_status check_whole(jf_dtype dtype, const char *data, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double number;
+        convert_elements(&number, JF_F64, data + i * jf_dtype_size(dtype), dtype, 1);
+        if (number != floor(number) || fabs(number) >= 0x1p53)
+            return FAIL(JF_ERROR_ARGUMENT, "it takes integers, but element %zu is %s%s", i,
+                        number_text(number, dtype == JF_F64 ? JF_F64 : JF_F32).chars,
+                        isfinite(number) && number == floor(number)
+                            ? ", which may have been rounded; give it as a 64-bit integer, as in a "
+                              ".npy file"
+                            : "");
+    }
+    return JF_OK;
+}
+
 jf_status jf_buffer_write(jf_buffer *buffer, jf_dtype dtype, const void *data, size_t count) {
     REQUIRE(buffer);
     TRY(check_transfer(buffer, dtype, data, count));
     TRY(buffer_check_writable(buffer, "the buffer"));
+    if (buffer->dtype == JF_I64 && dtype != JF_I64)
+        TRY(check_whole(dtype, data, count));
     return device_write(buffer->device, buffer->memory, buffer->dtype, data, dtype, count);
 }
 
@@ -147,7 +167,7 @@ jf_status jf_buffer_copy(jf_buffer *to, const jf_buffer *from) {
     TRY(buffer_check_writable(to, "the buffer"));
     if (to->count == 0)
         return JF_OK;
-    if (to->device == from->device)
+    if (to->device == from->device && (to->dtype == JF_I64) == (from->dtype == JF_I64))
         return copy_within_device(to, from);
     void *staged = malloc(buffer_bytes(from));
     if (!staged)

@@ -65,10 +65,34 @@ static jf_status enter_uncaptured(jf_device *device, const char *action) {
     return status == JF_OK ? JF_OK : device_leave(device, status);
 }
 
+void device_drop_check(jf_device *device, const PendingCheck *check) {
+    PendingCheck **link = &device->pending_checks;
+    while (*link && *link != check)
+        link = &(*link)->next;
+    if (*link)
+        *link = check->next;
+}
+
+void device_defer_check(jf_device *device, PendingCheck *check) {
+    device_drop_check(device, check);
+    check->next = device->pending_checks;
+    device->pending_checks = check;
+}
+
+/* They download too, so none is pending while one runs. */
+static jf_status run_pending_checks(jf_device *device, jf_status status) {
+    PendingCheck *left = device->pending_checks;
+    device->pending_checks = NULL;
+    for (; left && status == JF_OK; left = left->next)
+        status = left->run(left);
+    device->pending_checks = left;
+    return status;
+}
+
 jf_status jf_device_wait(jf_device *device) {
     REQUIRE(device);
     TRY(enter_uncaptured(device, "wait"));
-    return device_leave(device, device->backend->wait(device));
+    return device_leave(device, run_pending_checks(device, device->backend->wait(device)));
 }
 
 jf_status device_allocate(jf_device *device, size_t bytes, void **memory) {
@@ -94,7 +118,8 @@ jf_status device_upload(jf_device *device, void *to, const void *from, size_t by
 
 jf_status device_download(jf_device *device, void *to, const void *from, size_t bytes) {
     TRY(enter_uncaptured(device, "read a result"));
-    return device_leave(device, device->backend->download(device, to, from, bytes));
+    return device_leave(
+        device, run_pending_checks(device, device->backend->download(device, to, from, bytes)));
 }
 
 jf_status device_copy(jf_device *device, void *to, const void *from, size_t bytes) {

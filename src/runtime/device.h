@@ -12,6 +12,12 @@
 #include <fenv.h>
 #include <jetfuse/buffer.h>
 
+/* Something that kernels may have found wrong, to be reported when the host next waits for them. */
+typedef struct PendingCheck {
+    jf_status (*run)(struct PendingCheck *self);
+    struct PendingCheck *next;
+} PendingCheck;
+
 struct jf_device {
     int references;
     char name[16];
@@ -33,6 +39,7 @@ struct jf_device {
     CompileQueue compiles;
     Instance *conversions[JF_F16][JF_F16]; /* see convert.c */
     Profile profile;
+    PendingCheck *pending_checks;
 };
 
 struct jf_buffer {
@@ -93,6 +100,10 @@ jf_status device_write(jf_device *device, void *to, jf_dtype to_dtype, const voi
 /* Converts between buffers of one device and different types, without waiting (convert.c). */
 jf_status device_convert(jf_buffer *to, const jf_buffer *from);
 void device_foresee_conversion(jf_device *device, jf_dtype to, jf_dtype from);
+
+/* A check is pending once at most. */
+void device_defer_check(jf_device *device, PendingCheck *check);
+void device_drop_check(jf_device *device, const PendingCheck *check);
 
 void device_warn(const jf_device *device, const char *format, ...) JF_PRINTF(2);
 

@@ -19,13 +19,15 @@ static jf_status check_place(const Tensor *tensor, const jf_device *device) {
                             device->name, type, tensor->device_id);
 }
 
+static uint8_t type_code(jf_dtype dtype) { return dtype == JF_I64 ? DLPACK_INT : DLPACK_FLOAT; }
+
 static jf_status read_dtype(const Tensor *tensor, jf_dtype *dtype) {
-    for (*dtype = JF_F32; *dtype <= JF_F16; ++*dtype)
-        if (tensor->type_code == DLPACK_FLOAT && tensor->lanes == 1 &&
+    for (*dtype = JF_F32; *dtype <= JF_I64; ++*dtype)
+        if (tensor->type_code == type_code(*dtype) && tensor->lanes == 1 &&
             tensor->bits == 8 * jf_dtype_size(*dtype))
             return JF_OK;
     return FAIL(JF_ERROR_ARGUMENT,
-                "the tensor is not of f16, f32 or f64: its DLPack type is (%d, %d, %d)",
+                "the tensor is not of f16, f32, f64 or int64: its DLPack type is (%d, %d, %d)",
                 tensor->type_code, tensor->bits, tensor->lanes);
 }
 
@@ -141,7 +143,7 @@ static Tensor describe(Export *export, const jf_buffer *buffer) {
                     .device_type = is_gpu(&buffer->device->target) ? DLPACK_CUDA : DLPACK_CPU,
                     .device_id = buffer->device->ordinal,
                     .rank = buffer->rank,
-                    .type_code = DLPACK_FLOAT,
+                    .type_code = type_code(buffer->dtype),
                     .bits = (uint8_t)(8 * jf_dtype_size(buffer->dtype)),
                     .lanes = 1,
                     .shape = export->shape,

@@ -8,7 +8,7 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_HOST = 3, DLPACK_CUDA_MANAGED = 13 };
-enum { DLPACK_FLOAT = 2 };
+enum { DLPACK_INT = 0, DLPACK_FLOAT = 2 };
 enum { DLPACK_MAJOR = 1, DLPACK_READ_ONLY = 1 << 0 };
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "ir/interpret.h"
 #include "runtime/dump.h"
 #include "runtime/placement.h"
+#include "runtime/stray_indices.h"
 #include "support/error.h"
 
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct Executable {
     Sizes sizes;
     Hash128 class_key, lengths_key;
     Placement placement;
+    IndexWatch index_watch;
     Variant *variants; /* by latest use, so the first is the one prepared */
     bool sized, prepared;
     uint64_t layout, version; /* of the store, when those were set */
@@ -39,6 +41,7 @@ jf_status executable_create(Executable **executable, Store *store, const Functio
     if (!*executable)
         return FAIL_MEMORY();
     **executable = (Executable){.store = store, .request = {function, .mode = mode}};
+    (*executable)->index_watch = index_watch(store, function, &(*executable)->sizes);
     jf_status status = graph_try(store->graph, start_request, *executable);
     if (status == JF_OK)
         status = placement_create(&(*executable)->placement, function);
@@ -65,6 +68,7 @@ void executable_destroy(Executable *executable) {
         return;
     while (executable->variants)
         drop_variant(&executable->variants);
+    device_drop_check(executable->store->device, &executable->index_watch.pending);
     placement_free(&executable->placement);
     sizes_free(&executable->sizes);
     free(executable);
@@ -234,9 +238,10 @@ static jf_status run_prepared(Executable *executable, int64_t repeats) {
         variant->captured = true;
         TRY(placement_hold(&executable->placement, executable->store));
     }
-    return variant->instance && !executable->placement.detoured
-               ? instance_run(variant->instance, repeats)
-               : run_one_by_one(executable, repeats);
+    TRY(variant->instance && !executable->placement.detoured
+            ? instance_run(variant->instance, repeats)
+            : run_one_by_one(executable, repeats));
+    return index_watch_ran(&executable->index_watch);
 }
 
 jf_status executable_run(Executable *executable, int64_t repeats) {

@@ -69,6 +69,14 @@ static jf_status buffer_to_fill(Store *store, int index, int rank, const int64_t
     return JF_OK;
 }
 
+static jf_status write_variable(const Store *store, int index, jf_buffer *buffer, jf_dtype dtype,
+                                const void *data, size_t count) {
+    jf_status status = jf_buffer_write(buffer, dtype, data, count);
+    return status == JF_OK
+               ? JF_OK
+               : FAIL(status, "%s: %s", store->graph->variables.items[index].name, jf_last_error());
+}
+
 static jf_status shape_and_set(Store *store, int index, jf_dtype dtype, const void *data,
                                size_t count) {
     Shape shape = shape_of(store->graph, store->graph->variables.items[index].node);
@@ -81,7 +89,7 @@ static jf_status shape_and_set(Store *store, int index, jf_dtype dtype, const vo
     if (status == JF_OK)
         status = buffer_to_fill(store, index, shape.rank, extents, &buffer);
     if (status == JF_OK)
-        status = jf_buffer_write(buffer, dtype, data, count);
+        status = write_variable(store, index, buffer, dtype, data, count);
     if (status == JF_OK)
         status = store_bind(store, index, (Binding){buffer, .given = true});
     int open = open_axis(store, shape);
@@ -112,7 +120,7 @@ jf_status jf_program_set(jf_program *program, const char *name, jf_dtype dtype, 
         named_axes(store->graph, shape) > 1) {
         TRY(shape_and_set(store, index, dtype, data, count));
     } else {
-        TRY(jf_buffer_write(old.buffer, dtype, data, count));
+        TRY(write_variable(store, index, old.buffer, dtype, data, count));
         TRY(store_bind(store, index, (Binding){old.buffer, .given = true}));
     }
     program_check_numbers(program, index, dtype, data);
@@ -128,7 +136,7 @@ jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype 
     jf_buffer *buffer;
     TRY(find_variable(program, name, false, &index));
     TRY(store_buffer_to_fill(store, index, rank, shape, &buffer));
-    jf_status status = jf_buffer_write(buffer, dtype, data, buffer->count);
+    jf_status status = write_variable(store, index, buffer, dtype, data, buffer->count);
     if (status == JF_OK)
         status = store_bind(store, index, (Binding){buffer, .given = true});
     if (status == JF_OK)

@@ -35,7 +35,8 @@ static bool warn_of_narrowing(const jf_program *program, const char *what, Narro
 
 void program_check_numbers(jf_program *program, int index, jf_dtype dtype, const void *data) {
     Variable *variable = &program->store.graph->variables.items[index];
-    if (dtype != JF_F64 || !minds_narrowing(program) || variable->warned_of_narrowing)
+    if (dtype != JF_F64 || !minds_narrowing(program) || variable->warned_of_narrowing ||
+        store_dtype(&program->store, index) == JF_I64)
         return;
     const jf_buffer *buffer = store_buffer(&program->store, index);
     size_t width = buffer->rank > 1 ? (size_t)buffer->shape[buffer->rank - 1] : 1;

@@ -33,6 +33,11 @@ jf_buffer *store_buffer(const Store *store, int variable) {
     return binding_of(store, variable).buffer;
 }
 
+jf_dtype store_dtype(const Store *store, int variable) {
+    Ref node = store->graph->variables.items[variable].node;
+    return type_of(store->graph, node) == TYPE_INTEGER ? JF_I64 : store->dtype;
+}
+
 const char *variable_plain_name(const Variable *variable) {
     return variable->name + (variable->kind == VARIABLE_OUTPUT);
 }
@@ -62,7 +67,11 @@ static jf_status check_binding(const Store *store, const Variable *variable,
     if (buffer->device != store->device)
         return FAIL(JF_ERROR_ARGUMENT, "%s: the buffer belongs to another device",
                     variable_plain_name(variable));
-    if (buffer->dtype != store->dtype)
+    bool is_integer = type_of(store->graph, variable->node) == TYPE_INTEGER;
+    if (is_integer && buffer->dtype != JF_I64)
+        return FAIL(JF_ERROR_ARGUMENT, "%s: the buffer holds %s, but integers need i64",
+                    variable_plain_name(variable), dtype_name(buffer->dtype));
+    if (!is_integer && buffer->dtype != store->dtype)
         return FAIL(JF_ERROR_ARGUMENT, "%s: the buffer holds %s, but the program computes in %s",
                     variable_plain_name(variable), dtype_name(buffer->dtype),
                     dtype_name(store->dtype));
@@ -123,7 +132,7 @@ static jf_buffer *find_block(Store *store, int variable, size_t count) {
     if (can_reuse(old.spare, count))
         block = buffer_retain(old.spare->block);
     else if (varies && room <= JF_MAX_ELEMENTS) /* failing that, the exact size may still fit */
-        jf_buffer_create(&block, store->device, store->dtype, 1, &room);
+        jf_buffer_create(&block, store->device, store_dtype(store, variable), 1, &room);
     if (variable < store->binding_count) {
         bool keeps = varies && old.buffer->block && old.buffer->references > 1;
         store->bindings[variable].spare = keeps ? buffer_retain(old.buffer) : NULL;
@@ -136,7 +145,7 @@ jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64
                                jf_buffer **buffer) {
     jf_buffer *made;
     *buffer = NULL;
-    TRY(buffer_describe(&made, store->device, store->dtype, rank, shape));
+    TRY(buffer_describe(&made, store->device, store_dtype(store, variable), rank, shape));
     jf_status status = check_binding(store, &store->graph->variables.items[variable], made);
     if (status == JF_OK && (made->block = find_block(store, variable, made->count))) {
         made->memory = made->block->memory;
@@ -145,7 +154,7 @@ jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64
     }
     jf_buffer_destroy(made);
     TRY(status);
-    return jf_buffer_create(buffer, store->device, store->dtype, rank, shape);
+    return jf_buffer_create(buffer, store->device, store_dtype(store, variable), rank, shape);
 }
 
 jf_status store_state_size(Store *store, int size_name, int64_t length) {
@@ -291,7 +300,8 @@ static jf_status write_start(void *context) {
         numbers[0] = seed_limb(start->store, start->variable);
     if (start->store->dtype == JF_F32 && has_bounds(g, g->variables.items[start->variable].initial))
         return write_off_bounds(start, numbers);
-    return jf_buffer_write(start->buffer, JF_F64, numbers, start->buffer->count);
+    jf_dtype computed = start->buffer->dtype == JF_I64 ? JF_I64 : JF_F64;
+    return jf_buffer_write(start->buffer, computed, numbers, start->buffer->count);
 }
 
 static jf_status start_variable(Start *start) {
@@ -317,9 +327,9 @@ jf_status store_provide(Store *store, int index, const Sizes *sizes) {
 
     Start start = {store, index, sizes->named, NULL};
     bool needs_zeros = variable.initial == NO_REF && variable.kind != VARIABLE_OUTPUT;
-    TRY(needs_zeros
-            ? jf_buffer_create(&start.buffer, store->device, store->dtype, shape.rank, extents)
-            : store_buffer_to_fill(store, index, shape.rank, extents, &start.buffer));
+    TRY(needs_zeros ? jf_buffer_create(&start.buffer, store->device, store_dtype(store, index),
+                                       shape.rank, extents)
+                    : store_buffer_to_fill(store, index, shape.rank, extents, &start.buffer));
     bool starts = variable.initial != NO_REF && variable.kind != VARIABLE_DRAW;
     jf_status status = starts ? start_variable(&start) : JF_OK;
     if (status == JF_OK)

@@ -41,6 +41,9 @@ void sizes_free(Sizes *sizes);
 /* The name that the user knows it by. */
 const char *variable_plain_name(const Variable *variable);
 
+/* Of a variable's buffer. */
+jf_dtype store_dtype(const Store *store, int variable);
+
 /* NULL if the variable has none yet. */
 jf_buffer *store_buffer(const Store *store, int variable);
 

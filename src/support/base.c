@@ -9,7 +9,7 @@ const char *jf_version(void) {
 }
 
 size_t jf_dtype_size(jf_dtype dtype) {
-    return dtype == JF_F64 ? 8 : dtype == JF_F32 ? 4 : dtype == JF_F16 ? 2 : 0;
+    return dtype == JF_F64 || dtype == JF_I64 ? 8 : dtype == JF_F32 ? 4 : dtype == JF_F16 ? 2 : 0;
 }
 
 void jf_free(void *text) { free(text); }

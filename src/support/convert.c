@@ -35,10 +35,13 @@ void convert_elements(void *to, jf_dtype to_dtype, const void *from, jf_dtype fr
     }
     for (size_t i = 0; i < count; i++) {
         double number = from_dtype == JF_F64   ? ((const double *)from)[i]
+                        : from_dtype == JF_I64 ? (double)((const int64_t *)from)[i]
                         : from_dtype == JF_F32 ? ((const float *)from)[i]
                                                : from_half(((const uint16_t *)from)[i]);
         if (to_dtype == JF_F64)
             ((double *)to)[i] = number;
+        else if (to_dtype == JF_I64)
+            ((int64_t *)to)[i] = fabs(number) < 0x1p63 ? (int64_t)number : 0;
         else if (to_dtype == JF_F32)
             ((float *)to)[i] = (float)number;
         else
@@ -47,5 +50,5 @@ void convert_elements(void *to, jf_dtype to_dtype, const void *from, jf_dtype fr
 }
 
 const char *dtype_name(jf_dtype dtype) {
-    return dtype == JF_F64 ? "f64" : dtype == JF_F16 ? "f16" : "f32";
+    return dtype == JF_F64 ? "f64" : dtype == JF_I64 ? "i64" : dtype == JF_F16 ? "f16" : "f32";
 }

@@ -73,8 +73,7 @@ static Ref numbers_state(Graph *g, const char *what, int64_t slab_rows) {
 
 void jacobian_add_matrices(Graph *g, const Problem *problem, Ref table, int64_t slab_rows,
                            RefList *matrices) {
-    Ref numbers =
-        slab_rows ? as_type(g, numbers_state(g, "rows", slab_rows), TYPE_INTEGER) : NO_REF;
+    Ref numbers = slab_rows ? numbers_state(g, "rows", slab_rows) : NO_REF;
     Ref rows = select_rows(g, table, numbers, problem->trained);
     Shape shape = shape_of(g, rows);
     if (is_wide(g, table)) {

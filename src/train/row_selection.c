@@ -50,9 +50,9 @@ static Ref first_row(Graph *g, Ref ref) {
 
 static Ref numbers_of(Graph *g, Ref ref, Selection selection) {
     Dim rows = shape_of(g, ref).dims[0];
-    return selection.numbers != NO_REF
-               ? selection.numbers
-               : reshape(g, iota_for(g, rows, ref), shape_matrix(rows, DIM_ONE));
+    return selection.numbers != NO_REF ? selection.numbers
+                                       : reshape(g, as_type(g, iota_for(g, rows, ref), TYPE_REAL),
+                                                 shape_matrix(rows, DIM_ONE));
 }
 
 static bool moves_rows(const Graph *g, Ref ref, Op op) {

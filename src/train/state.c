@@ -129,10 +129,10 @@ static jf_status export_session(Export *out, const Session *session) {
         ArrayName name = saved_name(&g->variables.items[variable]);
         bool stale = session->draws_stale && g->variables.items[variable].kind == VARIABLE_DRAW;
         if (buffer && *name.chars && !stale)
-            TRY(jf_buffer_read(
-                buffer, JF_F64,
-                add_array(out, name.chars, buffer->dtype, buffer->rank, buffer->shape),
-                buffer->count));
+            TRY(jf_buffer_read(buffer, JF_F64,
+                               add_array(out, name.chars, buffer->dtype == JF_F32 ? JF_F32 : JF_F64,
+                                         buffer->rank, buffer->shape),
+                               buffer->count));
     }
     for (const Memo *memo = session->memos; memo; memo = memo->next)
         add_table(out, joined(MEMO_PREFIX, memo->name).chars, memo->rows, memo->columns,
@@ -298,7 +298,8 @@ static jf_status read_position(Import *in) {
 /* Binds a new buffer that holds the array; the store checks its shape. */
 static jf_status bind_array(Store *store, int variable, const jf_state_array *array) {
     jf_buffer *buffer;
-    TRY(jf_buffer_create(&buffer, store->device, store->dtype, array->rank, array->shape));
+    TRY(jf_buffer_create(&buffer, store->device, store_dtype(store, variable), array->rank,
+                         array->shape));
     jf_status status = jf_buffer_write(buffer, JF_F64, array->numbers, buffer->count);
     if (status == JF_OK)
         status = store_bind(store, variable, (Binding){buffer});

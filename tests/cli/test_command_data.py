@@ -84,6 +84,15 @@ def test_numbers_that_f32_cannot_hold(jetfuse, data):
     assert not jetfuse("run", "m.jf", data, "--dtype", "f64").stderr
 
 
+def test_integers_keep_every_digit(jetfuse):
+    Path("m.jf").write_text("input k[N]: int\ny = k + 1\noutput y")
+    np.save("k.npy", [2**62 + 1, -3])
+    assert not jetfuse("run", "m.jf", "k=k.npy", "-o", "y.npy").stderr
+    assert np.load("y.npy").tolist() == [2**62 + 2, -2]
+    assert str(2**62 + 2) in jetfuse("run", "m.jf", "k=k.npy").stdout
+    assert "0.5" in jetfuse("run", "m.jf", "k=[1, 0.5]", status=1).stderr
+
+
 @pytest.mark.parametrize("path", ["out.npz", "out.csv", "out.npy"])
 def test_scalars_are_printed_as_well(jetfuse, path):
     Path("m.jf").write_text(

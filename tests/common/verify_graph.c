@@ -87,7 +87,13 @@ static bool has_valid_attributes(const Graph *g, Ref ref) {
     case OP_CONCAT:
         return rank == first && rank == second && is_index(node.axis, rank);
     case OP_TAKE:
-        return rank == 2 && first == 2 && second == 2;
+        return rank == second + first - 1;
+    case OP_SCATTER:
+    case OP_SCATTER_PEAK:
+    case OP_SCATTER_FIXED:
+        return rank == 1 + first - second;
+    case OP_RECURRENCE:
+        return rank == first && rank == second && is_index(node.axis, rank);
     case OP_MATMUL:
         return rank >= 2 && rank == first && rank == second;
     default:
@@ -119,7 +125,7 @@ static bool indexed_axis_fits(const Graph *g, Ref ref) {
     int64_t result = known_count(g, shape_of(g, ref), axis_bit(node.axis));
     int64_t first = known_count(g, shape_of(g, node.operands[0]), axis_bit(node.axis));
     int64_t second = known_count(g, shape_of(g, node.operands[1]), axis_bit(node.axis));
-    if (node.op == OP_TAKE || result < 0 || first < 0 || second < 0)
+    if (op_is_indexed(node.op) || node.op == OP_RECURRENCE || result < 0 || first < 0 || second < 0)
         return true;
     if (node.op == OP_CONCAT)
         return result == first + second;

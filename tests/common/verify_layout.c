@@ -68,7 +68,8 @@ static jf_status check_workspace(const Compiled *c) {
         int64_t elements = buffer->reduce
                                ? value_of(c, own->partials) * value_of(c, own->partial_stride)
                                : value_of(c, buffer->count);
-        by_buffer[i] = (Claim){buffer->name, value_of(c, own->offset_bytes), elements * bytes,
+        by_buffer[i] = (Claim){buffer->name, value_of(c, own->offset_bytes),
+                               elements * (buffer->is_integer ? 8 : bytes),
                                buffer->constants ? 0 : INT_MAX, buffer->constants ? INT_MAX : -1};
     }
     for (int i = 0; i < partition->regions.count; i++) {

@@ -73,7 +73,7 @@ static jf_status check_nest(const Compiled *c, const Region *region) {
     }
     TRY(body_verify(&scope, &nest->body, &nest->domain));
     FOR_EACH (step, nest->body) {
-        if (!step_writes(step))
+        if (!step_writes(step) || step->kind == STEP_SCATTER)
             continue;
         if (step->kind == STEP_ACCUMULATE_ROWS) {
             ENSURE(nest->sums_rows && buffer_of(c, step->access.buffer)->reduce == step->op &&

@@ -192,6 +192,28 @@ def test_shapes_and_time_windows():
     compare([build("cc", "-O0")], "w.npz")
 
 
+def test_tables_indices_and_scans():
+    text = """input p[N, 2]
+    param grid[5, 6, 3] = uniform(-1, 1)
+    encoded = hash_grid(2, levels=3, size=64)
+    net = mlp([6, 5, 4], tanh)
+    u = net(encoded(p))
+    slope = grad(sum(u), p)
+    looked_up = grid_sample(grid, p, order=3) + interp(p[:, :1], [0, 0.3, 1], [2, -1, 5])
+    picked = grid[-1 - argmax(u, axis=1)]
+    scans = cumprod(u, axis=1) + grad(sum(cumsum(u, axis=1)**2), u) + cumsum(u > 0, axis=1)
+    beyond = grid[int(p[:, 0] * 10), 0]
+    output slope, looked_up, picked, scans"""
+    export(text, "--dtype", "f64")
+    compare([build("cc", "-O1")])
+
+    export(text, "--dtype", "f64", "--output", "beyond")
+    (found,) = call(build(), 2, [np.array([[0.45, 0], [0.55, 0]])], np.float64)
+    assert np.isnan(found).tolist() == [False] * 3 + [True] * 3
+    built_in = "input x[N]\ninput i: int\ny = x * arange(3)[i]\noutput y"
+    assert "out of range" in export(built_in, "i=3", check=False).stderr
+
+
 def test_a_row_too_long_for_vectors():
     export("input x[N, 1]\ny = sum(sin(x * arange(20000)), axis=1)\noutput y", "--dtype", "f64")
     assert int(re.search(r"(\d+) KiB", Path("field.h").read_text())[1]) <= 1024

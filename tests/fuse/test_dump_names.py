@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "examples").glob("*.jf"))
+FILES = sorted((Path(__file__).resolve().parents[2] / "examples").glob("*.jf"))
+EXAMPLES = [path for path in FILES if path.stem not in ("nbody", "hash_grid_fit")]  # not for lm
 NUMBERED = re.compile(r"\b[A-Za-z_]*[A-Za-z]\d+\b")
 TYPES_AND_INDICES = re.compile(r"(real|Arguments|i|Tf|F|(mma_)?f|(vec_)?atan)\d+")
 

@@ -135,6 +135,17 @@ static void draws_schedules_and_clipping_ride_along(void **state) {
                              stages[s].clip ? 4 : 3);
 }
 
+static void lookups_join_the_tile_of_their_network(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "input p[N, 3]\ne = hash_grid(3)\nnet = mlp([16, 32, 1], relu)\nu = net(e(p))\noutput u",
+        "input p[N, 2]\nparam codes[9, 9, 4] = 0\nnet = mlp([4, 32, 1], tanh)\n"
+        "u = d(net(grid_sample(codes, p)), p[:, 0:1])\noutput u"};
+    for (int t = 0; t < COUNT_OF(texts); t++)
+        check_everywhere((Subject){texts[t], .rows = 9999}, 1);
+    check_everywhere((Subject){.file = "examples/hash_grid_fit.jf", .rows = 9999}, 5);
+}
+
 static void fusion_can_be_switched_off(void **state) {
     (void)state;
     Subject subject = {"input x[N, 9]\ny = sum(exp(sin(x) * x))\noutput y", .rows = 5};
@@ -157,6 +168,7 @@ int main(void) {
                                        cmocka_unit_test(wider_networks_stay_fused_in_f32),
                                        cmocka_unit_test(lower_precisions_cost_no_kernel),
                                        cmocka_unit_test(draws_schedules_and_clipping_ride_along),
+                                       cmocka_unit_test(lookups_join_the_tile_of_their_network),
                                        cmocka_unit_test(fusion_can_be_switched_off)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 """Drives the command. The environment chooses what is tested:
 
 JETFUSE               the command (default: build/jetfuse)
-JETFUSE_TEST_DEVICES  devices, parted by commas (default: the file's HOST or cpu, and cuda if it is usable)
+JETFUSE_TEST_DEVICES  devices, parted by commas (default: the file's HOST or cpu, and any cuda)
 JETFUSE_TEST_ROWS     row counts for the workloads, parted by commas (default: 37)
 JETFUSE_TEST_FLAGS    more options, such as --unfused
 JETFUSE_TEST_WRAPPER  a program to run the command under, such as compute-sanitizer

@@ -1,4 +1,4 @@
-"""Statistics, linear algebra and vector calculus against PyTorch, with their derivatives."""
+"""Statistics, indices, tables and vector calculus against PyTorch, with their derivatives."""
 
 import numpy as np
 import pytest
@@ -12,10 +12,14 @@ input p[N, 3]
 input q[N, 2]
 input A[N, 3, 3]
 input big[N, 5, 5]
+input long[2100]
 param W[3, 3] = glorot()
+param volume[4, 3, 5] = 0
 w = sin(p @ W)
 u = sum(w**2, axis=1, keepdims=True) * p[:, 1:2]
 M = A + w[:, :, None] * p[:, None, :]
+i = int(3 * q[:, 0])
+encode = hash_grid(3, 4, 2, 128, 2, 7)
 curved(f) = laplacian(f, p)
 trained(f) = grad(sum(curved(f)**2), W)
 """
@@ -55,6 +59,21 @@ EXPRESSIONS = {
         "d(solve(M, w), p[:, 0:1], p[:, 2:3])",
         "grad(sum(det(M)**2), W)",
     ],
+    "indices_and_scans": [
+        "W[i] * segment_sum(w, i, 7) + p[argmax(q, axis=0)][1] + p[:, [2, 0, 0]] * argmin(A)",
+        "trained(W[i] * w) + grad(sum(segment_sum(w, i, 3)**3 * W[[0, 0, -1]]), W)",
+        "cumsum(p, 0) + cumsum(p, 1) + cumprod(p, 0) + prod(p, 0) + prod(big, 1)[:, :3]",
+        "grad(sum(cumprod(1 + long / 50, 0) * cumsum(long, 0)) + prod(1 + long / 50, 0), long)",
+        "grad(sum(grad(sum(recurrence(w, p)**2) + sum(prod(w * (p > -0.8), 0)), W)**2), W)",
+        "trained(cumprod(1 + repeat(w, 6, axis=1) / 4, 1))",
+    ],
+    "tables": [
+        "interp(w, cumsum(W[0]**2, 0) - 0.5, W[1]) + grid_sample(volume, p, -1, 0.8)",
+        "grid_sample(volume, q, -0.8, 1, order=3) + grid_sample(volume, q, -1, 1)",
+        "trained(interp(w, cumsum(W[0]**2, 0) - 0.5, W[1]))",
+        "grad(sum(curved(grid_sample(volume, p, -1, 1, order=3))**2), volume)",
+        "grad(sum(curved(sin(encode(p / 2 + 0.5)))**2), encode_table)",
+    ],
     "vector_calculus": [
         "gradient(u, p) + curl(w, p) + divergence(w, p) + divergence(M, p)",
         "jacobian(w, p) + hessian(u, p)",
@@ -75,6 +94,7 @@ EXPRESSIONS = {
 def test_operations(engine, kind):
     rng = np.random.default_rng(2)
     shapes = {"p": (7, 3), "q": (7, 2), "A": (7, 3, 3), "big": (7, 5, 5), "W": (3, 3)}
+    shapes |= {"long": (2100,), "volume": (4, 3, 5), "encode_table": (445, 2)}
     arrays = {name: rng.uniform(-0.9, 0.9, shape) for name, shape in shapes.items()}
     for name in ("A", "big"):  # well conditioned, but with the large entries off the diagonal
         arrays[name] += 4 * np.array([rng.permutation(np.eye(shapes[name][1])) for _ in range(7)])

@@ -52,6 +52,21 @@ def fitter(**options):
     return jf.Program(jf.parse(FIT), "interpreter", **options)
 
 
+def test_integers_keep_every_bit():
+    g = jf.Graph()
+    k = g.input("k", "N", integer=True)
+    g.output(moved=k + (2**60 + 1), picked=g.constant([0.5, 1.5])[k % 2])
+    program = jf.Program(g, "interpreter")
+    given = np.array([2**53 + 1, 4])
+    moved, picked = program.run("moved", "picked", k=given)
+    assert address(program.view("k")) == given.ctypes.data
+    assert (moved.tolist(), picked.tolist()) == ([2**60 + 2**53 + 2, 2**60 + 5], [1.5, 0.5])
+    assert program.run("moved", k=[2**53 + 1]).tolist() == [2**60 + 2**53 + 2]
+    assert program.run("picked", k=np.int32([3])).tolist() == [1.5]
+    with pytest.raises(jf.ArgumentError, match=r"0\.5"):
+        program.run(k=[0.5])
+
+
 def test_inputs_are_not_copied_and_results_are_new(program):
     x = column(1, 2, 3)
     first = program.run("y", x=x)

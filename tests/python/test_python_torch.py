@@ -48,6 +48,18 @@ def test_tensors_go_in_and_come_out_without_a_copy():
 # ---- jetfuse.torch ----
 
 
+def test_a_module_takes_and_gives_indices():
+    text = "input i[N]: int\nparam E[5, 3] = normal(0, 1)\ny = E[i]\nbest = argmax(y, axis=1)"
+    module = jetfuse.torch.Module(jf.parse(text), "y, best").double()
+    i = torch.tensor([4, 0, 4])
+    y, best = module(i.int())
+    close(y, module.E[i])
+    close(best, y.argmax(1))
+    close(slope(y**2, module.E), slope(module.E[i] ** 2, module.E))
+    with pytest.raises(jf.ArgumentError, match="integers"):
+        module(i / 2)
+
+
 def burgers_module(net):
     g = jf.Graph()
     p = g.input("p", ("N", 2))

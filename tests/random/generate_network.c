@@ -109,7 +109,9 @@ static Rows reducing_layer(Builder *b, Rows h) {
                                            "exp($a - max($a, axis=1, keepdims=True))",
                                            "sigmoid($a) / sum(sigmoid($a), axis=1, keepdims=True)",
                                            "$a + reshape(min($a, axis=1), [-1, 1])",
-                                           "$a[:, ::-1] * $a[:, :1]"};
+                                           "$a[:, ::-1] * $a[:, :1]",
+                                           "softmax($a) + cumsum($a, axis=1) / 8",
+                                           "$a / (1 + norm($a, axis=1, keepdims=True))"};
     return apply(b, PICK(b->random, patterns), h, NO_LINE, NO_LINE);
 }
 
@@ -156,8 +158,26 @@ static Rows transposed_layer(Builder *b, Rows h) {
     return apply(b, "$a.T", h, NO_LINE, NO_LINE);
 }
 
+/* Rows of a trained table, or single numbers of one, picked by the rows' own values. */
+static Rows table_layer(Builder *b, Rows h) {
+    int width = random_width(b), kind = below(b, 4);
+    if (kind == 0)
+        return apply(b, "interp($a, linspace(-2, 2, 7), $b)", h, weight(b, 0, 7), NO_LINE);
+    if (kind == 1)
+        return apply(b, "$a * $b[argmax($a, axis=1) % 3]", h, weight(b, 3, h.width), NO_LINE);
+    if (kind == 2)
+        return apply(b, "grid_sample($b, $a[:, :1], -2, 2, order=3)", (Rows){h.line, width},
+                     weight(b, 6, width), NO_LINE);
+    int axes = 1 + below(b, min_int(h.width, 3)), levels = 2 + below(b, 5);
+    if (b->weights_used == b->weight_count)
+        b->weights[b->weight_count++] =
+            sketch_define(b->sketch, "hash_grid(%d, %d, 2, 16, 1, 4)", axes, levels);
+    h = (Rows){columns(b, h, 0, axes, 1).line, 2 * levels};
+    return apply(b, "3000 * $b(sigmoid($a))", h, b->weights[b->weights_used++], NO_LINE);
+}
+
 static Rows layer(Builder *b, Rows h, Rows input) {
-    switch (below(b, 24)) {
+    switch (below(b, 26)) {
     case 0:
     case 1:
         return apply(b, "$a + $b", activate(b, dense(b, h, h.width)), h.line, NO_LINE);
@@ -192,6 +212,9 @@ static Rows layer(Builder *b, Rows h, Rows input) {
         return stacked_layer(b, h);
     case 17:
         return transposed_layer(b, h);
+    case 18:
+    case 19:
+        return table_layer(b, h);
     default:
         return activate(b, dense(b, h, random_width(b)));
     }

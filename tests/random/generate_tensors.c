@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_ELEMENTS = 20000, MOST_LEAF_ELEMENTS = 4000, HIGHEST_RANK = 5 };
 
@@ -123,6 +124,60 @@ static void move_reduce(Builder *b, int x) {
     const char *name = PICK(b->random, names);
     sketch_define(b->sketch, "%s(v%d%s%s)", name, x, axes,
                   one_in(b->random, 2) ? ", keepdims=True" : "");
+}
+
+/* Composed operations along an axis, which stands for the # of a pattern. */
+static void move_along(Builder *b, int x) {
+    static const char *const patterns[] = {"softmax($a, #)",
+                                           "log_softmax($a, #)",
+                                           "logsumexp($a, #)",
+                                           "var($a, #, keepdims=True)",
+                                           "std($a, #)",
+                                           "norm($a, axis=#)",
+                                           "vecdot($a, sin($a), #)",
+                                           "cumsum($a, #)",
+                                           "cumprod(1 + sin($a) / 9, #)",
+                                           "prod(1 + sin($a) / 9, #)",
+                                           "recurrence(sin($a), $a, #)",
+                                           "argmax($a, #) / 8",
+                                           "argmin($a, #, True) + $a",
+                                           "take($a, [0, -1, 0], #)",
+                                           "repeat($a, 2, #)",
+                                           "take($a, arange($a.shape[#])[::-1], #)",
+                                           "sum(int(9 * $a), #) % 5",
+                                           "max(int(9 * $a), #) / 9"};
+    char pattern[LINE_SIZE];
+    snprintf(pattern, sizeof pattern, "%s", PICK(b->random, patterns));
+    int axis = below(b, max_int(b->forms[x].rank, 1));
+    for (char *at = pattern; (at = strchr(at, '#'));)
+        *at = (char)('0' + axis);
+    sketch_apply(b->sketch, pattern, x, x, x);
+}
+
+/* Small matrices that are far from singular, made from the first columns. */
+static void move_matrices(Builder *b, int x) {
+    static const char *const patterns[] = {"det($a)", "inv($a)", "solve($a, $b[..., :2])",
+                                           "trace($a)", "cross($a, $b[..., None, :2])"};
+    int matrices = sketch_apply(
+        b->sketch, "sin($a[..., :2, None] + $a[..., None, -2:]) + [[0, 4], [4, 0]]", x, x, x);
+    b->forms[matrices] = (Form){0};
+    sketch_apply(b->sketch, PICK(b->random, patterns), matrices, x, x);
+}
+
+/* `$b` is a table of five rows, or any other value. */
+static void move_lookup(Builder *b, int x) {
+    static const char *const patterns[] = {"$b[int(9 * sin($a)) % len($b)]",
+                                           "$b[int(4 * sin($a))] * 2",
+                                           "segment_sum($a, arange(len($a)) * 7 // 3 % 5, 5) * $b",
+                                           "segment_sum($a, int(2 * sin($a)), len($a) + 1)",
+                                           "(int(9 * sin($a))[..., None] <= int(9 * $b)) * $b",
+                                           "interp($a, [-1, -0.3, 0, 0.4, 1], reshape($b, -1)[:5])",
+                                           "grid_sample($b, $a[..., :1], -1, 1)",
+                                           "grid_sample($b, $a[..., :2], -1, 1, order=3)",
+                                           "(int(99 * $a) * 6364136223846793005 | 5) % 7 / 7"};
+    Form table = {1 + below(b, 2), {5, random_length(b)}, {-1, -1}};
+    int y = one_in(b->random, 4) ? some_value(b) : leaf(b, table);
+    sketch_apply(b->sketch, PICK(b->random, patterns), x, y, NO_LINE);
 }
 
 /* Merges two axes, splits one, adds one of length 1, or flattens into two columns or one. */
@@ -272,7 +327,8 @@ void generate_tensors(Sketch *sketch, Random *random) {
         move_unary,      move_unary,      move_unary,      move_binary, move_binary,  move_binary,
         move_binary,     move_where,      move_constant,   move_reduce, move_reduce,  move_reshape,
         move_transpose,  move_slice,      move_slice,      move_concat, move_product, move_product,
-        move_derivative, move_derivative, move_derivative, move_draw};
+        move_derivative, move_derivative, move_derivative, move_draw,   move_along,   move_along,
+        move_lookup,     move_lookup,     move_matrices};
     Builder b = {sketch, random, .uniform = *random % 12 == 10};
     b.wild = one_in(random, 5);
     *sketch = (Sketch){.loss = NO_LINE};

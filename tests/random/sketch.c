@@ -162,7 +162,10 @@ const char *random_unary(Random *random) {
                                            "0.5 * $a + 1",
                                            "1 - $a",
                                            "minimum($a, 0.25)",
-                                           "sin($a) * cos($a)"};
+                                           "sin($a) * cos($a)",
+                                           "clip($a, -0.5, 0.25)",
+                                           "$a % 0.7",
+                                           "$a // 0.7"};
     return one_in(random, 5) ? listed_function(random, 1) : PICK(random, patterns);
 }
 
@@ -179,6 +182,7 @@ const char *random_binary(Random *random) {
                                          "(floor($a) == floor($b)) * $b",
                                          "(sign($a) != sign($b)) + $a",
                                          "where($a > 0, $a * $b, $b)",
+                                         "(($a > 0) & ~($b > 0.2) | ($a < $b)) * $a",
                                          "where($b > 0.1, log($b), $a)"};
     if (one_in(random, 12))
         return listed_function(random, 2);

@@ -56,7 +56,8 @@ static void only_an_accepted_tensor_is_taken_over(void **state) {
     tensors[0].dl_tensor.strides = (int64_t[]){1, 1, 2};
     tensors[1].dl_tensor.dtype.code = kDLInt;
     tensors[2].dl_tensor.device.device_type = kDLCUDA;
-    const char *const causes[] = {"contiguous", "not of f16, f32 or f64", "not in the memory"};
+    const char *const causes[] = {"contiguous", "not of f16, f32, f64 or int64",
+                                  "not in the memory"};
     jf_buffer *buffer;
     for (int i = 0; i < 3; i++)
         assert_fails(jf_buffer_from_dlpack(&buffer, *state, &tensors[i]), JF_ERROR_ARGUMENT,

@@ -56,6 +56,14 @@ inline int __any_sync(unsigned mask, int condition) {
     return any != 0;
 }
 
+/* The stand-in runs one thread at a time. */
+template <class T> inline T atomicAdd(T *to, T term) { return (*to += term) - term; }
+template <class T> inline T atomicCAS(T *to, T expected, T desired) {
+    T old = *to;
+    *to = old == expected ? desired : old;
+    return old;
+}
+
 /* ---- Numbers ---- */
 
 #define SHIM_BITS(name, To, From) \
@@ -80,7 +88,8 @@ SHIM_UNARY(fabs) SHIM_UNARY(floor) SHIM_UNARY(ceil) SHIM_UNARY(trunc) SHIM_UNARY
 SHIM_UNARY(nearbyint) SHIM_UNARY(round) SHIM_UNARY(sqrt) SHIM_UNARY(exp) SHIM_UNARY(exp2)
 SHIM_UNARY(expm1) SHIM_UNARY(log) SHIM_UNARY(log2) SHIM_UNARY(log1p) SHIM_UNARY(sin) SHIM_UNARY(cos)
 SHIM_UNARY(tan) SHIM_UNARY(atan) SHIM_UNARY(sinh) SHIM_UNARY(cosh) SHIM_UNARY(tanh) SHIM_UNARY(erf)
-SHIM_UNARY(erfc)
+SHIM_UNARY(erfc) SHIM_UNARY(log10) SHIM_UNARY(asin) SHIM_UNARY(acos) SHIM_UNARY(asinh) SHIM_UNARY(acosh)
+SHIM_UNARY(atanh)
 SHIM_BINARY(pow) SHIM_BINARY(atan2) SHIM_BINARY(fmin) SHIM_BINARY(fmax) SHIM_BINARY(fmod)
 SHIM_BINARY(copysign)
 SHIM_MATH(fma, (float x, float y, float z), (double x, double y, double z), (x, y, z))

@@ -86,6 +86,30 @@ def test_the_benchmark_can_score(name):
     assert np.isfinite(error_of(f"{name} {sizes} --steps 1 --device interpreter", case))
 
 
+def jetfuse(*words):
+    variables = os.environ | {"JETFUSE_CACHE_DIR": str(BUILD / "tests/cache")}
+    subprocess.run([COMMAND, *map(str, words)], env=variables, check=True, capture_output=True)
+
+
+def test_a_hash_grid_learns_fine_rings(tmp_path):
+    flags = ("--steps", "100", "N=2048", "--output", "u_eval,at", "-o", tmp_path / "fit.npz")
+    jetfuse("train", ROOT / "examples/hash_grid_fit.jf", *flags)
+    found = np.load(tmp_path / "fit.npz")
+    rings = np.sin(60 * (found["at"] ** 2).sum(1, keepdims=True))
+    assert np.linalg.norm(found["u_eval"] - rings) < 0.1 * np.linalg.norm(rings)
+
+
+def test_the_stars_take_a_step(tmp_path):
+    random = np.random.default_rng(0)
+    x, v, mass = random.normal(size=(70, 3)), random.normal(size=(70, 3)), random.random((70, 1))
+    np.savez(tmp_path / "stars.npz", x=x, v=v, mass=mass)
+    jetfuse("run", ROOT / "examples/nbody.jf", tmp_path / "stars.npz", "-o", tmp_path / "next.npz")
+    apart = (x + 0.005 * v)[None] - (x + 0.005 * v)[:, None]
+    pull = mass * apart / ((apart**2).sum(2, keepdims=True) + 0.05**2) ** 1.5
+    found = np.load(tmp_path / "next.npz")["v_next"]
+    np.testing.assert_allclose(found, v + 0.01 * pull.sum(1), atol=1e-5)
+
+
 def test_mre_helmholtz_recovers_its_modulus():
     variables = os.environ | {"JETFUSE_CACHE_DIR": str(BUILD / "tests/cache")}
     printed = subprocess.check_output([BUILD / "examples/mre_helmholtz"], env=variables, text=True)

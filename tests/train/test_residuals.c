@@ -48,6 +48,8 @@ static const char *const losses[] = {
     "sum((s * none)**2) + sum((concat([f(none), u], axis=0) - 1)**2) + sum((u @ none.T)**2)",
     "mean(laplacian(f(sin(y @ (linspace(-1, 1, 17)[:, None] * b[:2]))) * y[:, :1], y)[1:]**2)",
     "mean(laplacian(reshape(sin(reshape(u * y[:, :2], [-1, 1]) * s + b), [N, 6]), y)**2)",
+    "sum((grid_sample(square, u, -2, 2) - interp(u, cumsum(b**2), b) + V[argmax(x, axis=1)])**2)",
+    "sum(segment_sum(u, argmax(x, axis=1), 2)**2) + sum(cumprod(u, 0)**2) + sum(cumprod(u, 1)**2)",
 };
 
 enum { MOST_NUMBERS = 1 << 14, MOST_PARAMETERS = 64 };

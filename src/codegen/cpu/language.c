@@ -2,11 +2,13 @@
 #include "codegen/cpu/language.h"
 
 #include "codegen/cpu/regions.h"
+#include "codegen/scalar_map.h"
 
 #include <string.h>
 
-extern const char embedded_scalar_ops_h[], embedded_vec_h[], embedded_functions_h[],
-    embedded_reduce_h[], embedded_multiply_h[], embedded_matmul_h[], embedded_tile_h[];
+extern const char embedded_scalar_ops_h[], embedded_scatter_h[], embedded_vec_h[],
+    embedded_functions_h[], embedded_reduce_h[], embedded_multiply_h[], embedded_matmul_h[],
+    embedded_tile_h[];
 
 static const char *start(Library *library, const Source *source) {
     bool single = source->mode.dtype == JF_F32;
@@ -17,8 +19,10 @@ static const char *start(Library *library, const Source *source) {
                      single ? "float" : "double", single ? "int" : "long long",
                      source->target.vector_bytes, vector_lanes(source),
                      source->target.vector_registers, K_AT_ONCE),
+        single ? "typedef unsigned Pattern;\n" : "typedef unsigned long long Pattern;\n",
         embedded_vec_h,
         embedded_scalar_ops_h,
+        embedded_scatter_h,
         embedded_functions_h,
         embedded_reduce_h,
         embedded_multiply_h,
@@ -50,7 +54,8 @@ static void region_body(Emitter *e, int region) {
                                                        [REGION_MATMUL] = c_matmul,
                                                        [REGION_TILE] = c_tile};
     e->cast = "";
-    emitters[region_at(e->plan, region)->kind](e, region);
+    const Region *own = region_at(e->plan, region);
+    (is_scalar_map(own) ? emit_scalar_map : emitters[own->kind])(e, region);
 }
 
 static void head(Emitter *e, const char *arguments_type, const char *block_name) {

@@ -2,30 +2,34 @@
 #include "codegen/cuda/language.h"
 
 #include "codegen/cuda/regions.h"
+#include "codegen/scalar_map.h"
 
 #include <string.h>
 
-extern const char embedded_scalar_ops_h[], embedded_types_cuh[], embedded_hardware_cuh[],
-    embedded_functions_cuh[], embedded_rough_functions_cuh[], embedded_double_functions_cuh[],
-    embedded_reduce_cuh[], embedded_mma_cuh[], embedded_matmul_cuh[], embedded_fragments_cuh[],
-    embedded_block_tile_cuh[], embedded_warp_tile_cuh[];
+extern const char embedded_scalar_ops_h[], embedded_scatter_h[], embedded_types_cuh[],
+    embedded_hardware_cuh[], embedded_functions_cuh[], embedded_rough_functions_cuh[],
+    embedded_double_functions_cuh[], embedded_reduce_cuh[], embedded_mma_cuh[],
+    embedded_matmul_cuh[], embedded_fragments_cuh[], embedded_block_tile_cuh[],
+    embedded_warp_tile_cuh[];
 
 static const char *start(Library *library, const Source *source) {
     bool single = source->mode.dtype == JF_F32;
-    const char *const files[] = {single ? "typedef float real;\n" : "typedef double real;\n",
-                                 embedded_types_cuh,
-                                 embedded_hardware_cuh,
-                                 embedded_scalar_ops_h,
-                                 !single ? embedded_double_functions_cuh
-                                 : source->mode.precision == JF_PRECISION_F16
-                                     ? embedded_rough_functions_cuh
-                                     : embedded_functions_cuh,
-                                 embedded_reduce_cuh,
-                                 embedded_mma_cuh,
-                                 embedded_matmul_cuh,
-                                 embedded_fragments_cuh,
-                                 embedded_block_tile_cuh,
-                                 embedded_warp_tile_cuh};
+    const char *const files[] = {
+        single ? "typedef float real;\n\ntypedef unsigned Pattern;\n"
+               : "typedef double real;\n\ntypedef unsigned long long Pattern;\n",
+        embedded_types_cuh,
+        embedded_hardware_cuh,
+        embedded_scalar_ops_h,
+        embedded_scatter_h,
+        !single                                      ? embedded_double_functions_cuh
+        : source->mode.precision == JF_PRECISION_F16 ? embedded_rough_functions_cuh
+                                                     : embedded_functions_cuh,
+        embedded_reduce_cuh,
+        embedded_mma_cuh,
+        embedded_matmul_cuh,
+        embedded_fragments_cuh,
+        embedded_block_tile_cuh,
+        embedded_warp_tile_cuh};
     for (int i = 0; i < COUNT_OF(files); i++)
         library_add(library, files[i]);
     return "";
@@ -74,7 +78,9 @@ static void region_body(Emitter *e, int region) {
             text_line(&e->code, "admit_next_kernel();");
     }
     e->cast = "";
-    if (knob_of(e->plan, region, KNOB_STRATEGY) == BY_WARP)
+    if (is_scalar_map(region_at(e->plan, region)))
+        emit_scalar_map(e, region);
+    else if (knob_of(e->plan, region, KNOB_STRATEGY) == BY_WARP)
         cuda_warp_tile(e, region);
     else
         emitters[region_at(e->plan, region)->kind](e, region);

@@ -38,8 +38,9 @@ typedef enum {
     STEP_REDUCE_DIRECTIONS, /* all the rows that a point has in a tile buffer, reduced by `op` */
     STEP_MATMUL,            /* the result of matmul number `count` of the region or task */
     STEP_OP,                /* op, on operands */
-    STEP_STORE,             /* operand 0 to `access` */
-    STEP_ACCUMULATE,        /* operand 0, reduced by `op` over the reduced axes */
+    STEP_SCATTER,        /* `op` adds operand 0 to `access`, moved on as a gather's by operand 1 */
+    STEP_STORE,          /* operand 0 to `access` */
+    STEP_ACCUMULATE,     /* operand 0, reduced by `op` over the reduced axes */
     STEP_ACCUMULATE_ROWS /* likewise over the kept axes, into the block's partial sum at `access` */
 } StepKind;
 
@@ -60,12 +61,14 @@ typedef struct {
 typedef LIST(Step) Body;
 
 static inline bool step_writes(const Step *step) {
-    return step->kind == STEP_STORE || step->kind == STEP_ACCUMULATE_ROWS;
+    return step->kind == STEP_SCATTER || step->kind == STEP_STORE ||
+           step->kind == STEP_ACCUMULATE_ROWS;
 }
 
 static inline int step_arity(const Step *step) {
-    return step->kind == STEP_OP ? op_info[step->op].arity
-                                 : step->kind == STEP_GATHER || step->kind >= STEP_STORE;
+    return step->kind == STEP_OP || step->kind == STEP_SCATTER
+               ? op_info[step->op].arity
+               : step->kind == STEP_GATHER || step->kind >= STEP_STORE;
 }
 
 static inline bool step_has_access(const Step *step) {

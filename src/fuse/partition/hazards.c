@@ -71,7 +71,7 @@ static void copy_later(Arena *arena, Partition *partition, int buffer, int level
     detour->reason = "its variable is still being read";
 
     LoopNest *nest = ARENA_NEW(arena, LoopNest, 1);
-    *nest = (LoopNest){{1, {variable.count}}, .splits = 1};
+    *nest = (LoopNest){{1, {variable.count}}, .is_scalar = variable.is_integer, .splits = 1};
     PUSH(arena, nest->body,
          (Step){STEP_LOAD, .access = {SPACE_MEMORY, buffer, .strides = {fixed(1)}}});
     PUSH(arena, nest->body,

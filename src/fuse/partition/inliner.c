@@ -238,7 +238,7 @@ static int try_element(Inliner *inliner, Element wanted, Elements *pending) {
             return step.operands[0];
         if (node.op == OP_TAKE)
             step = (Step){STEP_GATHER, .operands = {step.operands[1]},
-                          .count = axis_extent(source, wanted.ref, 1),
+                          .count = count_from_axis(source, node.operands[0], 1),
                           .access = view_access(partition, node.operands[0],
                                                 operand_indexing(source, wanted.ref, 0, &indexing),
                                                 inliner->level)};

@@ -2,6 +2,7 @@
  * go through memory. Work is done as early as it can be; a level ends only where a result needs
  * other threads' results. */
 #include "fuse/partition/reductions.h"
+#include "fuse/partition/scalars.h"
 #include "fuse/partition/tile_levels.h"
 
 enum {
@@ -16,6 +17,8 @@ static bool may_reduce_again(const Placer *p, Ref ref, Ref user) {
 /* The level from which a pointwise `user` can have an operand. */
 static int elementwise_level(Placer *p, Ref user, int i) {
     Ref ref = operand_of(p->g, user, i);
+    if (needs_scalar_map(p->g, user) && type_of(p->g, ref) != TYPE_INTEGER)
+        return scalar_operand_level(p, ref, user);
     if (p->placements[ref].origin == FROM_TILE)
         return store_value(p, ref, LEAVES_TILE, user);
     if (p->source->mode.unfused)
@@ -145,9 +148,14 @@ static void place_leaf(Placer *p, Ref ref, const bool *updated) {
 }
 
 static void place_take(Placer *p, Ref ref) {
-    int level = dense_level(p, operand_of(p->g, ref, 0), "its rows are picked at random", ref);
+    Ref rows = operand_of(p->g, ref, 1);
+    int level = dense_level(p, operand_of(p->g, ref, 0), PICKED_AT_RANDOM, ref);
+    bool is_elementwise = node_at(p->g, rows).shape == node_at(p->g, ref).shape &&
+                          p->placements[rows].origin < FROM_MATMUL;
     p->placements[ref].level =
-        max_int(level, shared_level(p, operand_of(p->g, ref, 1), true, "it numbers rows", ref));
+        max_int(level, is_elementwise || needs_scalar_map(p->g, ref)
+                           ? elementwise_level(p, ref, 1)
+                           : shared_level(p, rows, true, "it numbers rows", ref));
     inherit_costs(p, ref);
 }
 
@@ -171,8 +179,13 @@ static void place(Placer *p, Ref ref) {
         place_matmul(p, ref);
     else if (op == OP_TAKE)
         place_take(p, ref);
+    else if (op_is_scatter(op) || op == OP_RECURRENCE)
+        place_scatter_or_recurrence(p, ref);
     else
         place_assembly(p, ref);
+    if (p->placements[ref].home == NO_BUFFER && type_of(p->g, ref) != TYPE_INTEGER &&
+        needs_scalar_map(p->g, ref))
+        leave_scalar_map(p, ref);
 }
 
 static const Users *find_users(Arena *arena, const Partition *partition) {

@@ -59,9 +59,66 @@ static void merge_axes(LoopNest *nest) {
     }
 }
 
+/* The domain is that of the terms. Their axes behind the numbered ones are the result's too. */
+static void build_scatter(Builder *b, Ref ref, int buffer) {
+    const Graph *g = b->source->g;
+    Node node = node_at(g, ref);
+    Step step = {STEP_SCATTER, node.op, .number = (double)node.index,
+                 .count = count_from_axis(b->source, ref, 1)};
+    b->nest->domain = domain_of(b->source, node.operands[0]);
+    for (int i = 0; i < 2; i++)
+        step.operands[i] = inline_value(&b->inliner, node.operands[i],
+                                        indexing_straight(shape_of(g, node.operands[i])));
+    Indexing place = indexing_straight(shape_of(g, ref));
+    place.of[0].axis = NO_AXIS;
+    for (int axis = 1; axis < shape_of(g, ref).rank; axis++)
+        if (place.of[axis].axis != NO_AXIS)
+            place.of[axis].axis += b->nest->domain.rank - shape_of(g, ref).rank;
+    if (node.op == OP_SCATTER_FIXED) {
+        Access peaks = view_access(b->inliner.partition, node.operands[2], place, b->inliner.level);
+        step.operands[2] = append_step(
+            &b->inliner, (Step){STEP_GATHER, .operands = {step.operands[1]},
+                                .node = node.operands[2], .count = step.count, .access = peaks});
+    }
+    step.access = dense_access(b->source, buffer, ref, &place);
+    append_step(&b->inliner, step);
+}
+
+/* The axis that it runs along comes last in the domain. */
+static void build_recurrence(Builder *b, Ref ref, int buffer) {
+    Node node = node_at(b->source->g, ref);
+    Domain *domain = &b->nest->domain;
+    Indexing indexing = indexing_straight(shape_of(b->source->g, ref));
+    domain->rank = shape_of(b->source->g, ref).rank;
+    for (int axis = 0; axis < domain->rank; axis++) {
+        int place = axis == node.axis ? domain->rank - 1 : axis - (axis > node.axis);
+        domain->extents[place] = axis_extent(b->source, ref, axis);
+        indexing.of[axis].axis = indexing.of[axis].step ? place : NO_AXIS;
+    }
+    if (node.index) {
+        indexing.of[node.axis].first =
+            extent_sum(axis_extent(b->source, ref, node.axis), fixed(-1));
+        indexing.of[node.axis].step = -1;
+    }
+    b->nest->kept_axes = domain->rank - 1;
+    b->nest->is_serial = true;
+    Step step = {STEP_OP, OP_RECURRENCE, .node = ref};
+    for (int i = 0; i < 2; i++)
+        step.operands[i] = inline_value(&b->inliner, node.operands[i], indexing);
+    append_step(&b->inliner, (Step){STEP_STORE, .operands = {append_step(&b->inliner, step)},
+                                    .access = dense_access(b->source, buffer, ref, &indexing)});
+}
+
 static void build_map(Builder *b) {
-    b->nest->domain = domain_of(b->source, b->group->writes.items[0].like);
-    build_stores(b);
+    const Write *first = b->group->writes.items;
+    b->nest->is_scalar = first->is_scalar;
+    if (first->is_home) {
+        (op_of(b->source->g, first->value) == OP_RECURRENCE ? build_recurrence : build_scatter)(
+            b, first->value, first->access.buffer);
+    } else {
+        b->nest->domain = domain_of(b->source, first->like);
+        build_stores(b);
+    }
     merge_axes(b->nest);
 }
 

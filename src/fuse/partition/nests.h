@@ -10,6 +10,7 @@ typedef struct {
     Ref like;      /* has its shape */
     Access access; /* by the axes of that shape */
     bool is_home;  /* it is the sum that the region leaves, and that later levels read as `value` */
+    bool is_scalar; /* it takes a scalar map */
 } Write;
 
 /* What one region writes. */

@@ -6,7 +6,7 @@ int buffer_at_level(const Partition *partition, Ref ref, int level) {
     const Placement *own = &partition->placements[ref];
     if (own->stored != NO_BUFFER && own->level < level)
         return own->stored;
-    return own->origin == FROM_MEMORY ? own->home : NO_BUFFER;
+    return own->origin == FROM_MEMORY && own->level <= level ? own->home : NO_BUFFER;
 }
 
 bool is_computed_in_tile(const Partition *partition, Ref ref, int level) {

@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     int variable; /* or IN_WORKSPACE */
     bool is_old;  /* the variable as it was before the run */
+    bool is_integer;
     Extent count;
     Extent row_length; /* the last size of its shape */
 
@@ -53,6 +54,9 @@ typedef enum { REGION_MAP, REGION_REDUCE, REGION_MATMUL, REGION_TILE, REGION_KIN
 typedef struct {
     Domain domain;
     Body body;
+
+    /* Map: it takes one element at a time, and those from axis `kept_axes` on in order. */
+    bool is_scalar, is_serial;
 
     /* Reduce: the axes from `kept_axes` on are reduced. */
     int kept_axes;
@@ -114,6 +118,10 @@ int buffer_at_level(const Partition *partition, Ref ref, int level);
 
 static inline bool is_tile_sum(const Placement *placement) {
     return placement->sums_rows && placement->anchor == NO_REF;
+}
+
+static inline bool is_scalar_map(const Region *region) {
+    return region->kind == REGION_MAP && region->nest->is_scalar;
 }
 
 /* Whether a tile region at `level` computes a value rather than reading it. */

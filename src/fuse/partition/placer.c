@@ -10,8 +10,12 @@ enum {
 int add_buffer(Arena *arena, Partition *partition, int variable, Ref like, const char *reason) {
     const Source *source = partition->source;
     int last = max_int(shape_of(source->g, like).rank - 1, 0);
-    Buffer buffer = {partition->names[like], variable, .count = count_from_axis(source, like, 0),
-                     .row_length = axis_extent(source, like, last), .reason = reason};
+    Buffer buffer = {partition->names[like],
+                     variable,
+                     .is_integer = type_of(source->g, like) == TYPE_INTEGER,
+                     .count = count_from_axis(source, like, 0),
+                     .row_length = axis_extent(source, like, last),
+                     .reason = reason};
     if (variable != IN_WORKSPACE) {
         bool output = source->g->variables.items[variable].kind == VARIABLE_OUTPUT;
         buffer.name = source->g->variables.items[variable].name + output;

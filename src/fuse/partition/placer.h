@@ -7,6 +7,7 @@
 
 #define LEAVES_TILE "it leaves the rows of its tile"
 #define LEAVES_ROWS "its user needs other rows of its reduction"
+#define PICKED_AT_RANDOM "its rows are picked at random"
 #define STATE_CHANGES "its state is updated while the value is in use"
 
 enum { MOST_COST = INT32_MAX / 32 };

@@ -59,6 +59,7 @@ void print_body(Text *text, const Partition *partition, const Body *body,
                                         "reduce_directions",
                                         "matmul",
                                         NULL,
+                                        "scatter",
                                         "store",
                                         "accumulate",
                                         "accumulate_rows"};

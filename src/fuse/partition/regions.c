@@ -68,7 +68,9 @@ static void write_value(Grouper *r, int level, Write write) {
                   0, write);
     } else {
         Ref chain = shape_of(r->g, write.like).rank ? sets_find(r->chains, write.like) : NO_REF;
-        add_write(r, REGION_MAP, level, chain, node_at(r->g, write.like).shape, write);
+        write.is_scalar |= r->partition->buffers.items[write.access.buffer].is_integer;
+        add_write(r, REGION_MAP, level, chain,
+                  2 * node_at(r->g, write.like).shape + write.is_scalar, write);
     }
 }
 
@@ -128,6 +130,14 @@ static void write_home(Grouper *r, Ref ref) {
         write_range(r, node.operands[0], ref, stepping_of(r->source, ref), 1);
     } else if (node.op == OP_CONCAT) {
         write_concatenation(r, ref);
+    } else if (op_is_scatter(node.op) || node.op == OP_RECURRENCE) {
+        if (op_is_scatter(node.op))
+            write_value(r, 0, (Write){NO_REF, ref, write.access});
+        write.is_scalar = true;
+        if (most_elements(r->source, node.operands[0]) > 0)
+            add_write(r, REGION_MAP, own->level - 1, ref, -1, write);
+    } else if (!op_is_view(node.op) && needs_scalar_map(r->g, ref)) {
+        write_value(r, own->level - 1, (Write){ref, ref, write.access, .is_scalar = true});
     }
 }
 

@@ -7,7 +7,8 @@ enum {
     FEW_COLUMNS = 4,
     FEW_DIRECTIONS = 16,
     MOST_DIRECTIONS = 1024,
-    MOST_GROUPS = 1 << 15
+    MOST_GROUPS = 1 << 15,
+    MOST_ROWS_TAKEN = 8
 };
 
 Extent column_count(const Source *source, Ref ref, RowAxes axes) {
@@ -179,7 +180,7 @@ bool passes_rows(const Source *source, const RowForm *forms, Ref ref, int i) {
     const Graph *g = source->g;
     Node node = node_at(g, ref);
     RowAxes own = forms[ref].axes, from = forms[node.operands[i]].axes;
-    if (!own.point || !from.point || node.op == OP_TAKE)
+    if (!own.point || !from.point || needs_scalar_map(g, ref))
         return false;
     if (from.direction
             ? !passes_directions(g, forms, ref, i)
@@ -188,6 +189,9 @@ bool passes_rows(const Source *source, const RowForm *forms, Ref ref, int i) {
     bool repeats = (own.group && !from.group) || (own.direction && !from.direction);
     if (op_is_pointwise(node.op) || node.op == OP_BROADCAST || repeats)
         return op_is_pointwise(node.op) || node.op == OP_BROADCAST;
+    if (node.op == OP_TAKE) /* whole rows of a table become a piece each */
+        return extent_is(count_from_axis(source, node.operands[0], 1), 1) ||
+               column_count(source, node.operands[1], from).bound <= MOST_ROWS_TAKEN;
     if (node.op == OP_CONCAT)
         return memcmp(&own, &forms[node.operands[1 - i]].axes, sizeof own) == 0;
     return node.op != OP_RESHAPE || /* with no rows, their widths may differ */

@@ -34,6 +34,8 @@ static int operand_level(Placer *p, Ref ref, int i) {
     Ref operand = operand_of(p->g, ref, i);
     if (takes_rows(p, ref, i))
         return row_operand_level(p, operand, ref);
+    if (op_of(p->g, ref) == OP_TAKE)
+        return dense_level(p, operand, PICKED_AT_RANDOM, ref);
     if (op_of(p->g, ref) == OP_MATMUL)
         return is_addressable(p, operand)
                    ? p->placements[operand].level

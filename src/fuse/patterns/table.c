@@ -1,6 +1,6 @@
 #include "fuse/patterns/table.h"
 
-#include "fuse/patterns/rows.h"
+#include "fuse/patterns/lowering.h"
 #include "support/integer.h"
 
 static const struct {
@@ -10,7 +10,7 @@ static const struct {
 #define X(rewrite, name) {rewrite, name},
     PATTERN_ROWS(X)};
 
-const Function *apply_patterns(Graph *g, const Function *function) {
+static const Function *rewritten(Graph *g, const Function *function, const jf_dtype *lowered) {
     Function *result = ARENA_NEW(&g->arena, Function, 1);
     *result = (Function){g, .written = function->written, .plain = function->plain};
     FOR_EACH (read, function->reads)
@@ -24,10 +24,23 @@ const Function *apply_patterns(Graph *g, const Function *function) {
             PUSH(&g->arena, result->patterns, (FiredPattern){rows[i].name, matches});
         work.nodes = graph_ancestors(g, work.values.items, work.values.count, false);
     }
+    if (lowered) {
+        lower_integers(&work);
+        lower_scatters(&work, *lowered);
+        work.nodes = graph_ancestors(g, work.values.items, work.values.count, false);
+    }
     for (int i = 0; i < work.values.count; i++)
         PUSH(&g->arena, result->assignments,
              (Assignment){function->assignments.items[i].variable, work.values.items[i]});
     FOR_EACH (ref, work.nodes)
         PUSH(&g->arena, result->nodes, *ref);
     return result;
+}
+
+const Function *apply_patterns(Graph *g, const Function *function) {
+    return rewritten(g, function, NULL);
+}
+
+const Function *apply_patterns_and_lower(Graph *g, const Function *function, jf_dtype dtype) {
+    return rewritten(g, function, &dtype);
 }

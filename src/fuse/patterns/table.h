@@ -8,4 +8,7 @@
  * form is untouched, so the interpreter checks them. */
 const Function *apply_patterns(Graph *g, const Function *function);
 
+/* The same, with its integers and scatters then put in the forms that kernels compute. */
+const Function *apply_patterns_and_lower(Graph *g, const Function *function, jf_dtype dtype);
+
 #endif

@@ -82,9 +82,11 @@ static void release(Workspace *w, int index) {
 static int allocate_buffer(Workspace *w, int buffer) {
     const Buffer *own = &w->plan->partition->buffers.items[buffer];
     BufferLayout *placed = &w->layout->buffers[buffer];
-    return allocate(
-        w, own->reduce ? extent_product(placed->partials, placed->partial_stride) : own->count,
-        &placed->offset_bytes);
+    Extent reals =
+        extent_product(own->count, fixed(own->is_integer ? 8 / element_bytes(w->plan->source) : 1));
+    return allocate(w,
+                    own->reduce ? extent_product(placed->partials, placed->partial_stride) : reals,
+                    &placed->offset_bytes);
 }
 
 /* For each buffer, the last level that touches it. */

@@ -264,6 +264,27 @@ static Pieces multiply(Lowering *l, Ref ref) {
     return pieces_of_value(l, tile_value(l->values, matmul), width);
 }
 
+/* Of a vector, each column picks an element. Of any other table, each picks a row of columns. */
+static Pieces gather(Lowering *l, Ref ref) {
+    Ref table = operand_of(l->g, ref, 0);
+    int length = (int)count_from_axis(l->source, table, 1).bound,
+        each = length > NARROW ? length : 1;
+    Pieces numbers = row_pieces(l, operand_of(l->g, ref, 1)), result = {0};
+    FOR_EACH (piece, numbers) {
+        int rows = piece_value(l->values, *piece);
+        TileValue value = {VALUE_OP,
+                           OP_TAKE,
+                           piece->width * each,
+                           {rows, rows},
+                           table,
+                           .step = each > 1,
+                           .directions = l->values->values.items[rows].directions};
+        for (; value.first < length; value.first += each)
+            PUSH(l->arena, result, (Piece){tile_value(l->values, value), value.width});
+    }
+    return result;
+}
+
 static Pieces lower_node(Lowering *l, Ref ref) {
     Node node = node_at(l->g, ref);
     Ref source = node.operands[0];
@@ -289,6 +310,8 @@ static Pieces lower_node(Lowering *l, Ref ref) {
     case OP_PAD:
     case OP_CONCAT:
         return assemble(l, ref);
+    case OP_TAKE:
+        return gather(l, ref);
     case OP_MATMUL:
         return multiply(l, ref);
     default:

@@ -87,6 +87,16 @@ static int columns_step(MapBuilder *b, const TileValue *value) {
     return append_step(&b->inliner, step);
 }
 
+static int gather_step(MapBuilder *b, const TileValue *value, int rows) {
+    const Partition *partition = b->inliner.partition;
+    Access access = {SPACE_MEMORY, buffer_at_level(partition, value->node, b->inliner.level),
+                     fixed(value->first)};
+    access.strides[COLUMN_AXIS] = fixed(value->step);
+    return append_step(&b->inliner,
+                       (Step){STEP_GATHER, .operands = {rows}, .access = access,
+                              .count = count_from_axis(partition->source, value->node, 1)});
+}
+
 static int step_so_far(const MapBuilder *b, int value) {
     return table_get(&b->steps, &value, sizeof value);
 }
@@ -109,6 +119,8 @@ static int make_step(MapBuilder *b, int v, bool loaded) {
     case VALUE_OP:
         for (int i = 0; i < value_arity(value); i++)
             step.operands[i] = step_so_far(b, value->operands[i]);
+        if (value->op == OP_TAKE)
+            return gather_step(b, value, step.operands[0]);
         return value->op == OP_STOP_GRADIENT ? step.operands[0] : append_step(&b->inliner, step);
     default:
         return columns_step(b, value);

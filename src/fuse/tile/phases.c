@@ -25,7 +25,8 @@ static void mark_costly(Cutter *c) {
     for (int v = 0; v < c->source->values.count; v++) {
         const TileValue *value = &c->values[v];
         bool is_op = value->kind == VALUE_OP;
-        c->states[v].costly = is_op ? op_is_costly(value->op) : value->kind > VALUE_OP;
+        c->states[v].costly =
+            is_op ? op_is_costly(value->op) || value->op == OP_TAKE : value->kind > VALUE_OP;
         for (int i = 0; is_op && value->op == OP_EQUAL && i < 2; i++)
             c->states[value->operands[i]].costly |= c->values[value->operands[i]].kind == VALUE_OP;
     }

@@ -11,11 +11,11 @@
 typedef enum {
     VALUE_NUMBER,
     VALUE_OUTSIDE, /* columns first, first + step, ... of `node`, which the tile does not compute */
-    VALUE_OP,      /* operands of width 1 are broadcast */
-    VALUE_JOIN,    /* `parts`, side by side; never a piece, nor an operation's operand */
-    VALUE_MATMUL,  /* operand 0 times the columns of `node` from `first` on */
-    VALUE_PICK,    /* columns first, first + step, ... of operand 0; or those in `columns` */
-    VALUE_REDUCE,  /* each `step` neighbouring columns of operand 0, reduced by `op` */
+    VALUE_OP,   /* operands of width 1 are broadcast; OP_TAKE has columns of `node` as if outside */
+    VALUE_JOIN, /* `parts`, side by side; never a piece, nor an operation's operand */
+    VALUE_MATMUL, /* operand 0 times the columns of `node` from `first` on */
+    VALUE_PICK,   /* columns first, first + step, ... of operand 0; or those in `columns` */
+    VALUE_REDUCE, /* each `step` neighbouring columns of operand 0, reduced by `op` */
     VALUE_REDUCE_DIRECTIONS /* of operand 0, by `op` */
 } ValueKind;
 

@@ -63,7 +63,7 @@ static jf_status decode_variable(const matvar_t *variable, jf_array *array) {
     if (elements && variable->isComplex)
         return decode_parts(array, variable->data, storage);
     elements_decode(array, variable->data, storage);
-    return JF_OK;
+    return elements_keep_digits(array, variable->data, storage);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_STRUCT_DEPTH */

@@ -91,7 +91,11 @@ static void write_row(FILE *stream, const jf_arrays *arrays, size_t row, const c
         size_t width = row_width(array), start = array->rank ? row * width : 0;
         for (size_t i = 0; i < width; i++, before = separator) {
             fputs(before, stream);
-            write_number(stream, array->data[start + i], array->dtype == JF_F32);
+            int64_t integer = jf_array_integer(array, start + i);
+            if (array->dtype == JF_I64 && (double)integer == array->data[start + i])
+                fprintf(stream, "%" PRId64, integer);
+            else
+                write_number(stream, array->data[start + i], array->dtype == JF_F32);
         }
     }
     fputc('\n', stream);

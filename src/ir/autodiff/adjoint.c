@@ -46,6 +46,20 @@ static Ref reduction_adjoint(Graph *g, Ref y, Ref adjoint) {
     return broadcast_for(g, adjoint, source, node.operands[0]);
 }
 
+/* The adjoint runs the other way. It may have more axes in front, as a stack of them has. */
+static Ref recurrence_adjoint(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
+    Node node = node_at(g, y);
+    double number;
+    Ref factors = is_filled(g, node.operands[0], &number)
+                      ? node.operands[0]
+                      : shifted(g, node.operands[0], node.axis, !node.index);
+    int axis = node.axis + shape_of(g, adjoint).rank - shape_of(g, y).rank;
+    Ref of_terms = recurrence(g, factors, adjoint, axis, !node.index);
+    return i ? of_terms
+             : times(g, shifted(g, y, node.axis, node.index), of_terms,
+                     gated ? GATE_RIGHT : GATE_NEITHER);
+}
+
 Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
     Node node = node_at(g, y);
     Shape source = shape_of(g, node.operands[i]);
@@ -73,6 +87,12 @@ Ref pull_back(Graph *g, Ref y, int i, Ref adjoint, bool gated) {
         return graph_node(g, node, source);
     case OP_CONCAT:
         return reshape(g, concat_part(g, y, i, adjoint, node.axis), source);
+    case OP_TAKE:
+        return i ? NO_REF : scatter(g, adjoint, node.operands[1], source.dims[0], node.index);
+    case OP_SCATTER:
+        return i ? NO_REF : broadcast(g, take(g, adjoint, node.operands[1], node.index), source);
+    case OP_RECURRENCE:
+        return recurrence_adjoint(g, y, i, adjoint, gated);
     case OP_MATMUL:
         return product_adjoint(g, y, i, adjoint, gated);
     default:
@@ -97,7 +117,7 @@ typedef struct {
 static void receive(Graph *g, Adjoint *adjoint, int point_set, Ref part) {
     FOR_EACH (share, adjoint->shares) {
         if (share->point_set == point_set) {
-            share->sum = add(g, share->sum, part);
+            share->sum = add_scatters(g, share->sum, part);
             return;
         }
     }

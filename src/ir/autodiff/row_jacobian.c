@@ -63,6 +63,23 @@ static Ref stacked_view(Graph *g, Ref y, int i, Ref stack, Shape result) {
     return graph_node(g, node, result);
 }
 
+/* The layers of a stack of tables make one long table. `adjoint` is a stack or, of a take, aligned.
+ */
+static Ref stacked_indexing(Graph *g, Ref y, Ref adjoint) {
+    Node node = node_at(g, y);
+    Shape table = shape_of(g, node.op == OP_TAKE ? node.operands[0] : y), long_table = table;
+    Dim layers = shape_of(g, adjoint).dims[0];
+    Shape column = {shape_of(g, node.operands[1]).rank + shape_of(g, adjoint).rank -
+                        shape_of(g, y).rank,
+                    {layers}};
+    Ref starts = mul(g, reshape(g, iota(g, layers), column), size_integer(g, table.dims[0]));
+    Ref rows = add(g, starts, node.operands[1]);
+    long_table.dims[0] = dim_product(g, layers, table.dims[0]);
+    if (node.op == OP_SCATTER)
+        return take(g, reshape(g, adjoint, long_table), rows, 0);
+    return reshape(g, scatter(g, adjoint, rows, long_table.dims[0], 0), stacked(g, layers, table));
+}
+
 static Ref pull_back_stack(Graph *g, Ref y, int i, Ref stack, bool gated) {
     Op op = op_of(g, y);
     Shape result = stacked(g, shape_of(g, stack).dims[0], shape_of(g, operand_of(g, y, i)));
@@ -72,6 +89,8 @@ static Ref pull_back_stack(Graph *g, Ref y, int i, Ref stack, bool gated) {
         return stacked_reduction(g, y, stack, result);
     if (op_is_view(op) || op == OP_PAD || op == OP_CONCAT)
         return stacked_view(g, y, i, stack, result);
+    if (op_is_indexed(op))
+        return i ? NO_REF : stacked_indexing(g, y, stack);
     return pull_back(g, y, i, stack, gated); /* a product takes the stack as a batch */
 }
 
@@ -120,6 +139,8 @@ static Ref leave_rows(Graph *g, Ref y, int i, Ref aligned, bool gated, Dim rows)
     Op op = op_of(g, y);
     if (op == OP_MATMUL)
         return outer_products(g, y, aligned, gated, rows);
+    if (op == OP_TAKE && kept_axis(g, y, 1, 0) == 0 && lines_per_row(g, y, rows) == DIM_ONE)
+        return i ? NO_REF : stacked_indexing(g, y, aligned);
     if (!op_is_pointwise(op) && op != OP_BROADCAST)
         return pull_back_stack(g, y, i, on_diagonal(g, aligned, rows), gated);
     Ref stack = spread_adjoint(g, y, i, aligned, gated);

@@ -123,8 +123,7 @@ bool passes_derivative(const Graph *g, Ref y, int i) {
     Op op = op_of(g, y);
     int first = op == OP_WHERE || op == OP_SURROGATE;
     return type_of(g, y) == TYPE_REAL && i >= first && i < operands_read(op) &&
-           op != OP_STOP_GRADIENT && op != OP_SIGN && op != OP_FLOOR && op != OP_CEIL &&
-           op != OP_ROUND;
+           op != OP_STOP_GRADIENT && op_info[op].signature != STEPWISE;
 }
 
 Ref slope(Graph *g, Ref y, int i) {

@@ -84,6 +84,9 @@ static Ref linear_rule(Graph *g, Word word, Ref y, const Ref *changes) {
         Ref left = or_zeros(g, changes[0], shape_of(g, node.operands[0]));
         return concat(g, left, or_zeros(g, changes[1], shape_of(g, node.operands[1])), node.axis);
     }
+    case OP_TAKE:
+    case OP_SCATTER:
+        return rebuild(g, y, (Ref[]){changes[0], node.operands[1], NO_REF});
     case OP_MIN:
     case OP_MAX:
         return reduce(g, OP_SUM, binary(g, OP_GATE, extreme_shares(g, y), changes[0]),
@@ -228,6 +231,22 @@ static Ref quotient_rule(Graph *g, const Rules *rules, Ref y) {
     return choose(g, beside(g, rules->word, y, size), result, unary(g, OP_FINITE_PART, result));
 }
 
+/* The product rule of y = a * shifted(y) + b makes y's derivative a recurrence with the same a. */
+static Ref recurrence_rule(Graph *g, const Rules *rules, Ref y) {
+    Node node = node_at(g, y);
+    Products sum = {0};
+    FOR_EACH (split, rules->product) {
+        Ref left = split->left ? tangent(g, split->left, node.operands[0]) : NO_REF;
+        Ref right = left ? tangent(g, split->right, y) : NO_REF;
+        if (right != NO_REF)
+            add_product(g, &sum,
+                        (Product){split->count, left, shifted(g, right, node.axis, node.index)});
+    }
+    Ref terms = tangent(g, rules->word, node.operands[1]);
+    terms = add_present(g, terms, sum_products(g, sum));
+    return terms ? recurrence(g, node.operands[0], terms, node.axis, node.index) : NO_REF;
+}
+
 /* The slope times the operand's Laplacian, and the curvature times its squared gradient. */
 static Ref curvature_rule(Graph *g, const Rules *rules, Ref y) {
     Ref z = operand_of(g, y, 0);
@@ -275,6 +294,8 @@ static Ref apply_rule(Graph *g, const Rules *rules, Ref y) {
         return multiplication_rule(g, rules, node);
     if (node.op == OP_MATMUL)
         return matmul_rule(g, rules, node);
+    if (node.op == OP_RECURRENCE)
+        return recurrence_rule(g, rules, y);
     if (op_of(g, as_quotient(g, y)) == OP_DIV)
         return node.op == OP_DIV ? quotient_rule(g, rules, y)
                                  : tangent(g, rules->word, as_quotient(g, y));

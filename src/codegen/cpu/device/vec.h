@@ -1,9 +1,12 @@
 // vec: the LANES numbers that one instruction computes. Bodies are written in these.
-// The generator defines real, its integer twin Bits, VECTOR_BYTES, LANES, REGISTERS and K_AT_ONCE.
+// The generator defines real, its integer twins Bits and Pattern, VECTOR_BYTES, LANES, REGISTERS
+// and K_AT_ONCE.
 
 typedef long long index;
 
-typedef real integer;
+typedef long long integer;
+
+typedef unsigned long long Wrapping;
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -122,7 +125,7 @@ OUTLINED vec gather_rows(const real *from, index stride, int lanes, vec rows, in
     vec x = {0};
     for (int lane = 0; lane < lanes; lane++)
         x[lane] = from[lane * stride + (index)rows[lane] * row_length];
-    return x;
+    return lanes == 1 ? splat(x[0]) : x; // one lane may stand for all
 }
 
 INLINE vec vec_count_from(index first, index step) {
@@ -137,6 +140,26 @@ INLINE vec vec_count_from(index first, index step) {
 // Where share number `share` of `count` things starts.
 INLINE index span_start(index count, index share, index shares) {
     return count / shares * share + least(share, count % shares);
+}
+
+// For scalar maps.
+
+#define EACH_ELEMENT(at, count, block, blocks)                      \
+    for (integer at = span_start(count, block, blocks),             \
+                 span_end = span_start(count, (block) + 1, blocks); \
+         at < span_end; at++)
+
+#define FIRST_LANE(value) (value)[0]
+
+INLINE void atomic_add_integer(integer *sum, integer term) {
+    __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
+}
+
+INLINE Pattern atomic_load_bits(Pattern *from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+
+INLINE bool atomic_swap_bits(Pattern *at, Pattern expected, Pattern desired) {
+    return __atomic_compare_exchange_n(at, &expected, desired, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED);
 }
 
 // The lanes of vector number `vector` that lie within `length` elements.

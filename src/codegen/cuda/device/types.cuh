@@ -15,7 +15,9 @@
 
 #define REAL_NAN ((real)__int_as_float(0x7fc00000))
 
-typedef real integer;
+typedef long long integer;
+
+typedef unsigned long long Wrapping;
 
 extern __shared__ __align__(16) real shared[];
 
@@ -67,6 +69,21 @@ template <class Value> INLINE Value count_from(long long first, long long step) 
     Value value;
     EACH_LANE(lane, Value) LANE(value, lane) = (real)(first + lane * step);
     return value;
+}
+
+// For scalar maps.
+
+#define EACH_ELEMENT(at, count, block, blocks) \
+    for (integer at = (integer)(block) * blockDim.x + threadIdx.x; at < (count); at += (integer)(blocks) * blockDim.x)
+
+#define FIRST_LANE(value) (value)
+
+INLINE void atomic_add_integer(integer *sum, integer term) { atomicAdd((Wrapping *)sum, (Wrapping)term); }
+
+INLINE Pattern atomic_load_bits(Pattern *from) { return *(volatile Pattern *)from; }
+
+INLINE bool atomic_swap_bits(Pattern *at, Pattern expected, Pattern desired) {
+    return atomicCAS(at, expected, desired) == expected;
 }
 
 template <class Value> INLINE Value jf_sin(Value x) {

@@ -86,12 +86,13 @@ static void a_printed_graph_draws_the_same_points(void **state) {
                            "late(p) = (p[:, 3] > 0.5) & (p[:, 0] < 0.5)\n"
                            "draw p[9, 4] = inside(s, late)\ndraw q[9, 4] = boundary(s)\n"
                            "draw r[9, 2] = inside(polygon([[0, 0], [1, 0], [0, 1]]))\n"
-                           "y = concat([p, r, outward(s, q), distance(s, p)])");
+                           "ring = polygon([[cos(k / 7), sin(k / 7)] for k in range(40)])\n"
+                           "y = concat([p, r, outward(s, q), distance(s, p), distance(ring, r)])");
     char *text;
     assert_ok(jf_graph_print(g, &text));
     jf_graph *copy = graph_of(text);
     Result expected = evaluate_graph(g, "y"), found = evaluate_graph(copy, "y");
-    assert_int_equal(found.count, 99);
+    assert_int_equal(found.count, 108);
     for (size_t i = 0; i < found.count; i++)
         assert_close(found.numbers[i], expected.numbers[i], 1e-12);
     jf_free(text);

@@ -2,13 +2,14 @@
 
 PYTHONPATH=build/python python bench/exported.py
 
-The two take turns, and a figure is the least of twenty runs.
+The two take turns, and a figure is the least of twenty runs, in processor time.
 """
 
 import ctypes
 import functools
 import subprocess
 import tempfile
+import time
 import timeit
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def time_case(network: str, result: str, dtype: str, folder: Path) -> tuple[floa
     exported()
     np.testing.assert_allclose(y, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
     runs = (functools.partial(program.run, "y"), exported)
-    times = np.min([[timeit.timeit(run, number=1) for run in runs] for _ in range(20)], axis=0)
+    timers = [timeit.Timer(run, timer=time.process_time) for run in runs]
+    times = np.min([[timer.timeit(1) for timer in timers] for _ in range(20)], axis=0)
     return 1e9 * times[0] / ROWS, 1e9 * times[1] / ROWS
 
 

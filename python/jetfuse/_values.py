@@ -220,7 +220,15 @@ def _prefix(symbol: str) -> Callable[[Any], Value]:
 
 
 def _size_infix(symbol: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
-    return _infix(symbol, reflected)
+    """Of sizes and whole numbers it gives a size, and otherwise a value. + still joins texts."""
+    arithmetic = _infix(symbol, reflected)
+
+    def apply(size: Size, other: Any) -> Any:
+        if symbol == "+" and type(other) is str:
+            return f"{other}{size}" if reflected else f"{size}{other}"
+        return arithmetic(size, other)
+
+    return apply
 
 
 class Size(str):

@@ -310,6 +310,34 @@ def test_the_fortran_example():
     assert re.search(r"Newton steps: [4-7], T\(1/2\) = 1\.30", run("sh", "-ec", script).stdout)
 
 
+CUDA_ON_THE_HOST = """#include <math.h>
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define sinpi(x) sin(M_PI * (x))
+#define cospi(x) cos(M_PI * (x))
+#define LAUNCH(kernel, blocks, threads) \\
+    for (blockDim.x = threads, blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) \\
+        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++) kernel
+static struct { unsigned x; } blockIdx, blockDim, threadIdx;
+enum { cudaSuccess };
+static int cudaGetLastError() { return cudaSuccess; }
+"""
+
+
+def test_the_cuda_kernel_gives_the_same_when_its_threads_run_on_the_host():
+    centres = "centres=[[0, 0, 0], [1, 0, 1]]"
+    export(LAYOUTS, centres, "--dtype", "f64", "--target", "cuda")
+    launch = r"(\S+)<<<(\w+, \d+), .*>>>"
+    Path("field.cpp").write_text(re.sub(launch, r"LAUNCH(\1, \2)", Path("field.cu").read_text()))
+    Path("cuda_runtime.h").write_text(CUDA_ON_THE_HOST)
+    run("c++", "-I.", "-shared", "-fPIC", "field.cpp", "-o", "field.so")
+    field = ctypes.CDLL(os.path.abspath("field.so")).field
+    for rows in (0, 130):
+        compare([lambda *arguments: field(*arguments, None)], centres, rows=rows)
+
+
 CUDA_HOST = """#define LOOP 7
 #include "field.cu"
 #include "other.cu"

@@ -141,6 +141,7 @@ def test_a_file_can_be_extended_and_a_copy_is_apart():
     extended.output(slope=jf.d(extended["u_eval"], extended["x_eval"]))
     assert "slope" not in g
     assert (g.inputs, g["x_eval"].shape) == (("nu", "x_eval", "t_eval"), ("M", 1))
+    assert "rows: " + g["x_eval"].shape[0] + "." == "rows: M."
     slope = jf.Program(extended, "interpreter").run("slope", x_eval=[0.0], t_eval=[0.0])
     assert slope.item() == pytest.approx(-math.pi)
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 extern const char embedded_scalar_ops_h[], embedded_vec_h[], embedded_functions_h[],
-    embedded_export_vectors_h[], embedded_export_numbers_h[], embedded_export_cuda_cuh[],
-    embedded_export_common_h[];
+    embedded_multiply_h[], embedded_export_vectors_h[], embedded_export_numbers_h[],
+    embedded_export_cuda_cuh[], embedded_export_common_h[];
 
 static const char *const OPERANDS[] = {"", "a", "a, b", "a, b, c"};
 
@@ -18,6 +18,7 @@ Helpers *helpers_create(const Interface *interface) {
     library_add(&helpers->vectors, embedded_export_vectors_h);
     library_add(&helpers->vectors, embedded_vec_h);
     library_add(&helpers->vectors, embedded_functions_h);
+    library_add(&helpers->vectors, embedded_multiply_h); /* for transpose() */
     library_add(&helpers->numbers, interface->options.target == JF_EXPORT_CUDA
                                        ? embedded_export_cuda_cuh
                                        : embedded_export_numbers_h);

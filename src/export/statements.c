@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { WIDE_ROW = 16 /* numbers */ };
+
 typedef struct {
     const Interface *interface;
     const Graph *g;
@@ -111,6 +113,22 @@ static const char *rows_of_port(Writer *w, int port, Indices at) {
                         dense.strides[axis] * dense.shape.lengths[axis]);
 }
 
+/* Moves a port's rows whole if they are wide, which on the CPU transposes them in registers. */
+static bool move_wide_rows(Writer *w, int port, View own) {
+    Port which = w->interface->ports.items[port];
+    if (w->interface->options.target != JF_EXPORT_C || row_axis(w->interface, which.value) != 0 ||
+        own.location != IN_WORK || own.is_integer || !is_dense(&own) || own.shape.count < WIDE_ROW)
+        return false;
+    const char *work = arena_printf(w->arena, "&%s", element(w, own, (Indices){0}));
+    const char *array = w->port_names[port];
+    text_line(&w->strip, "%s_wide_rows(%s, %s, %" PRId64 ", row, rows);",
+              which.is_output ? "store" : "load", which.is_output ? array : work,
+              which.is_output ? work : array, own.shape.count);
+    text_printf(&w->helpers->needs, " transpose");
+    w->has_row = true;
+    return true;
+}
+
 static void load_argument(Writer *w, const Step *step) {
     int port = 0;
     while (w->interface->ports.items[port].value != step->ref)
@@ -122,6 +140,8 @@ static void load_argument(Writer *w, const Step *step) {
         return;
     }
     View own = allocate(w, step);
+    if (move_wide_rows(w, port, own))
+        return;
     Indices at = {0};
     int depth = open_loops(&w->strip, own.shape, ALL_AXES, &at);
     text_line(&w->strip, "%s = %sload_rows(%s);", element(w, own, at),
@@ -133,6 +153,8 @@ static void load_argument(Writer *w, const Step *step) {
 static void store_result(Writer *w, int port) {
     Ref ref = w->interface->ports.items[port].value;
     View own = view_of(w->views, ref), to = dense_view(IN_ARRAY, w->port_names[port], 0, own.shape);
+    if (move_wide_rows(w, port, own))
+        return;
     bool has_rows = row_axis(w->interface, ref) != NO_AXIS;
     Indices at = {0};
     if (!has_rows)

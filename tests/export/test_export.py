@@ -214,6 +214,11 @@ def test_tables_indices_and_scans():
     assert "out of range" in export(built_in, "i=3", check=False).stderr
 
 
+def test_wide_rows():
+    export("input x[N, 5, 7]\ny = cumsum(x, axis=2)[:, 1:]\noutput y")
+    compare([build("cc", "-O2", "-march=native")], dtype="f32", tolerance=1e-6)
+
+
 def test_a_row_too_long_for_vectors():
     export("input x[N, 1]\ny = sum(sin(x * arange(20000)), axis=1)\noutput y", "--dtype", "f64")
     assert int(re.search(r"(\d+) KiB", Path("field.h").read_text())[1]) <= 1024

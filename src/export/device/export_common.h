@@ -37,6 +37,23 @@ INLINE void store_rows(real *to, int64_t stride, int64_t row, int64_t rows, vec 
         to[(row + lane) * stride] = LANE(x, lane);
 }
 
+// Whole rows of `width` numbers, in squares of LANES where they can.
+OUTLINED void load_wide_rows(vec *to, const real *from, int width, int64_t row, int64_t rows) {
+    int column = 0;
+    for (; rows - row >= LANES && column + LANES <= width; column += LANES)
+        transpose((real *)(to + column), LANES, from + row * width + column, width);
+    for (; column < width; column++)
+        to[column] = load_rows(from + column, width, row, rows);
+}
+
+OUTLINED void store_wide_rows(real *to, vec *from, int width, int64_t row, int64_t rows) {
+    int column = 0;
+    for (; rows - row >= LANES && column + LANES <= width; column += LANES)
+        transpose(to + row * width + column, width, (const real *)(from + column), LANES);
+    for (; column < width; column++)
+        store_rows(to + column, width, row, rows, from[column]);
+}
+
 INLINE ivec integer_load_rows(const int64_t *from, int64_t stride, int64_t row, int64_t rows) {
     ivec x = integer_splat(0);
     for (int lane = 0; row < rows && lane < LANES; lane++)

@@ -19,3 +19,8 @@ typedef real vec;
 INLINE vec splat(real number) { return number; }
 
 INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
+
+INLINE void transpose(real *to, int64_t to_stride, const real *from, int64_t from_stride) {
+    (void)to_stride, (void)from_stride;
+    *to = *from;
+}

@@ -34,7 +34,7 @@ typedef struct jf_progress {
     int64_t stage_step;    /* steps done in this stage */
     jf_stop stop;
 
-    /* Of the latest step: Adam and SGD see the loss before their update, the others after it. */
+    /* Of the latest step: Adam, SGD and SOAP see the loss before their update, others after it. */
     double loss;
     double rate; /* the learning rate, L-BFGS's step length or Levenberg-Marquardt's damping */
     int term_count;
@@ -111,7 +111,7 @@ JF_API const jf_progress *jf_trainer_progress(const jf_trainer *trainer);
 JF_API jf_status jf_trainer_begin(jf_trainer *trainer, const jf_stage *stage);
 
 /* Takes more steps of the stage, past its last if need be, where the schedule holds its final rate.
- * Adam and SGD wait for the device only when `sync_interval` steps have passed since the last look.
+ * Adam, SGD and SOAP wait for the device only for a metric, and once in `sync_interval` steps.
  * With 0 steps it only compiles and allocates. If the loss would be a mean of no rows, it fails
  * with JF_ERROR_SHAPE and changes nothing. */
 JF_API jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps);

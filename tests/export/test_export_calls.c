@@ -24,7 +24,7 @@ static jf_program *make_program(void) {
 /* Removes the file, and returns its text. */
 static char *take_file(const char *name) {
     Path path;
-    Bytes bytes;
+    Bytes bytes = {0};
     assert_true(path_format(&path, "%s/%s", folder, name) && read_file(path.chars, &bytes));
     assert_int_equal(unlink(path.chars), 0);
     return bytes.data;

@@ -54,10 +54,13 @@ JF_API jf_value jf_int(jf_graph *g, jf_value x); /* towards 0; NaN and what is t
 JF_API jf_value jf_float(jf_graph *g, jf_value x);
 JF_API bool jf_is_int(const jf_graph *g, jf_value value);
 
-/* In these two a negative index counts from the end. One that is out of range stands for 0, and
+/* In these three a negative index counts from the end. One that is out of range stands for 0, and
  * gives JF_ERROR_SHAPE: from the run on a CPU, and on a GPU from the next call that reads a result
  * or waits. */
 JF_API jf_value jf_take(jf_graph *g, jf_value x, jf_value indices, int axis);
+
+/* NumPy's x[i, j]: arrays of indices, broadcast together, for the `count` axes from `axis` on. */
+JF_API jf_value jf_pick(jf_graph *g, jf_value x, int count, const jf_value *indices, int axis);
 
 /* For each id below `count`, a size, the sum of the rows of `values` that have it. The same terms
  * give the same bits in any order. */

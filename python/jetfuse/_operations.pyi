@@ -372,6 +372,9 @@ def outward(shape: Argument, points: Argument) -> Value:
 def periodic(x: Argument, period: Argument, harmonics: Argument = 1) -> Value:
     """Sines and cosines of one column that repeat with a period."""
 
+def pick(x: Argument, indices: Argument, axis: Argument = 0) -> Value:
+    """x[i, j] for the indices [i, j], from an axis on."""
+
 def point(shape: Argument) -> Value:
     """Stands for the shape's points in the test of inside or boundary."""
 

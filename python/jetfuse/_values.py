@@ -400,11 +400,12 @@ class Value:
         if spare < 0 or ellipses > 1:
             raise ShapeError(f"{users_line()}: too many indices for {self!r}")
         result, axis = self, 0
-        for index in indices:
+        for index in _gathered(indices):
             if index is Ellipsis:
                 axis += spare
                 continue
-            axes_after = result.ndim - axis - (index is not None)
+            taken = len(index) if isinstance(index, _Together) else index is not None
+            axes_after = result.ndim - axis - taken
             result = result._index(axis, index)
             axis = result.ndim - axes_after
         return result
@@ -418,11 +419,34 @@ class Value:
             return self._derive(_c.quick.jf_slice, axis, *bounds)
         if isinstance(index, int | np.integer):
             return self._derive(_c.quick.jf_index, axis, whole(index, "an index"))
+        if isinstance(index, _Together):
+            return constant(call("pick", self, list(index), axis=axis))
         return constant(call("take", self, index, axis=axis))
 
     def _derive(self, builder: Callable[..., Any], *arguments: int) -> Value:
         value: Value = build(lambda g: g._value(builder, g._own(self), *arguments), [self])
         return value
+
+
+class _Together(tuple[Any, ...]):
+    """Indices of neighbouring axes, which are broadcast together."""
+
+
+def _gathered(indices: tuple[Any, ...]) -> tuple[Any, ...]:
+    picks = [
+        place
+        for place, index in enumerate(indices)
+        if not (index is None or index is Ellipsis or isinstance(index, slice))
+    ]
+    arrays = sum(not isinstance(indices[place], int | np.integer) for place in picks)
+    if arrays and picks[-1] - picks[0] >= len(picks):
+        raise ShapeError(
+            f"{users_line()}: arrays of indices, and any numbers among them, must be neighbours"
+        )
+    if arrays < 2:
+        return indices
+    first, end = picks[0], picks[-1] + 1
+    return (*indices[:first], _Together(indices[first:end]), *indices[end:])
 
 
 def _slice_bound(bound: SupportsIndex) -> int:

@@ -44,6 +44,11 @@ static Ref move_axes(Graph *g, Ref x, int from, int count, int to) {
     return transpose(g, x, order);
 }
 
+static Ref take_along(Graph *g, Ref x, Ref rows, int axis) {
+    Ref picked = take(g, move_axes(g, x, axis, 1, 0), rows, 0);
+    return move_axes(g, picked, 0, shape_of(g, rows).rank, axis);
+}
+
 /* Slices keep the other axes in place, and with them the rows that a tile works on. */
 static Ref take_slices(Graph *g, Ref x, ConstantArray indices, int axis) {
     Ref result = slice_one(g, x, axis, (int64_t)indices.numbers[0]);
@@ -61,8 +66,26 @@ jf_value jf_take(jf_graph *g, jf_value x, jf_value indices, int axis) {
     if (along > 0 && op_of(g, wanted) == OP_ARRAY && count > 0 && count <= MOST_SLICED)
         return builder_leave(
             g, take_slices(g, source, g->arrays.items[node_at(g, wanted).index], along));
-    Ref picked = take(g, move_axes(g, source, along, 1, 0), rows, 0);
-    return builder_leave(g, move_axes(g, picked, 0, shape_of(g, rows).rank, along));
+    return builder_leave(g, take_along(g, source, rows, along));
+}
+
+jf_value jf_pick(jf_graph *g, jf_value x, int count, const jf_value *indices, int axis) {
+    ENTER_BUILDER(g, NO_VALUE);
+    Ref source = builder_operand(g, "pick", x), rows = integer_constant(g, 0);
+    Shape shape = shape_of(g, source), merged = shape;
+    int first = shape_axis(g, "pick", shape, axis);
+    if (!indices || count < 1 || count > shape.rank - first)
+        graph_fail(g, JF_ERROR_SHAPE, "pick: from axis %d on, %s takes 1 to %d arrays of indices",
+                   first, shape_text(g, shape, NULL).chars, shape.rank - first);
+    for (int i = 0; i < count; i++) {
+        Dim length = shape.dims[first + i];
+        Ref own = checked_rows(g, "pick", builder_operand(g, "pick", indices[i]), length);
+        shape_broadcast_strictly(g, "pick", shape_of(g, rows), shape_of(g, own));
+        rows = i ? add(g, mul(g, rows, size_integer(g, length)), own) : own;
+        merged = shape_without(merged, first);
+    }
+    merged = shape_with(g, merged, first, shape_span(g, shape, first, first + count));
+    return builder_leave(g, take_along(g, reshape(g, source, merged), rows, first));
 }
 
 jf_value jf_segment_sum(jf_graph *g, jf_value values, jf_value ids, const char *count) {

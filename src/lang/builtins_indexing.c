@@ -28,6 +28,16 @@ static Item apply_take(Reader *r, const Call *call) {
     return item_built(r, call->at, jf_take(r->g, a.x, argument_value(r, call, 1), a.axis));
 }
 
+static Item apply_pick(Reader *r, const Call *call) {
+    jf_value x = argument_value(r, call, 0);
+    Item list = call->arguments[1];
+    if (list.kind != ITEM_LIST)
+        item_refuse(r, list, "the indices", "a list such as [i, j]");
+    const jf_value *indices = item_values(r, list.elements, list.count);
+    int axis = item_int(r, call->arguments[2], "an axis");
+    return item_built(r, call->at, jf_pick(r->g, x, list.count, indices, axis));
+}
+
 static Item apply_segment_sum(Reader *r, const Call *call) {
     const jf_value *x = item_values(r, call->arguments, 2);
     return item_built(r, call->at,
@@ -70,6 +80,8 @@ const Callable INDEXING_BUILTINS[] = {
     {"float", PARAMETERS("x"), apply_builder, "An integer as a real.", .unary = jf_float},
     {"take", PARAMETERS("x", "indices", "axis=None"), apply_take,
      "The elements at these indices along an axis."},
+    {"pick", PARAMETERS("x", "indices", "axis=0"), apply_pick,
+     "x[i, j] for the indices [i, j], from an axis on."},
     {"segment_sum", PARAMETERS("values", "ids", "n"), apply_segment_sum,
      "For each id below n, the sum of the rows that have it."},
     {"argmax", PARAMETERS("x", "axis=None", "keepdims=False"), apply_argmax,

@@ -1,4 +1,4 @@
-/* x[...], as in NumPy: numbers, ranges, None, the ellipsis, and one array of indices. */
+/* x[...], as in NumPy: numbers, ranges, None, the ellipsis, and arrays of indices. */
 #include "lang/syntax.h"
 
 #include <jetfuse/arrays.h>
@@ -38,20 +38,35 @@ static bool is_gather(const Index *index) {
            (kind == ITEM_VALUE || kind == ITEM_LIST || kind == ITEM_SIZE);
 }
 
-/* Beside another array, or apart from a number, NumPy would pair the indices or move their axes. */
-static void check_one_gather(Reader *r, const Index *indices, int count) {
+static bool picks(const Index *index) {
+    return index->syntax->kind != SYNTAX_RANGE && takes_axis(index);
+}
+
+/* Counts the arrays. Apart from one another or from a number, NumPy would move their axes. */
+static int count_gathers(Reader *r, const Index *indices, int count) {
     int gathers = 0, runs = 0;
-    bool in_run = false;
     for (const Index *index = indices; index < indices + count; index++) {
-        bool picks = index->syntax->kind != SYNTAX_RANGE && takes_axis(index);
         gathers += is_gather(index);
-        runs += picks && !in_run;
-        in_run = picks;
-        if (gathers > 1 || (gathers && runs > 1))
+        runs += picks(index) && (index == indices || !picks(index - 1));
+        if (gathers && runs > 1)
             reader_fail(r, JF_ERROR_GRAPH, index->syntax->at,
-                        "a subscript takes one array of indices, with any numbers next to it\n"
-                        "for pairs, flatten the array: take(a, i * a.shape[1] + j)");
+                        "arrays of indices, and any numbers among them, must be neighbours\n"
+                        "take two subscripts, as in a[i][:, :, 0], or transpose first");
     }
+    return gathers;
+}
+
+/* Takes all the indices from `*index` on that pick, and leaves that at the last of them. */
+static jf_value gather_together(Reader *r, jf_value x, int *axis, const Index **index,
+                                const Index *end) {
+    jf_value indices[JF_MAX_RANK];
+    int count = 0, others = jf_rank(r->g, x);
+    for (; *index + count < end && picks(*index + count); count++, others--)
+        indices[count] = item_value(r, (*index)[count].items[0]);
+    x = jf_pick(r->g, x, count, indices, *axis);
+    *axis += jf_rank(r->g, x) - others;
+    *index += count - 1;
+    return x;
 }
 
 static jf_value gather(Reader *r, jf_value x, int *axis, Item item) {
@@ -65,12 +80,14 @@ static Item index_array(Reader *r, Item subject, const Index *indices, const Syn
     reader_locate(r, link->at);
     jf_value x = item_value(r, subject);
     int spare = spare_axes(r, jf_rank(r->g, x), indices, link->count), axis = 0;
-    check_one_gather(r, indices, link->count);
+    int gathers = count_gathers(r, indices, link->count);
     for (const Index *index = indices; index < indices + link->count; index++) {
         if (index->syntax->kind == SYNTAX_ELLIPSIS)
             axis += spare;
         else if (index->syntax->kind == SYNTAX_RANGE)
             x = take_range(r, x, axis++, index);
+        else if (gathers > 1 && picks(index))
+            x = gather_together(r, x, &axis, &index, indices + link->count);
         else if (is_gather(index))
             x = gather(r, x, &axis, index->items[0]);
         else if (takes_axis(index))

@@ -62,6 +62,7 @@ EXPRESSIONS = {
     "indices_and_scans": [
         "W[i] * segment_sum(w, i, 7) + p[argmax(q, axis=0)][1] + p[:, [2, 0, 0]] * argmin(A)",
         "trained(W[i] * w) + grad(sum(segment_sum(w, i, 3)**3 * W[[0, 0, -1]]), W)",
+        "grad(sum(grad(sum(w[int(arange(7)), i]**3), W) * M[:3, [[0], [2], [-1]], i][..., 0]), W)",
         "cumsum(p, 0) + cumsum(p, 1) + cumprod(p, 0) + prod(p, 0) + prod(big, 1)[:, :3]",
         "grad(sum(cumprod(1 + long / 50, 0) * cumsum(long, 0)) + prod(1 + long / 50, 0), long)",
         "grad(sum(grad(sum(recurrence(w, p)**2) + sum(prod(w * (p > -0.8), 0)), W)**2), W)",

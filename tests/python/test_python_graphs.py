@@ -34,6 +34,7 @@ FORMULAS = [
     lambda x: np.concatenate([x, 2 * x]) + np.concatenate([x, x], 0) * np.where(x > 0, 1, 2).max(),
     lambda x: np.concatenate(list(x[0]), axis=0) * len(x[0]) / x.shape[0],
     lambda x: x.reshape(x.shape[0] * 3, 4),
+    lambda x: x[:, [[0], [-1]], [3, 1, 1], None] + x[[1, 0], 2, [0, 3]].sum() + x[0, [2], :1],
     lambda x: 7 * x % 2 + 7 * x // 2 + 3 % x + ((x > 0.5) & (x < 0.8) | ~(x > 0.3)),
     lambda x: x[:, 0] @ np.linspace(0, 1, 20000).reshape(5000, 4).T,
 ]
@@ -153,6 +154,7 @@ MISTAKES = [
     (lambda g, x: jf.sum(x, axes=0), jf.Error, "axes"),
     (lambda g, x: jf.d(jf.mean(x) * x, x[:, :1]), jf.GraphError, "rows"),
     (lambda g, x: x + jf.Graph().input("z"), jf.ArgumentError, "different graphs"),
+    (lambda g, x: x[[0], None, 0], jf.ShapeError, "neighbours"),
     (lambda g, x: g.input("x"), jf.GraphError, "already taken"),
     (lambda g, x: g.param("w", 3, [1, 2]), jf.ShapeError, r"\[2\] does not fit \[3\]"),
     (lambda g, x: g.minimize(x), jf.ShapeError, "scalar"),

@@ -114,12 +114,14 @@ static Expression operation(const Writer *w, const Step *step) {
 
 /* ---- Statements ---- */
 
-static const char *declare(const Writer *w, const Step *step) {
-    const char *name = step->node              ? w->e->plan->partition->names[step->node]
+const char *name_step(Emitter *e, const Step *step, const char *suffix) {
+    const char *name = step->node              ? e->plan->partition->names[step->node]
                        : step->kind == STEP_OP ? op_info[step->op].name
                                                : "value";
-    return emit_name(w->e, name);
+    return emit_name(e, arena_printf(e->arena, "%s%s", name, suffix));
 }
+
+static const char *declare(const Writer *w, const Step *step) { return name_step(w->e, step, ""); }
 
 static void emit_sine_cosine(const Writer *w, int index) {
     const Step *step = &w->steps[index];

@@ -36,6 +36,9 @@ void emit_row_values(Emitter *e, const Body *body, const Dialect *dialect, int p
 void emit_pass_over_terms(Emitter *e, const Body *body, const Dialect *dialect, int pass,
                           const char *const *names);
 
+/* A new name after the value of a step. */
+const char *name_step(Emitter *e, const Step *step, const char *suffix);
+
 static inline bool accumulates_in(const Step *step, int pass) {
     return step->kind == STEP_ACCUMULATE && step->pass == pass + 1;
 }

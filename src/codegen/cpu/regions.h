@@ -5,7 +5,7 @@
 #include "codegen/expression.h"
 #include "fuse/cpu/kernels.h"
 
-/* nests.c */
+/* nests.c and reduce.c */
 void c_map(Emitter *e, int region);
 void c_reduce(Emitter *e, int region);
 void c_matmul(Emitter *e, int region);

@@ -181,6 +181,14 @@ static void start_copies(BlockWriter *b, int phase) {
     e->loop = loop;
 }
 
+static bool loads_narrow_rows(const BlockWriter *b, const Step *step) {
+    Extent length = step->access.strides[POINT_AXIS];
+    return step->kind == STEP_LOAD && step->access.space == SPACE_MEMORY && !varies(length) &&
+           length.bound * b->rows <= MOST_PREFETCHED &&
+           extents_equal(buffer_at(b->w.e, step->access.buffer)->count,
+                         extent_product(b->w.program->rows, length));
+}
+
 /* A phase that reads narrow rows from memory would wait for them with nothing else to do. Those of
  * phase 0 are fetched a tile ahead. */
 static void emit_prefetches(const BlockWriter *b, const char *rows) {
@@ -190,11 +198,7 @@ static void emit_prefetches(const BlockWriter *b, const char *rows) {
         FOR_EACH (step, task->map.body) {
             Extent length = step->access.strides[POINT_AXIS];
             int key[] = {step->access.buffer, task->phase > 0};
-            if (step->kind != STEP_LOAD || step->access.space != SPACE_MEMORY ||
-                (!task->phase && b->team > 1) ||
-                !extents_equal(buffer_at(e, *key)->count,
-                               extent_product(b->w.program->rows, length)) ||
-                varies(length) || length.bound * b->rows > MOST_PREFETCHED ||
+            if (!loads_narrow_rows(b, step) || (!task->phase && b->team > 1) ||
                 table_get(&seen, key, sizeof key) != TABLE_MISSING)
                 continue;
             table_set(e->arena, &seen, key, sizeof key, 0);

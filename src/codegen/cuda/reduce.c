@@ -84,12 +84,6 @@ static void open_terms(RowWriter *r, bool needs_indices) {
                      "term", has_vectors_of_rows(r) ? 1 : w->vector, w->indices);
 }
 
-static const char *name_step(const RowWriter *r, const Step *step, const char *suffix) {
-    Emitter *e = r->w.e;
-    return emit_name(e,
-                     arena_printf(e->arena, "%s%s", e->plan->partition->names[step->node], suffix));
-}
-
 /* Loads a thread's share of the row once, all in flight together. */
 static void hold_terms(RowWriter *r) {
     Emitter *e = r->w.e;
@@ -97,7 +91,7 @@ static void hold_terms(RowWriter *r) {
     FOR_EACH (step, *body) {
         if (!loads_terms(r->w.nest, step))
             continue;
-        const char *name = name_step(r, step, "");
+        const char *name = name_step(e, step, "");
         text_line(&e->code, "%s %s[%d];", step_type(r, step), name, r->layout->parts);
         r->names[step - body->items] = arena_printf(e->arena, "%s[part]", name);
     }
@@ -137,7 +131,7 @@ static void emit_pass(RowWriter *r, int pass) {
     FOR_EACH (step, *body) {
         if (!accumulates_in(step, pass))
             continue;
-        r->totals[step - body->items] = name_step(r, step, "_share");
+        r->totals[step - body->items] = name_step(e, step, "_share");
         text_line(&e->code, "%s %s = identity<%s>();", type, r->totals[step - body->items],
                   reducer_name(step->op));
     }
@@ -151,7 +145,7 @@ static void emit_pass(RowWriter *r, int pass) {
         if (!has_vectors_of_rows(r) && r->w.vector > 1)
             total = arena_printf(e->arena, "reduce_lanes<%s>(%s, %d)", reducer_name(step->op),
                                  total, r->w.vector);
-        r->names[step - body->items] = name_step(r, step, "");
+        r->names[step - body->items] = name_step(e, step, "");
         text_line(&e->code, "const %s %s = %s;", step_type(r, step), r->names[step - body->items],
                   reduce_slices(r, step, total, false));
     }
@@ -164,7 +158,7 @@ static void start_row_sums(RowWriter *r) {
     FOR_EACH (step, r->w.nest->body) {
         if (step->kind != STEP_ACCUMULATE_ROWS)
             continue;
-        const char *total = r->totals[step - r->w.nest->body.items] = name_step(r, step, "");
+        const char *total = r->totals[step - r->w.nest->body.items] = name_step(e, step, "");
         if (step->per_row) {
             text_line(&e->code, "real %s = identity<%s>();", total, reducer_name(step->op));
             continue;

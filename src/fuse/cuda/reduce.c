@@ -30,7 +30,7 @@ static bool takes_vectors_of_rows(const LoopNest *nest) {
     return takes;
 }
 
-static int choose_vector(const Source *source, const LoopNest *nest, const Chooser *chooser) {
+static void choose_vector(const Source *source, const LoopNest *nest, const Chooser *chooser) {
     int last = nest->domain.rank - 1, row = nest->kept_axes - 1;
     int axes[] = {max_int(last, 0), row};
     bool by_rows = takes_vectors_of_rows(nest) && row < last;
@@ -40,49 +40,80 @@ static int choose_vector(const Source *source, const LoopNest *nest, const Choos
     for (int vector = 2; vector * element_bytes(source) <= VECTOR_ALIGNMENT; vector *= 2)
         if (by_rows || (row < last && is_multiple(nest->domain.extents[last], vector)))
             vectors[count++] = vector;
-    return choose_knob(chooser, KNOB_VECTOR,
-                       vectors[by_rows || nest->reduces_inner_axis ? count - 1 : 0], vectors,
-                       count);
+    choose_knob(chooser, KNOB_VECTOR, vectors[by_rows || nest->reduces_inner_axis ? count - 1 : 0],
+                vectors, count);
+}
+
+/* The work of a region, once its vectors are chosen. */
+typedef struct {
+    int64_t results, terms; /* of which one counts vectors */
+    int vector_bytes;
+    bool along_lines; /* neighbouring terms are neighbours in memory */
+    int loads, sums;  /* the arrays as long as a row that a thread would hold its share of */
+    int64_t parts;    /* the most terms that it has registers for */
+} RowWork;
+
+static RowWork measure(const Source *source, const LoopNest *nest, const Choices *chosen) {
+    int vector = chosen->of[KNOB_VECTOR];
+    bool by_rows = chosen->of[KNOB_AXIS] < nest->domain.rank - 1;
+    RowWork work = {
+        ceil_div(domain_span(&nest->domain, 0, nest->kept_axes).bound, by_rows ? vector : 1),
+        domain_span(&nest->domain, nest->kept_axes, nest->domain.rank).bound /
+            (by_rows ? 1 : vector),
+        vector * element_bytes(source),
+        nest->reduces_inner_axis && !by_rows,
+        nest->passes > 1 ? held_arrays(nest, true) : 0,
+        held_arrays(nest, false)};
+    int part_bytes = work.vector_bytes * max_int(work.loads + work.sums, 1);
+    work.parts = max_int(1, min_int(MOST_PARTS, HELD_BYTES / part_bytes));
+    return work;
+}
+
+/* The first power of two from `wanted` on, within a block. */
+static int slices_for(int64_t wanted) {
+    int slices = 1;
+    while (slices < min64(wanted, PLAIN_THREADS))
+        slices *= 2;
+    return slices;
+}
+
+/* Enough to keep the device busy, to read whole lines, and to hold the row. */
+static int choose_slices(const Source *source, const LoopNest *nest, const RowWork *work,
+                         const Chooser *chooser, int threads) {
+    static const int powers[] = {1, 2, 4, 8, 16, 32, 64, 128, PLAIN_THREADS};
+    int64_t busy = ceil_div((int64_t)BUSY_THREADS * source->target.processors,
+                            max64(work->results * nest->splits, 1));
+    int slices = slices_for(min64(busy, ceil_div(work->terms, 4)));
+    int holding = slices_for(ceil_div(work->terms, work->parts));
+    if (work->along_lines) {
+        int line = (work->terms > LONG_ROW ? 4 : 1) * LINE_BYTES / work->vector_bytes;
+        slices = max_int(slices,
+                         max_int(slices_for(min64(line, work->terms)), work->loads ? holding : 1));
+    } else if (!nest->over_table) { /* a warp should take neighbouring results */
+        slices = min_int(slices, threads / slices_for(min64(work->results, WARP)));
+    }
+    int fewest = work->sums ? __builtin_ctz((unsigned)holding) : 0;
+    return choose_knob(chooser, KNOB_SLICES, max_int(slices, powers[fewest]), powers + fewest,
+                       COUNT_OF(powers) - fewest);
 }
 
 int64_t cuda_schedule_reduce(const Source *source, const LoopNest *nest, const Chooser *chooser,
                              int threads) {
-    static const int powers[] = {1, 2, 4, 8, 16, 32, 64, 128, PLAIN_THREADS};
-    int vector = choose_vector(source, nest, chooser), bytes = vector * element_bytes(source);
-    bool by_rows = chooser->chosen->of[KNOB_AXIS] < nest->domain.rank - 1;
-    int64_t results =
-        ceil_div(domain_span(&nest->domain, 0, nest->kept_axes).bound, by_rows ? vector : 1);
-    int64_t terms = domain_span(&nest->domain, nest->kept_axes, nest->domain.rank).bound /
-                    (by_rows ? 1 : vector);
-    int sums = held_arrays(nest, false), loads = nest->passes > 1 ? held_arrays(nest, true) : 0;
-    int64_t parts =
-        max_int(1, min_int(MOST_PARTS, HELD_BYTES / (bytes * max_int(sums + loads, 1))));
-    bool fits = terms <= parts * PLAIN_THREADS;
+    choose_vector(source, nest, chooser);
+    RowWork work = measure(source, nest, chooser->chosen);
+    int64_t room = work.parts * choose_slices(source, nest, &work, chooser, threads);
+    bool may_hold = nest->splits == 1 && work.terms > 0 && work.terms <= 4 * room;
+    choose_knob(chooser, KNOB_HOLD, may_hold && work.loads && work.terms <= room, (int[]){0, 1},
+                1 + may_hold);
 
-    /* Enough to read whole lines, to hold the row, and to keep the device busy. */
-    int slices = 1, most = PLAIN_THREADS;
-    bool along_lines = nest->reduces_inner_axis && !by_rows;
-    for (int64_t lanes = 1; !along_lines && !nest->over_table && lanes < min64(results, WARP);
-         lanes *= 2)
-        most = min_int(PLAIN_THREADS, threads / (2 * (int)lanes));
-    while (slices < (sums ? PLAIN_THREADS : most) && slices < terms &&
-           ((along_lines && slices * bytes < (terms > LONG_ROW ? 4 : 1) * LINE_BYTES) ||
-            ((sums || (loads && along_lines)) && slices * parts < terms) ||
-            (slices < most && 4 * slices < terms &&
-             results * slices * nest->splits < (int64_t)BUSY_THREADS * source->target.processors)))
-        slices *= 2;
-    slices = choose_knob(chooser, KNOB_SLICES, slices, powers + (sums ? __builtin_ctz(slices) : 0),
-                         COUNT_OF(powers) - (sums ? __builtin_ctz(slices) : 0));
-    bool may_hold = nest->splits == 1 && terms > 0 && terms <= 4 * parts * slices;
-    choose_knob(chooser, KNOB_HOLD, loads && may_hold && fits && terms <= parts * slices,
-                (int[]){0, 1}, 1 + may_hold);
-
-    /* A row that is read again should still be in the L2 cache. */
     int64_t processors = source->target.processors;
-    int64_t cached = CACHE_PER_PROCESSOR * processors / max64(terms * bytes * loads, 1);
-    return nest->sums_rows  ? (terms > LONG_ROW ? 2 : 4) * processors
-           : loads && !fits ? max64(2 * processors, cached)
-                            : INT32_MAX;
+    if (nest->sums_rows)
+        return (work.terms > LONG_ROW ? 2 : 4) * processors;
+    if (!work.loads || work.terms <= work.parts * PLAIN_THREADS)
+        return INT32_MAX;
+    /* A row that is read again should still be in the L2 cache. */
+    return max64(2 * processors,
+                 CACHE_PER_PROCESSOR * processors / (work.terms * work.vector_bytes * work.loads));
 }
 
 Extent cuda_lay_out_reduce(Arena *arena, const Plan *plan, int region, int threads,

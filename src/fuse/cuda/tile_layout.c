@@ -61,17 +61,15 @@ static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
 
 /* The elements that a block would copy: all, or its group's share. 0 if it cannot. */
 static int64_t resident_count(const Trial *trial, const SharedRead *read) {
-    Extent all = trial->plan->partition->buffers.items[read->access->buffer].count;
+    const Buffer *buffer = &trial->plan->partition->buffers.items[read->access->buffer];
     Extent share = read->access->strides[GROUP_AXIS];
-    if (read->phase == 0 || varies(all) || varies(share) || varies(read->access->offset))
+    if (read->phase == 0 || varies(buffer->count) || varies(share) || varies(read->access->offset))
         return 0;
-    return share.bound == 0 ? all.bound
-           : share.bound * trial->program->groups == all.bound &&
-                   share.bound % trial->plan->partition->buffers.items[read->access->buffer]
-                                     .row_length.bound ==
-                       0
-               ? share.bound
-               : 0;
+    if (share.bound == 0)
+        return buffer->count.bound;
+    bool is_even = share.bound * trial->program->groups == buffer->count.bound &&
+                   share.bound % buffer->row_length.bound == 0;
+    return is_even ? share.bound : 0;
 }
 
 static Resident shape_resident(const Buffer *buffer, const SharedRead *read, int count) {

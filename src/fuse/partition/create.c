@@ -1,5 +1,7 @@
 #include "fuse/partition/create.h"
 
+#include "fuse/partition/narrow_rows.h"
+
 enum { SMALL_WORK = 1 << 22, MOST_REGIONS = 96 };
 
 typedef LIST(Region) Regions;
@@ -52,7 +54,7 @@ const Partition *partition_create(Arena *arena, const Source *source, const Advi
     Partition *partition = ARENA_NEW(arena, Partition, 1);
     partition->source = source;
     partition->names = name_nodes(arena, source);
-    partition->rows = find_rows(arena, source, advice->judge_tile);
+    partition->rows = with_narrow_rows(arena, source, find_rows(arena, source, advice->judge_tile));
     assign_levels(arena, partition, advice);
     form_regions(arena, partition);
     resolve_hazards(arena, partition);

@@ -98,7 +98,9 @@ static void store_row_values(Placer *p, Ref root, Ref user) {
 int inline_level(Placer *p, Ref ref, Ref user) {
     const Placement *own = &p->placements[ref];
     if (p->source->mode.unfused)
-        return shared_level(p, ref, false, "fusion is off", NO_REF);
+        return is_cheap(p, ref) && !p->inlinings[ref].has_partials
+                   ? own->level
+                   : store_value(p, ref, "fusion is off", NO_REF);
     if (own->origin == FROM_TILE || own->origin == FROM_MATMUL)
         return store_value(
             p, ref, own->origin == FROM_TILE ? LEAVES_TILE : "a matmul ends in maps only", user);
@@ -113,9 +115,10 @@ static bool reads_sparingly(const Placer *p, Ref table, Ref user) {
     Node node = node_at(p->g, user);
     if (node.op == OP_SLICE)
         return axis_extent(p->source, table, node.axis).bound <= NARROW;
+    int64_t entries = most_elements(p->source, table), results = most_elements(p->source, user);
     return p->rows[user].component == NO_REF &&
-           most_elements(p->source, user) / (node.op == OP_MATMUL ? 1 : TABLE_REUSE) <=
-               most_elements(p->source, table) / (node.op == OP_MATMUL ? TABLE_GROWTH : 1);
+           (node.op == OP_MATMUL ? results <= entries / TABLE_GROWTH
+                                 : results / TABLE_REUSE <= entries);
 }
 
 int shared_level(Placer *p, Ref ref, bool may_reduce, const char *why, Ref user) {
@@ -157,6 +160,7 @@ void inherit_costs(Placer *p, Ref ref) {
             continue;
         }
         own->passes = max_int(own->passes, placement->level == level ? operand->passes : 0);
+        own->copies = max_int(own->copies, operand->copies);
         own->is_fickle |= operand->is_fickle || operand->has_partials;
         own->cost = min_int(own->cost + operand->cost, MOST_COST);
         own->depth = max_int(own->depth, operand->depth + 1);

@@ -15,6 +15,7 @@ enum { MOST_COST = INT32_MAX / 32 };
 /* What it takes to compute a value where it is used. */
 typedef struct {
     int cost, depth;      /* as a tree, and its longest chain */
+    int copies;           /* of some of its work, where sums are written out; else 0 */
     int passes;           /* of a reduce region, which its reductions take */
     int64_t largest_load; /* elements of the largest array that it reads */
     bool has_partials, reads_state;

@@ -4,6 +4,7 @@
 
 enum {
     MOST_UNROLLED_TERMS = 64,
+    MOST_COPIES = 512,        /* of a term, in sums that are written out within one another */
     MOST_PASSES = 8,          /* each may compute again what the earlier ones did */
     LONGEST_SUMMED_ROW = 8192 /* a block keeps a running total for each column */
 };
@@ -47,7 +48,8 @@ static bool unroll(Placer *p, Ref ref) {
     Ref terms = operand_of(p->g, ref, 0);
     AxisSet reduced = reduced_axes(p->g, ref);
     int64_t count = elements_along(p, terms, reduced);
-    bool fixed_count = count > 0 && count <= MOST_UNROLLED_TERMS;
+    int copies = max_int(p->inlinings[terms].copies, 1) * (int)min64(count, MOST_COPIES);
+    bool fixed_count = count > 0 && count <= MOST_UNROLLED_TERMS && copies <= MOST_COPIES;
     for (int axis = 0; axis < JF_MAX_RANK; axis++)
         fixed_count &= !has_axis(reduced, axis) || !varies(axis_extent(p->source, terms, axis));
     bool of_table =
@@ -61,6 +63,7 @@ static bool unroll(Placer *p, Ref ref) {
         return false;
     p->placements[ref].level = inline_level(p, terms, ref);
     inherit_costs(p, ref);
+    p->inlinings[ref].copies = copies;
     p->inlinings[ref].cost =
         (int)min64((p->inlinings[ref].cost - op_info[op_of(p->g, ref)].cost) * count, MOST_COST);
     return true;

@@ -2,11 +2,7 @@
 
 #include "support/sets.h"
 
-enum {
-    MOST_TILE_NODES = 20000, /* a larger kernel would take minutes to compile */
-    WIDEST_NARROW_ROW = 64,  /* of a component without a matmul */
-    WIDEST_NARROW_PART = 16
-};
+enum { MOST_TILE_NODES = 20000 }; /* a larger kernel would take minutes to compile */
 
 typedef struct {
     Arena *arena;
@@ -208,78 +204,6 @@ static void enlist_operands(Finder *f, Ref ref) {
             enlist(f, operand_of(f->g, ref, i), own->feeds_matmul);
 }
 
-/* ---- Narrow rows, whose columns one thread can take apart and put together in any way ---- */
-
-static bool is_narrow(const Finder *f, Ref ref, int widest) {
-    return f->rows.forms[ref].axes.point && f->rows.forms[ref].directions == 1 &&
-           width_of(f, ref) <= widest;
-}
-
-static bool stays_narrow(const Finder *f, Ref ref) {
-    bool narrow = is_narrow(f, ref, WIDEST_NARROW_ROW) && f->facts[ref].component == NO_REF &&
-                  (op_of(f->g, ref) != OP_MATMUL || f->facts[ref].is_shallow);
-    for (int i = 0; narrow && i < op_info[op_of(f->g, ref)].arity; i++)
-        narrow = !is_row_operand(f->source, &f->rows, ref, i) ||
-                 is_narrow(f, operand_of(f->g, ref, i), WIDEST_NARROW_ROW);
-    return narrow;
-}
-
-/* Whether maps would have to take operand `i` through memory. */
-static bool needs_tile(const Finder *f, Ref ref, int i, const int *costs) {
-    Ref operand = operand_of(f->g, ref, i);
-    Op op = op_of(f->g, ref), from = op_of(f->g, operand);
-    if (f->facts[operand].component != NO_REF) /* it would leave its tile */
-        return true;
-    if (from == OP_CONCAT || from == OP_PAD)
-        return op != OP_CONCAT && is_narrow(f, operand, WIDEST_NARROW_PART) &&
-               is_row_operand(f->source, &f->rows, operand, 0);
-    if (op_is_reduction(op)) /* as in a product of small matrices */
-        return column_axes(f->g, ref, f->rows.forms[ref].axes) > 0;
-    return op_is_view(op) && op != OP_BROADCAST && (costs[operand] > CHEAP || op == OP_RESHAPE) &&
-           is_narrow(f, operand, WIDEST_NARROW_PART) &&
-           column_axes(f->g, operand, f->rows.forms[operand].axes) > 0 &&
-           (op != OP_RESHAPE || regroups(f->g, ref));
-}
-
-static bool is_array_or_view(const Graph *g, Ref ref) {
-    while (op_is_view(op_of(g, ref)))
-        ref = operand_of(g, ref, 0);
-    return op_info[op_of(g, ref)].arity == 0;
-}
-
-/* All the narrow work that is linked to such a node joins it. */
-static void enlist_narrow_rows(Finder *f) {
-    const RefList nodes = f->source->function->nodes;
-    Sets linked = sets_create(f->arena, f->g->nodes.count);
-    bool *wanted = ARENA_NEW(f->arena, bool, f->g->nodes.count);
-    int *costs = ARENA_NEW(f->arena, int, f->g->nodes.count);
-    RefList seeds = {0};
-    FOR_EACH (ref, nodes) {
-        Node node = node_at(f->g, *ref);
-        bool narrow = stays_narrow(f, *ref);
-        costs[*ref] = narrow ? op_info[node.op].cost : 0;
-        for (int i = 0; narrow && i < op_info[node.op].arity; i++) {
-            if (!is_row_operand(f->source, &f->rows, *ref, i) ||
-                is_array_or_view(f->g, node.operands[i]))
-                continue;
-            costs[*ref] = min_int(costs[*ref] + costs[node.operands[i]], CHEAP + 1);
-            sets_join(linked, *ref, node.operands[i]);
-            if (needs_tile(f, *ref, i, costs))
-                PUSH(f->arena, seeds, *ref);
-        }
-    }
-    FOR_EACH (seed, seeds)
-        wanted[sets_find(linked, *seed)] = true;
-    for (const Ref *ref = nodes.items + nodes.count; ref-- > nodes.items;) {
-        if (!wanted[sets_find(linked, *ref)] || !stays_narrow(f, *ref))
-            continue;
-        enlist(f, *ref, false);
-        for (int i = 0; i < op_info[op_of(f->g, *ref)].arity; i++)
-            if (is_row_operand(f->source, &f->rows, *ref, i))
-                wanted[sets_find(linked, operand_of(f->g, *ref, i))] = true;
-    }
-}
-
 static Finder find_components(Arena *arena, const Source *source, Labels labels, TileJudge judge,
                               const bool *barred) {
     const Graph *g = source->g;
@@ -312,7 +236,5 @@ Rows find_rows(Arena *arena, const Source *source, TileJudge judge) {
         f = find_components(arena, source, labels, judge, barred);
     for (int at = nodes.count - 1; at >= 0; at--)
         enlist_operands(&f, nodes.items[at]);
-    if (!source->mode.unfused)
-        enlist_narrow_rows(&f);
     return f.rows;
 }

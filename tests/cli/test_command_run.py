@@ -151,7 +151,7 @@ def test_bad_input_exits_with_1(jetfuse, arguments, cause):
         ("train m.jf --lr nan", "above 0"),
         ("train m.jf --steps 1.5", "whole number"),
         ("train m.jf --steps 1,2", "each stage (1)"),
-        ("train m.jf --optimizer lm --lr 1", "--lr is for adam and sgd"),
+        ("train m.jf --optimizer lm --lr 1", "--lr is for adam, sgd and soap"),
         ("train m.jf --recipe adam(rate=1)", "no setting rate"),
         ("train m.jf --checkpoint-every 5", "needs --checkpoint"),
         ("dump m.jf", "needs --stage"),

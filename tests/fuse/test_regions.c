@@ -12,7 +12,7 @@ static void each_kind_takes_its_neighbours_in(void **state) {
     (void)state;
     static const char *const texts[] = {
         [REGION_MAP] = "input x[N, 9]\ninput b[4]\ny = exp(x[:, 1::2] * b).T + 1\noutput y",
-        [REGION_REDUCE] = "input x[N, 3, 9]\ny = max(exp(x) - x, axis=1)\noutput y",
+        [REGION_REDUCE] = "input x[N, 30, 9]\ny = max(exp(x) - x, axis=1)\noutput y",
         [REGION_MATMUL] = "input a[3, N, 40]\ninput b[3, 40, 50]\n"
                           "y = tanh((2 * a) @ b + 1)\noutput y",
         [REGION_TILE] = "input x[N, 2]\nu = mlp([2, 32, 32, 5], tanh)\nv = laplacian(u(x), x)\n"

@@ -9,3 +9,7 @@ foreach(file ${files})
   endif()
   target_sources(${name} PRIVATE ${file})
 endforeach()
+
+if(JETFUSE_INSTALL AND TARGET mre_invert)
+  install(TARGETS mre_invert)
+endif()

@@ -14,6 +14,6 @@ Map slope_pair(const Field *field, int a, int b, double sign, int c, int d);
 double complex squared_wavenumber(const Field *field, Signal signal, double width);
 
 /* The modulus, by least squares over a neighbourhood of that width. */
-Map invert_directly(const Field *field, Signal signal, double width);
+Estimate invert_directly(const Field *field, Signal signal, double width);
 
 #endif

@@ -1,8 +1,10 @@
 #include "field.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool report(jf_status status) {
     if (status != JF_OK)
@@ -23,6 +25,27 @@ void *allocate(size_t count, size_t size) {
     exit(1);
 }
 
+static void say(const char *kind, const char *format, va_list arguments) {
+    fflush(stdout);
+    fputs(kind, stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("note: ", format, arguments);
+    va_end(arguments);
+}
+
+void warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
+}
+
 size_t grid_stride(const Grid *grid, int axis) {
     size_t stride = 1;
     for (int faster = 0; faster < axis; faster++)
@@ -36,6 +59,12 @@ int64_t grid_place(const Grid *grid, size_t voxel, int axis) {
     return (int64_t)(voxel / grid_stride(grid, axis)) % grid->size[axis];
 }
 
+bool grid_neighbour(const Grid *grid, size_t voxel, int side, size_t *neighbour) {
+    int axis = side / 2;
+    *neighbour = side % 2 ? voxel + grid_stride(grid, axis) : voxel - grid_stride(grid, axis);
+    return grid_place(grid, voxel, axis) != (side % 2 ? grid->size[axis] - 1 : 0);
+}
+
 bool is_known(double complex value) { return isfinite(creal(value)) && isfinite(cimag(value)); }
 
 double squared(double complex value) {
@@ -43,6 +72,16 @@ double squared(double complex value) {
 }
 
 Map map_create(const Grid *grid) { return allocate(grid_count(grid), sizeof(double complex)); }
+
+Map map_copy(const Grid *grid, const double complex *map) {
+    return memcpy(map_create(grid), map, grid_count(grid) * sizeof *map);
+}
+
+void map_absorb(const Grid *grid, Map sum, double factor, Map term) {
+    for (size_t i = 0, count = grid_count(grid); i < count; i++)
+        sum[i] += factor * term[i];
+    free(term);
+}
 
 static Map apply_stencil(const Grid *grid, const double complex *map, int axis,
                          const double weights[3]) {
@@ -66,6 +105,13 @@ Map map_slope(const Grid *grid, const double complex *map, int axis) {
 Map map_curvature(const Grid *grid, const double complex *map, int axis) {
     double weight = 1 / (grid->spacing[axis] * grid->spacing[axis]);
     return apply_stencil(grid, map, axis, (double[]){weight, -2 * weight, weight});
+}
+
+Map map_laplacian(const Grid *grid, const double complex *map) {
+    Map laplacian = map_curvature(grid, map, 0);
+    for (int axis = 1; axis < grid->dims; axis++)
+        map_absorb(grid, laplacian, 1, map_curvature(grid, map, axis));
+    return laplacian;
 }
 
 static void smooth_along(const Grid *grid, Map map, int axis, double voxels) {
@@ -125,6 +171,34 @@ double map_quantile(const Grid *grid, const double complex *map, double (*part)(
     double result = known ? parts[(size_t)(share * (double)(known - 1))] : NAN;
     free(parts);
     return result;
+}
+
+Map field_power(const Field *field, double width) {
+    Map power = map_create(&field->grid);
+    for (size_t i = 0, count = grid_count(&field->grid); i < count; i++)
+        for (int c = 0; c < field->components; c++)
+            power[i] += squared(field->wave[c][i]) / field->components;
+    map_smooth(&field->grid, power, width);
+    return power;
+}
+
+int64_t field_extent(const Field *field, int axis, int64_t *first) {
+    int64_t last = 0;
+    *first = field->grid.size[axis] - 1;
+    for (size_t i = 0, count = grid_count(&field->grid); i < count; i++) {
+        if (!is_known(field->wave[0][i]))
+            continue;
+        int64_t place = grid_place(&field->grid, i, axis);
+        *first = place < *first ? place : *first;
+        last = place > last ? place : last;
+    }
+    return last - *first + 1;
+}
+
+Field field_in_slices(const Field *field) {
+    Field slices = *field;
+    slices.grid.dims = 2;
+    return slices;
 }
 
 double field_inertia(const Field *field) {

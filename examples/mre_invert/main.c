@@ -1,9 +1,14 @@
 /* mre_invert: the complex shear modulus from an elastography wave field. docs/elastography.md
  * describes the method; network.c holds the physics. */
+#include "confidence.h"
 #include "files.h"
+#include "overlay.h"
 #include "patches.h"
 #include "phantom.h"
 #include "picture.h"
+#include "regions.h"
+#include "repair.h"
+#include "scan.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,7 +26,7 @@ static void describe_field(const Field *field, const Survey *survey) {
     double wavelength = 2 * M_PI / survey->wavenumber;
     double voxels = wavelength / fmax(grid->spacing[0], grid->spacing[1]);
     printf("field:  %" PRId64 " x %" PRId64, grid->size[0], grid->size[1]);
-    if (grid->dims == 3)
+    if (grid->size[2] > 1)
         printf(" x %" PRId64, grid->size[2]);
     printf(" voxels, %d component%s, %g Hz\n", field->components, field->components > 1 ? "s" : "",
            field->frequency);
@@ -30,15 +35,11 @@ static void describe_field(const Field *field, const Survey *survey) {
     printf("model:  %s\n", model_names[survey->model]);
     fflush(stdout);
     if (survey->divergence > MOST_DIVERGENCE)
-        fprintf(stderr,
-                "note: the divergence is %.2g times the curl, too much for the elastic model; are "
-                "the components x, y, z?\n",
-                sqrt(survey->divergence));
-    if (voxels < 5 || survey->noise > 0.3)
-        fputs("warning: the wave is too short or too noisy for a reliable modulus\n", stderr);
-    if (wavelength * field->frequency > 300)
-        fputs("warning: the wave is far faster than in tissue; is the spacing in metres?\n",
-              stderr);
+        note("the divergence is %.2g times the curl, too much for the elastic model; are the "
+             "components x, y, z?",
+             sqrt(survey->divergence));
+    if (voxels < 5 || survey->noise > 0.25)
+        warn("the wave is too short or too noisy for a reliable modulus, or its phase is wrapped");
 }
 
 static void print_errors(const Grid *grid, const double complex *modulus,
@@ -71,15 +72,24 @@ static void describe_map(const char *method, const Grid *grid, const double comp
     fflush(stdout);
 }
 
-/* `name` is room for a default, which goes into the current folder. */
-static void choose_targets(Options *options, char *name, size_t room) {
+typedef char Name[300];
+
+static const char *default_name(Name name, const char *wave, const char *suffix) {
+    const char *slash = strrchr(wave, '/'), *file = slash ? slash + 1 : wave;
+    snprintf(name, sizeof(Name), "%.*s_%s%s", (int)strcspn(file, ".:"), file, suffix,
+             jf_is_nifti(wave) ? ".nii.gz" : ".npy");
+    return name;
+}
+
+/* `names` is room for the defaults, which go into the current folder. */
+static void choose_targets(Options *options, Name names[2]) {
     if (!options->wave && !options->plot && strstr(jf_io_formats(), "png"))
         options->plot = "phantom.png";
-    if (options->wave && !options->output && !options->storage && !options->loss) {
-        const char *slash = strrchr(options->wave, '/'), *file = slash ? slash + 1 : options->wave;
-        snprintf(name, room, "%.*s_mu%s", (int)strcspn(file, ".:"), file,
-                 jf_is_nifti(options->wave) ? ".nii.gz" : ".npy");
-        options->output = name;
+    if (options->wave && !options->output && !options->storage && !options->loss &&
+        !options->stiffness) {
+        options->output = default_name(names[0], options->wave, "mu");
+        if (!options->confidence)
+            options->confidence = default_name(names[1], options->wave, "confidence");
     }
     check_targets(options);
 }
@@ -93,45 +103,62 @@ static void guard_writes(void) {
             (void)open("/dev/null", O_RDONLY);
 }
 
+static Result invert_field(Field *field, const Options *options, const double complex *truth) {
+    repair_field(field);
+    double shortening = options->wave ? options->frequencies[0] / field->frequency : 1;
+    Survey survey =
+        survey_field(field, options->model, options->wavelength * shortening, options->noise);
+    describe_field(field, &survey);
+    Estimate direct = invert_directly(field, survey.signal, survey.width), best = direct;
+    describe_map("direct:", &field->grid, direct.modulus, truth);
+    if (!options->direct_only) {
+        best = invert_in_patches(field, &survey, options);
+        describe_map("result:", &field->grid, best.modulus, truth);
+    }
+    Result result = {field->grid, .trained = !options->direct_only,
+                     .modulus = map_copy(&field->grid, best.modulus), .direct = direct.modulus,
+                     .confidence = rate_confidence(field, &survey, best, direct)};
+    if (result.trained) {
+        free(best.modulus);
+        free(best.misfit);
+    }
+    free(direct.misfit);
+    return result;
+}
+
 int main(int count, char **arguments) {
     guard_writes();
-    char default_name[300];
+    Name default_names[2];
     Options options = options_parse(count, arguments);
-    choose_targets(&options, default_name, sizeof default_name);
+    choose_targets(&options, default_names);
 
-    Arrangement arrangement;
     Map truth = NULL;
-    Field field = options.wave ? read_field(&options, &arrangement)
-                               : simulate_phantom(options.density, &truth);
-    if (!options.wave)
-        arrangement = (Arrangement){2, {field.grid.size[1], field.grid.size[0]}};
+    Scan scan = options.wave ? read_scan(&options)
+                             : scan_of(simulate_phantom(options.density, &truth), &options);
+    const Grid *grid = &scan.fields[0].grid;
     if (options.truth)
-        truth = read_map(options.truth, &field.grid, &arrangement);
-    mask_field(&field, options.mask, &arrangement);
-    normalise(&field);
-    Survey survey = survey_field(&field, options.model);
-    describe_field(&field, &survey);
+        truth = read_overlay(options.truth, grid, &scan.arrangement);
+    Map labels = options.regions ? read_labels(options.regions, grid, &scan.arrangement) : NULL;
 
-    Map direct = invert_directly(&field, survey.signal, survey.width), modulus = direct;
-    describe_map("direct:", &field.grid, direct, truth);
-    if (!options.direct_only) {
-        modulus = invert_in_patches(&field, &survey, &options);
-        describe_map("result:", &field.grid, modulus, truth);
-    }
-    if (map_quantile(&field.grid, modulus, carg, 0.5) < -0.02)
-        fputs("note: the loss modulus is negative, as it is if the wave goes as exp(-i w t); "
-              "conjugate the wave or the result\n",
-              stderr);
+    Result parts[MOST_FREQUENCIES];
+    for (int f = 0; f < scan.count; f++)
+        parts[f] = invert_field(&scan.fields[f], &options, truth);
+    Result result = combine_results(parts, scan.count, options.density);
+    if (scan.count > 1)
+        describe_map("joined:", grid, result.modulus, truth);
+    voice_doubts(&result);
 
-    bool all_written = write_maps(&options, &field.grid, &arrangement, modulus, direct);
+    bool all_written = write_maps(&options, &scan.arrangement, &result);
+    if (labels || options.table)
+        all_written &= tabulate_regions(&result, labels, options.table);
     if (options.plot)
-        all_written &= report_written(draw_picture(options.plot, &field, modulus, direct, truth),
+        all_written &= report_written(draw_picture(options.plot, &scan.fields[0], &result, truth),
                                       options.plot);
 
-    if (modulus != direct)
-        free(modulus);
-    free(direct);
+    result_free(&result);
+    free(labels);
     free(truth);
-    field_free(&field);
+    for (int f = 0; f < scan.count; f++)
+        field_free(&scan.fields[f]);
     return all_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,12 +4,36 @@
 
 #include "field.h"
 
+enum { MOST_FREQUENCIES = 16 };
+
+typedef enum {
+    AXIS_X,
+    AXIS_Y,
+    AXIS_Z,
+    AXIS_OFFSET,
+    AXIS_COMPONENT,
+    AXIS_PART,
+    AXIS_FREQUENCY,
+    AXIS_KINDS
+} AxisKind;
+
+typedef enum { PHASE_NONE, PHASE_RADIANS, PHASE_SCANNER, PHASE_RANGE } PhaseUnit;
+
 typedef struct {
     const char *wave; /* NULL for the phantom */
-    const char *mask, *truth;
-    const char *output, *storage, *loss, *direct, *plot;
+    const char *mask, *magnitude, *regions, *truth;
+    const char *output, *storage, *loss, *stiffness, *angle, *speed, *confidence, *direct;
+    const char *table, *plot;
     const char *device;
-    double frequency, density;
+    int threads;
+    AxisKind axes[AXIS_KINDS];
+    int axis_count; /* 0 if they are not named */
+    PhaseUnit phase;
+    double phase_turn; /* for PHASE_RANGE: what stands for 2 pi */
+    double frequencies[MOST_FREQUENCIES];
+    int frequency_count;
+    double density;
+    double wavelength, noise; /* NaN to estimate them; the first is at the first frequency */
     double spacing[3];
     int spacing_count;
     Model model;
@@ -19,7 +43,7 @@ typedef struct {
     uint64_t seed;
 } Options;
 
-extern const char *const model_names[];
+extern const char *const model_names[], *const axis_names[];
 
 /* Ends the program on --help, and with status 2 on a wrong call. */
 Options options_parse(int count, char **arguments);

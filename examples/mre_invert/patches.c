@@ -18,13 +18,11 @@ typedef struct {
 
 static Cover cover_axis(const Field *field, int axis, double wavelength) {
     const Grid *grid = &field->grid;
-    int64_t first = grid->size[axis], last = 0;
-    for (size_t i = 0, count = grid_count(grid); i < count; i++) {
-        int64_t place = grid_place(grid, i, axis);
-        first = is_known(field->wave[0][i]) && place < first ? place : first;
-        last = is_known(field->wave[0][i]) && place > last ? place : last;
-    }
-    double voxels = wavelength / grid->spacing[axis], extent = (double)(last - first + 1);
+    int64_t first;
+    double voxels = wavelength / grid->spacing[axis],
+           extent = (double)field_extent(field, axis, &first);
+    if (axis >= grid->dims)
+        return (Cover){first, (int64_t)extent, 1, 1, (int)extent};
     double longest = fmax(2 * FEWEST_VOXELS, (grid->dims == 3 ? 3.5 : 5) * voxels);
     double overlap = ceil(fmax(4, 0.6 * voxels));
     double count = fmax(1, ceil((extent - overlap) / (longest - overlap)));
@@ -65,7 +63,7 @@ static Field cut_patch(const Field *field, const Cover covers[3], int number) {
     return patch;
 }
 
-Map invert_in_patches(const Field *field, const Survey *survey, const Options *options) {
+Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options) {
     const Grid *grid = &field->grid;
     Training training = training_start(field, survey, options);
     Cover covers[3];
@@ -78,22 +76,26 @@ Map invert_in_patches(const Field *field, const Survey *survey, const Options *o
            training.patch_count > 1 ? "es" : "", training.steps, jf_device_name(training.device));
     fflush(stdout);
 
-    Map modulus = map_create(grid);
+    Estimate whole = {map_create(grid), map_create(grid)};
     double *weights = allocate(grid_count(grid), sizeof *weights), weight;
     for (; training.patch < training.patch_count; training.patch++) {
         Field patch = cut_patch(field, covers, training.patch);
-        Map logarithm = train_on_patch(&training, &patch);
-        for (size_t i = 0, count = grid_count(&patch.grid); logarithm && i < count; i++) {
+        Estimate part = train_on_patch(&training, &patch);
+        for (size_t i = 0, count = grid_count(&patch.grid); part.modulus && i < count; i++) {
             size_t at = locate(grid, covers, training.patch, &patch.grid, i, &weight);
-            modulus[at] += weight * logarithm[i];
+            whole.modulus[at] += weight * part.modulus[i];
+            whole.misfit[at] += weight * part.misfit[i];
             weights[at] += weight;
         }
-        free(logarithm);
+        free(part.modulus);
+        free(part.misfit);
         field_free(&patch);
     }
-    for (size_t i = 0, count = grid_count(grid); i < count; i++)
-        modulus[i] = weights[i] > 0 ? cexp(modulus[i] / weights[i]) : NAN;
+    for (size_t i = 0, count = grid_count(grid); i < count; i++) {
+        whole.modulus[i] = weights[i] > 0 ? cexp(whole.modulus[i] / weights[i]) : NAN;
+        whole.misfit[i] /= weights[i];
+    }
     free(weights);
     training_finish(&training);
-    return modulus;
+    return whole;
 }

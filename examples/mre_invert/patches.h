@@ -6,7 +6,7 @@
 #include "options.h"
 #include "survey.h"
 
-/* A new map of the modulus. */
-Map invert_in_patches(const Field *field, const Survey *survey, const Options *options);
+/* The modulus is NaN where every patch failed. */
+Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options);
 
 #endif

@@ -10,6 +10,7 @@ typedef struct {
     size_t start; /* the slice's first voxel */
     double *millimetres[2];
     double *values;
+    const double complex *confidence;
 } Picture;
 
 /* Of equally full slices, the one nearest to the middle. */
@@ -44,6 +45,28 @@ static void add_map(const Picture *picture, jf_panel panel, const double complex
                  picture->millimetres[0], picture->millimetres[1], picture->values);
 }
 
+/* Every third diagonal, where it runs through doubtful voxels. NaN lifts the pen. */
+static void add_hatching(const Picture *picture) {
+    const Grid *grid = &picture->field->grid;
+    size_t area = grid_stride(grid, 2), count = 0;
+    double *x = allocate(3 * area, sizeof *x), *y = allocate(3 * area, sizeof *y);
+    for (size_t i = 0; i < area; i++) {
+        int64_t column = grid_place(grid, i, 0), row = grid_place(grid, i, 1);
+        if ((column + row) % 3 != 0 || !(creal(picture->confidence[picture->start + i]) < DOUBTFUL))
+            continue;
+        for (int end = -1; end <= 1; end += 2, count++) {
+            x[count] = picture->millimetres[0][column] + 500 * end * grid->spacing[0];
+            y[count] = picture->millimetres[1][row] - 500 * end * grid->spacing[1];
+        }
+        x[count] = y[count] = NAN;
+        count++;
+    }
+    if (count)
+        jf_plot_line(picture->figure, NULL, count, x, y);
+    free(x);
+    free(y);
+}
+
 /* The three maps of one part share their colours. */
 static void add_part(const Picture *picture, const char *name, double (*part)(double complex),
                      const double complex *const maps[3]) {
@@ -63,23 +86,27 @@ static void add_part(const Picture *picture, const char *name, double (*part)(do
                                .low = low - margin,
                                .high = high + margin},
                     maps[i], part, 1e-3);
+        if (i == (maps[0] ? 0 : 1))
+            add_hatching(picture);
     }
 }
 
-jf_status draw_picture(const char *path, const Field *field, const double complex *modulus,
-                       const double complex *direct, const double complex *truth) {
+jf_status draw_picture(const char *path, const Field *field, const Result *result,
+                       const double complex *truth) {
     const Grid *grid = &field->grid;
-    const double complex *const maps[] = {modulus == direct ? NULL : modulus, direct, truth};
+    const double complex *const maps[] = {result->trained ? result->modulus : NULL, result->direct,
+                                          truth};
     int64_t slice = fullest_slice(field);
     char title[96];
     int used =
         snprintf(title, sizeof title, "Shear modulus from a wave at %g Hz", field->frequency);
-    if (grid->dims == 3)
+    if (grid->size[2] > 1)
         snprintf(title + used, sizeof title - (size_t)used, ", z = %g mm",
                  1e3 * (double)slice * grid->spacing[2]);
     Picture picture = {jf_figure_create(title, 2 + (maps[0] != NULL) + (truth != NULL)), field,
                        (size_t)slice * grid_stride(grid, 2),
-                       .values = allocate(grid_stride(grid, 2), sizeof(double))};
+                       .values = allocate(grid_stride(grid, 2), sizeof(double)),
+                       .confidence = result->confidence};
     for (int axis = 0; axis < 2; axis++) {
         picture.millimetres[axis] = allocate((size_t)grid->size[axis], sizeof(double));
         for (int64_t i = 0; i < grid->size[axis]; i++)

@@ -2,10 +2,10 @@
 #ifndef MRE_PICTURE_H
 #define MRE_PICTURE_H
 
-#include "field.h"
+#include "result.h"
 
-/* `truth` may be NULL, and `modulus` may be `direct`. */
-jf_status draw_picture(const char *path, const Field *field, const double complex *modulus,
-                       const double complex *direct, const double complex *truth);
+/* Doubtful voxels are hatched. `truth` may be NULL. */
+jf_status draw_picture(const char *path, const Field *field, const Result *result,
+                       const double complex *truth);
 
 #endif

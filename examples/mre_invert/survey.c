@@ -21,29 +21,63 @@ double normalise(Field *field) {
     return largest * sqrt(power);
 }
 
-/* Fourth differences along both x and y leave almost nothing of a wave with five or more voxels to
+/* Every `step`th voxel along x and y, as new maps. */
+static Field thin_out(const Field *field, int64_t step) {
+    Field thinned = *field;
+    Grid *grid = &thinned.grid;
+    for (int axis = 0; axis < 2; axis++) {
+        grid->size[axis] = (grid->size[axis] + step - 1) / step;
+        grid->spacing[axis] = 1;
+    }
+    for (int c = 0; c < field->components; c++) {
+        thinned.wave[c] = map_create(grid);
+        for (size_t i = 0, count = grid_count(grid); i < count; i++) {
+            size_t at = 0;
+            for (int axis = 0; axis < 3; axis++)
+                at += (size_t)(grid_place(grid, i, axis) * (axis < 2 ? step : 1)) *
+                      grid_stride(&field->grid, axis);
+            thinned.wave[c][i] = field->wave[c][at];
+        }
+    }
+    return thinned;
+}
+
+/* Fourth differences along both x and y leave almost nothing of a wave with five or more steps to
  * its length, and multiply white noise by 70. The median ignores edges of inclusions. */
-static double estimate_noise(const Field *field) {
-    Grid unit = field->grid;
-    unit.spacing[0] = unit.spacing[1] = 1;
+static double noise_at_step(const Field *field, int64_t step) {
+    Field rough = thin_out(field, step);
     double variance = 0;
     for (int c = 0; c < field->components; c++) {
-        Map rough = map_curvature(&unit, field->wave[c], 0);
-        for (int pass = 1; pass < 4; pass++) {
-            Map rougher = map_curvature(&unit, rough, pass % 2);
-            free(rough);
-            rough = rougher;
+        for (int pass = 0; pass < 4; pass++) {
+            Map rougher = map_curvature(&rough.grid, rough.wave[c], pass % 2);
+            free(rough.wave[c]);
+            rough.wave[c] = rougher;
         }
-        variance +=
-            map_quantile(&unit, rough, squared, 0.5) / (M_LN2 * 70 * 70 * field->components);
-        free(rough);
+        variance += map_quantile(&rough.grid, rough.wave[c], squared, 0.5) /
+                    (M_LN2 * 70 * 70 * field->components);
     }
+    field_free(&rough);
     return sqrt(variance);
+}
+
+/* Interpolation smooths noise, which then shows only between voxels that are further apart. */
+static void estimate_noise(const Field *field, Survey *survey) {
+    double voxel = fmax(field->grid.spacing[0], field->grid.spacing[1]);
+    double voxels = 2 * M_PI / (survey->wavenumber * voxel);
+    survey->noise = noise_at_step(field, 1);
+    survey->grain = 1;
+    for (int step = 2; step <= 4 && voxels > 4.2 * step; step++) {
+        double noise = noise_at_step(field, step);
+        if (noise > fmax(0.02, 2 * survey->noise)) {
+            survey->noise = noise;
+            survey->grain = step;
+        }
+    }
 }
 
 /* Smoothed noise looks like a wave as short as the kernel. So the wave shows best at the width that
  * is smallest beside the wavelength found with it. */
-static double estimate_wavenumber(const Field *field) {
+double estimate_wavenumber(const Field *field) {
     double voxel = fmin(field->grid.spacing[0], field->grid.spacing[1]), best = INFINITY,
            wavenumber = NAN;
     for (int i = 0; i < 6; i++) {
@@ -83,9 +117,35 @@ static double estimate_divergence(const Field *field, double width) {
     return smooth_power(grid, divergence, width) / curl;
 }
 
-Survey survey_field(const Field *field, Model model) {
+/* Noise in a third derivative falls with the fourth power of the kernel's width. */
+static double quiet_width(const Grid *grid, const Survey *survey) {
+    double voxel = survey->grain * sqrt(grid->spacing[0] * grid->spacing[1]);
+    return 1.8 * pow(survey->noise * survey->wavenumber * voxel, 0.25) / survey->wavenumber;
+}
+
+/* Noise that outlasts the smoothing by `width` shortens the wave, which in turn asks for too little
+ * smoothing. */
+static void see_through_noise(const Field *field, Survey *survey, double width,
+                              bool unknown_noise) {
+    for (int round = 0; round < 5 && survey->width > 1.05 * width; round++) {
+        width = survey->width;
+        double complex found = squared_wavenumber(field, survey->signal, width);
+        if (!(creal(found) > 0))
+            return;
+        survey->wavenumber = sqrt(cabs(found));
+        survey->loss_angle = -carg(found);
+        if (unknown_noise)
+            estimate_noise(field, survey);
+        survey->width = fmax(width, quiet_width(&field->grid, survey));
+    }
+}
+
+Survey survey_field(const Field *field, Model model, double wavelength, double noise) {
     const Grid *grid = &field->grid;
-    Survey survey = {estimate_wavenumber(field), .noise = estimate_noise(field), .model = model};
+    Survey survey = {estimate_wavenumber(field), .model = model};
+    if (survey.wavenumber > 0 && wavelength > 0)
+        survey.wavenumber = 2 * M_PI / wavelength;
+    estimate_noise(field, &survey);
     if (!(survey.wavenumber > 0) || isnan(survey.noise))
         check(
             jf_set_error(JF_ERROR_ARGUMENT,
@@ -95,6 +155,7 @@ Survey survey_field(const Field *field, Model model) {
             JF_ERROR_ARGUMENT,
             "the elastic model needs a component for each of the %d axes, but the field has %d",
             grid->dims, field->components));
+    survey.noise = isnan(noise) ? survey.noise : noise;
     double width = 0.6 / survey.wavenumber;
     survey.divergence = estimate_divergence(field, width);
     if (model == MODEL_AUTO)
@@ -106,12 +167,11 @@ Survey survey_field(const Field *field, Model model) {
         cabs(squared_wavenumber(field, SIGNAL_DISPLACEMENT, width)) > 0.8 * cabs(refined))
         survey.signal = SIGNAL_DISPLACEMENT;
     if (creal(refined) > 0) {
-        survey.wavenumber = sqrt(cabs(refined));
+        survey.wavenumber = wavelength > 0 ? survey.wavenumber : sqrt(cabs(refined));
         survey.loss_angle = -carg(refined);
     }
-    /* Noise in a third derivative falls with the fourth power of the kernel's width. */
-    double voxel = sqrt(grid->spacing[0] * grid->spacing[1]);
-    survey.width =
-        fmax(width, 1.8 * pow(survey.noise * survey.wavenumber * voxel, 0.25) / survey.wavenumber);
+    survey.width = fmax(width, quiet_width(grid, &survey));
+    if (isnan(wavelength))
+        see_through_noise(field, &survey, width, isnan(noise));
     return survey;
 }

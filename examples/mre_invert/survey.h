@@ -11,6 +11,7 @@ typedef struct {
     double wavenumber; /* radians per metre */
     double loss_angle; /* the argument of the modulus */
     double noise;      /* relative to the wave's root mean square */
+    int grain;         /* over how many voxels the noise is alike */
     double
         divergence; /* its power over the curl's; NaN unless there is a component for each axis */
     Model model;
@@ -21,7 +22,11 @@ typedef struct {
 /* Scales the wave to a root mean square of 1, and returns the one that it had. */
 double normalise(Field *field);
 
-/* The field must be normalised. MODEL_AUTO is settled here. */
-Survey survey_field(const Field *field, Model model);
+/* A first estimate, in radians per metre; NaN if no wave shows. */
+double estimate_wavenumber(const Field *field);
+
+/* The field must be normalised. MODEL_AUTO is settled here, as are a `wavelength` and a `noise`
+ * that are NaN. */
+Survey survey_field(const Field *field, Model model, double wavelength, double noise);
 
 #endif

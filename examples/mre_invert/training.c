@@ -28,7 +28,7 @@ static double wavelengths_across(const Grid *grid, const Survey *survey) {
 Training training_start(const Field *field, const Survey *survey, const Options *options) {
     Training training = {.survey = survey, .options = options};
     check(jf_device_open(&training.device, options->device,
-                         &(jf_device_options){.log = print_warning}));
+                         &(jf_device_options){.log = print_warning, .threads = options->threads}));
     /* A GPU takes several times as many points in about the same time. */
     bool gpu = strncmp(jf_device_name(training.device), "cuda", 4) == 0,
          volume = field->grid.dims == 3;
@@ -178,13 +178,13 @@ static void remove_mean(Field *patch) {
     }
 }
 
-Map train_on_patch(Training *training, Field *patch) {
+Estimate train_on_patch(Training *training, Field *patch) {
     const Survey *survey = training->survey;
     if (training->design.bulk_motion)
         remove_mean(patch);
     double amplitude = normalise(patch);
     if (!(amplitude > 0))
-        return NULL;
+        return (Estimate){0};
     double noise = fmin(1, survey->noise / amplitude);
     jf_program *program;
     check(jf_compile(&program, training->device, training->graph,
@@ -202,5 +202,5 @@ Map train_on_patch(Training *training, Field *patch) {
         result[i] = is_known(patch->wave[0][i]) ? typical + *next++ : NAN;
     free(relative);
     jf_program_destroy(program);
-    return result;
+    return (Estimate){result, map_create(&patch->grid)};
 }

@@ -21,6 +21,6 @@ void training_finish(Training *training);
 
 /* A new map of the logarithm of the modulus in Pa, or NULL if the patch holds no wave. It
  * normalises `patch`. */
-Map train_on_patch(Training *training, Field *patch);
+Estimate train_on_patch(Training *training, Field *patch);
 
 #endif

@@ -95,6 +95,10 @@ JF_API bool jf_is_nifti(const char *path);
 /* The size of a voxel along x, y and z in metres. JF_ERROR_UNBOUND if the file states no unit. */
 JF_API jf_status jf_nifti_spacing(const char *path, double metres[3]);
 
+/* The matrix that takes a voxel's (i, j, k, 1) to its place in metres, from the sform or else the
+ * qform. A file with no unit is taken to be in mm. JF_ERROR_UNBOUND if it states neither form. */
+JF_API jf_status jf_nifti_affine(const char *path, double affine[3][4]);
+
 /* Writes an image with the voxel size, units and orientation of the image at `like`. */
 JF_API jf_status jf_nifti_write(const jf_array *array, const char *path, const char *like);
 

@@ -119,6 +119,11 @@ jf_status jf_nifti_spacing(const char *path, double metres[3]) {
     return format_check_built(&formats[NIFTI]);
 }
 
+jf_status jf_nifti_affine(const char *path, double affine[3][4]) {
+    (void)path, (void)affine;
+    return format_check_built(&formats[NIFTI]);
+}
+
 jf_status jf_nifti_write(const jf_array *array, const char *path, const char *like) {
     (void)array, (void)path, (void)like;
     return format_check_built(&formats[NIFTI]);

@@ -41,6 +41,7 @@ IF_MATIO(READER(matio, mat_read) WRITER(matio, mat_write))
 IF_HDF5(READER(hdf5, mat73_read))
 IF_NIFTI(READER(nifti, nifti_read) WRITER(nifti, nifti_write))
 IF_NIFTI(FORWARD(nifti, jf_nifti_spacing, (const char *path, double metres[3]), (path, metres)))
+IF_NIFTI(FORWARD(nifti, jf_nifti_affine, (const char *path, double affine[3][4]), (path, affine)))
 IF_NIFTI(FORWARD(nifti, jf_nifti_write, (const jf_array *array, const char *path, const char *like),
                  (array, path, like)))
 IF_CAIRO(FORWARD(cairo, figure_render, (const jf_figure *figure, Draft *draft), (figure, draft)))

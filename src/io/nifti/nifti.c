@@ -142,21 +142,47 @@ jf_status nifti_read(Reading *reading) {
     return status == JF_OK ? reading_put_only(reading, &array) : within(reading->path, status);
 }
 
+/* 0 if none is stated. */
+static double unit_in_metres(const Header *header) {
+    int unit = XYZT_TO_SPACE((int)GET(header, xyzt_units));
+    return unit == NIFTI_UNITS_METER    ? 1
+           : unit == NIFTI_UNITS_MM     ? 1e-3
+           : unit == NIFTI_UNITS_MICRON ? 1e-6
+                                        : 0;
+}
+
 jf_status jf_nifti_spacing(const char *path, double metres[3]) {
     REQUIRE(path);
     REQUIRE(metres);
     Header header;
     TRY(read_header(path, &header));
-    int unit = XYZT_TO_SPACE((int)GET(&header, xyzt_units));
-    double scale = unit == NIFTI_UNITS_METER    ? 1
-                   : unit == NIFTI_UNITS_MM     ? 1e-3
-                   : unit == NIFTI_UNITS_MICRON ? 1e-6
-                                                : 0;
+    double scale = unit_in_metres(&header);
     for (int axis = 0; axis < 3; axis++)
         metres[axis] = scale * fabs(GET(&header, pixdim[axis + 1]));
     if (scale == 0)
         return FAIL(JF_ERROR_UNBOUND, "%s states no unit for its voxel size of %g x %g x %g", path,
                     GET(&header, pixdim[1]), GET(&header, pixdim[2]), GET(&header, pixdim[3]));
+    return JF_OK;
+}
+
+jf_status jf_nifti_affine(const char *path, double affine[3][4]) {
+    REQUIRE(path);
+    REQUIRE(affine);
+    Header header, *h = &header;
+    TRY(read_header(path, h));
+    if (GET(h, sform_code) <= 0 && GET(h, qform_code) <= 0)
+        return FAIL(JF_ERROR_UNBOUND, "%s states no orientation", path);
+    nifti_dmat44 qform = nifti_quatern_to_dmat44(
+        GET(h, quatern_b), GET(h, quatern_c), GET(h, quatern_d), GET(h, qoffset_x),
+        GET(h, qoffset_y), GET(h, qoffset_z), GET(h, pixdim[1]), GET(h, pixdim[2]),
+        GET(h, pixdim[3]), GET(h, pixdim[0]));
+    double scale = unit_in_metres(h) > 0 ? unit_in_metres(h) : 1e-3;
+    for (int column = 0; column < 4; column++) {
+        double sform[] = {GET(h, srow_x[column]), GET(h, srow_y[column]), GET(h, srow_z[column])};
+        for (int row = 0; row < 3; row++)
+            affine[row][column] =
+                scale * (GET(h, sform_code) > 0 ? sform[row] : qform.m[row][column]);
+    }
     return JF_OK;
 }
 

@@ -168,7 +168,11 @@ double map_quantile(const Grid *grid, const double complex *map, double (*part)(
         if (is_known(map[i]))
             parts[known++] = part(map[i]);
     qsort(parts, known, sizeof *parts, compare_numbers);
-    double result = known ? parts[(size_t)(share * (double)(known - 1))] : NAN;
+    double place = share * ((double)known - 1), result = NAN;
+    if (known) {
+        double below = parts[(size_t)place], above = parts[(size_t)ceil(place)];
+        result = below + (place - floor(place)) * (above - below);
+    }
     free(parts);
     return result;
 }

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 import scipy.io
 
+from mre_scans import SCANS, write_scans
+
 BUILD = Path(os.environ["JETFUSE_BUILD"])
 PROGRAM = BUILD / "examples/mre_invert"
 DATA = Path(__file__).resolve().parents[3] / "shared/data/matnli"
@@ -56,6 +58,16 @@ def invert(wave, spacing, *options):
     np.save("wave.npy", wave)
     report = run("wave.npy", "--frequency", HERTZ, "--spacing", spacing, "-o", "mu.npy", *options)
     return np.load("mu.npy"), report
+
+
+def offsets(wave, count):
+    return (wave[..., None] * np.exp(2j * np.pi * np.arange(count) / count)).real
+
+
+def save_nifti(name, array, affine):
+    image = nibabel.Nifti1Image(array, affine)
+    image.header.set_xyzt_units("mm")
+    image.to_filename(name)
 
 
 def error(modulus, truth=MODULUS):
@@ -137,9 +149,7 @@ def test_nifti_in_gives_nifti_out(size):
     part = shear_waves(np.array(size)[plane], millimetres[plane] / 1000)
     wave[..., plane] = part.reshape(*size, -1)
     affine = np.diag([*millimetres, 1]) + np.eye(4, k=3) * 40
-    image = nibabel.Nifti1Image(wave, affine)
-    image.header.set_xyzt_units("mm")
-    image.to_filename("scan.nii.gz")
+    save_nifti("scan.nii.gz", wave, affine)
     report = run("scan.nii.gz", "--frequency", HERTZ, "--direct-only")
     written = nibabel.load("scan_mu.nii.gz")
     assert "elastic" in report and written.shape == size
@@ -148,7 +158,7 @@ def test_nifti_in_gives_nifti_out(size):
 
 
 @needs("mat")
-def test_matlab_gets_all_four_maps():
+def test_matlab_gets_all_the_maps():
     scipy.io.savemat("scan.mat", {"u": PLANE, "notes": "text"})
     options = ["--direct-only", "-o", "maps.mat", "--loss", "loss.npy"]
     run("scan.mat:u", "--frequency", HERTZ, "--spacing", "1mm,1.3mm", *options)
@@ -172,6 +182,18 @@ def test_matlab_gets_all_four_maps():
         (PLANE[0, :, 0], [], 1, "two or three axes"),
         (np.moveaxis(PLANE, -1, 0), [], 1, "an axis of length 2"),
         (PLANE * 0 + 1, [], 1, "no wave shows"),
+        (PLANE, ["--axes=y,x,time"], 2, "each at most once"),
+        (PLANE, ["--axes=y,x"], 2, "names 2 axes, but wave.npy has 3"),
+        (PLANE, ["--axes=y,x,part"], 2, "length 2 and real values"),
+        (PLANE, ["--axes=y,x,frequency"], 2, "--frequency lists 1, but wave.npy has 2"),
+        (PLANE, ["--phase=radians"], 2, "three or more phase offsets"),
+        (PLANE, ["--phase=degrees"], 2, "radians, scanner or a range"),
+        (PLANE, ["--noise=5"], 2, "a share of the wave"),
+        (PLANE, ["--table=table.npy"], 2, ".csv or .tsv"),
+        (offsets(PLANE[..., 0], 3), [], 2, "--axes x,y,offset"),
+        (offsets(PLANE[..., 0], 4), [], 2, "--axes x,y,offset"),
+        (np.moveaxis(offsets(PLANE[..., 0], 8), -1, 0), [], 2, "--axes x,y,offset"),
+        (9 * offsets(PLANE[..., 0], 4), ["--axes=y,x,offset", "--phase=radians"], 2, "a turn"),
         (PLANE * np.nan, [], 1, "no voxel"),
     ],
 )
@@ -196,3 +218,117 @@ def test_each_map_outlives_the_others_and_the_terminal():
     os.close(writer)
     assert done.returncode == 1 and "cannot write mu.npy" in done.stderr
     assert np.nanmedian(np.load("loss.npy")) == pytest.approx(MODULUS.imag, rel=0.1)
+
+
+@needs("nii")
+@pytest.mark.parametrize(("modulus", "hertz"), [(2500 + 500j, 60), (1500 + 200j, 80)])
+def test_flawed_scans(modulus, hertz):
+    write_scans(Path(), modulus, hertz, seed=hertz)
+    options = ["--frequency", hertz, "--direct-only", "-o", "mu.npy"]
+    for name, arguments in SCANS.items():
+        report = run(*arguments.split(), *options)
+        errors = abs(np.load("mu.npy") / modulus - 1)
+        assert np.nanmedian(errors) < 0.05 and np.isfinite(errors).mean() >= 0.5, name
+        assert "warning" not in report, name
+        assert ("bulk motion" in report) == (name == "dome")
+        assert ("phase jumps" in report) == (name == "slice_phase")
+        assert ("at the rim" in report) == (name == "rim")
+        if name == "interpolated":
+            assert 8 < float(re.search(r"noise ([\d.]+)%", report)[1]) < 12
+        if name == "mask_flipped":
+            assert np.isfinite(errors[:20]).all() and np.isnan(errors[20:]).all()
+    assert "wrapped" in run("wrapped.npy", "--spacing=1.5mm", *options)
+    assert "--phase" in run("offsets_wrapped.nii", "--axes=x,y,offset", *options)
+    assert "--axes" in run("offsets_wrapped.nii", *options, status=2)
+    assert "--axes" in run("parts.npy", "--spacing=1.5mm", *options)
+
+
+@pytest.mark.parametrize("count", [3, 4, 8])
+@pytest.mark.parametrize(
+    ("unit", "encode"),
+    [
+        ("radians", np.angle),
+        ("radians", lambda signal: signal),
+        ("scanner", lambda signal: np.floor(np.angle(-signal) * 2048 / np.pi + 2048).astype("i2")),
+        ("-180:180", lambda signal: np.angle(signal, deg=True)),
+    ],
+)
+def test_wrapped_phase_gives_the_map_of_the_wave(count, unit, encode):
+    expected, _ = invert(PLANE, "1mm,1.3mm", "--direct-only")
+    background = 0.1 * np.arange(30)[:, None, None]
+    images = encode(np.exp(1j * (offsets(5 * PLANE, count) + background)))
+    options = ["--axes=y,x,component,offset", "--phase", unit, "--direct-only"]
+    modulus, report = invert(images, "1mm,1.3mm", *options)
+    np.testing.assert_allclose(modulus, expected, rtol=0.01)
+    assert "warning" not in report
+
+
+def test_dark_voxels_are_left_out():
+    phase, magnitude = offsets(PLANE[..., 0], 4), np.full((20, 30, 4), 900)
+    phase[:, 22:], magnitude[:, 22:] = np.random.default_rng(0).uniform(-3, 3, (20, 8, 4)), 20
+    np.save("magnitude.npy", magnitude)
+    options = ["--axes=y,x,offset", "--phase=radians", "--magnitude=magnitude.npy", "--direct-only"]
+    modulus, _ = invert(phase, "1mm,1.3mm", *options)
+    np.testing.assert_array_equal(np.isnan(modulus), magnitude[..., 0] < 100)
+    assert error(modulus) < 0.02
+
+
+def test_axes_in_any_order():
+    expected, _ = invert(PLANE, "1mm,1.3mm", "--direct-only")
+    wave = np.stack([PLANE.real.T, PLANE.imag.T])
+    modulus, _ = invert(wave, "1mm,1.3mm", "--axes=Part, component, x, y", "--direct-only")
+    np.testing.assert_allclose(modulus, expected.T)
+
+
+@needs("nii")
+def test_a_mask_is_placed_by_its_orientation():
+    affine = np.array([[0.8, -0.78, 0, 5], [0.6, 1.04, 0, -7], [0, 0, 4, 2], [0, 0, 0, 1]])
+    save_nifti("scan.nii", PLANE[..., 0].T[..., None], affine)
+    mask = np.ones((30, 20, 1), "u1")
+    mask[:9, :4] = 0
+    turned = nibabel.Nifti1Image(mask, affine).as_reoriented([[1, -1], [0, 1], [2, 1]])
+    turned.set_qform(turned.affine, 1)
+    turned.set_sform(None, 0)
+    turned.to_filename("mask.nii")
+    arguments = ["scan.nii", "--frequency", HERTZ, "--direct-only", "--mask=mask.nii"]
+    run(*arguments, "-o", "mu.npy")
+    np.testing.assert_array_equal(np.isfinite(np.load("mu.npy")), mask)
+    save_nifti("mask.nii", mask, affine + np.eye(4, k=3) * 10)
+    assert "does not lie on the voxels" in run(*arguments, status=1)
+
+
+def test_dicom_is_sent_to_dcm2niix():
+    Path("image.dcm").write_bytes(bytes(128) + b"DICM" + bytes(400))
+    for source in ("image.dcm", "."):
+        assert "dcm2niix" in run(source, "--frequency=60", status=1)
+
+
+def test_the_table_of_regions():
+    labels = np.zeros((20, 30))
+    labels[:5], labels[10:, :7] = 12, 3
+    np.save("labels.npy", labels)
+    options = ["--regions=labels.npy", "--table=table.csv", "--speed=speed.npy", "--direct-only"]
+    modulus, _ = invert(PLANE, "1mm,1.3mm", *options)
+    table = np.genfromtxt("table.csv", delimiter=",", names=True)
+    assert list(table["region"]) == [3, 12] and list(table["voxels"]) == [70, 150]
+    found = [table[f"stiffness_{name}"][1] for name in ("q1", "median", "q3")]
+    np.testing.assert_allclose(found, np.quantile(abs(modulus[:5]), [0.25, 0.5, 0.75]))
+    np.testing.assert_allclose(table["angle_median"], np.angle(MODULUS), rtol=0.05)
+    np.testing.assert_allclose(np.load("speed.npy"), 2 * np.pi * HERTZ / WAVENUMBER.real, rtol=0.01)
+
+
+def test_frequencies_fill_in_for_each_other():
+    """One is missing on the left, the other drowned on the right. Finer steps stand for 60 Hz."""
+    wave = np.stack([shear_waves((60, 30), (step, step))[..., 0].T for step in (1.5e-3, 1e-3)], -1)
+    wave[:, :20, 0] = np.nan
+    wave[:, 40:, 1] += np.random.default_rng(0).normal(size=(30, 20))
+    options = ["--axes=y,x,frequency", "--frequency=90,60", "--direct-only"]
+    modulus, _ = invert(wave, "1.5mm", *options)
+    assert np.quantile(abs(modulus / MODULUS - 1), 0.9) < 0.1
+
+
+def test_overrides_and_a_modulus_unlike_tissue():
+    options = ["--wavelength=20mm", "--noise=4%", "--direct-only"]
+    _, report = invert(PLANE, "1mm,1.3mm", *options)
+    assert "20 mm long" in report and "noise 4.00%" in report and "warning" not in report
+    assert "outside soft tissue's range" in invert(PLANE, "1,1.3", "--direct-only")[1]

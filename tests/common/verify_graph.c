@@ -161,6 +161,7 @@ static const char *check_axes(const Function *function, Ref ref) {
             sourced |= fate.use == AXIS_BROADCAST ? 0 : fate.into;
         }
     }
+    sourced |= node.op == OP_SCATTER; /* the rows that it adds into */
     bool makes_axes = node.op == OP_BROADCAST || op_info[node.op].arity == 0;
     return makes_axes || counts_may_match(known_count(g, shape, ~sourced), 1)
                ? NULL

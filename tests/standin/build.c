@@ -82,7 +82,8 @@ static void blank_hardware(char *text) {
         size_t length = (size_t)(end - start);
         if (memmem(start, length, " asm(", 5) || memmem(start, length, " asm volatile(", 14))
             for (char *at = start; at < end; at++)
-                *at = *at == '\n' ? *at : ' ';
+                if (*at != '\n')
+                    *at = ' ';
     }
 }
 

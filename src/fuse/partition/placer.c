@@ -3,6 +3,7 @@
 enum {
     CHEAP_SCALAR = 400 /* CHEAP for one number, which would cost a launch */
     ,
+    CHEAP_FEW = 64,    /* and for a few */
     TABLE_GROWTH = 16, /* how much larger a table is than what it is made of */
     TABLE_REUSE = 16   /* how often its entries may be computed rather than stored */
 };
@@ -65,8 +66,10 @@ bool is_cheap(const Placer *p, Ref ref) {
     if (p->source->mode.unfused)
         return op_info[op_of(p->g, ref)].arity == 0 || is_addressable(p, ref);
     Origin origin = p->placements[ref].origin;
-    return origin < FROM_MATMUL &&
-           p->inlinings[ref].cost <= (shape_of(p->g, ref).rank == 0 ? CHEAP_SCALAR : CHEAP);
+    int limit = shape_of(p->g, ref).rank == 0             ? CHEAP_SCALAR
+                : most_elements(p->source, ref) <= NARROW ? CHEAP_FEW
+                                                          : CHEAP;
+    return origin < FROM_MATMUL && p->inlinings[ref].cost <= limit;
 }
 
 bool is_table_of(const Placer *p, Ref ref, int64_t largest_load) {

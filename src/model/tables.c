@@ -154,7 +154,7 @@ typedef struct {
 /* The weighted sum over the taps of the axes from `axis` on. `outer` places those before. */
 // NOLINTNEXTLINE(misc-no-recursion): at most MOST_AXES deep
 static Ref blend(Graph *g, const Sampling *s, int axis, Ref outer) {
-    if (axis == s->axes)
+    if (axis == s->axes || axis == MOST_AXES)
         return reshape(g, entry(g, s->table, outer), s->result);
     Dim entries = shape_of(g, s->table).dims[0];
     Ref sum = NO_REF, start = NO_REF;

@@ -73,12 +73,15 @@ template <class Value> INLINE Value count_from(long long first, long long step) 
 
 // For scalar maps.
 
-#define EACH_ELEMENT(at, count, block, blocks) \
-    for (integer at = (integer)(block) * blockDim.x + threadIdx.x; at < (count); at += (integer)(blocks) * blockDim.x)
+#define EACH_ELEMENT(at, count, block, blocks)                                 \
+    for (integer at = (integer)(block)*blockDim.x + threadIdx.x; at < (count); \
+         at += (integer)(blocks)*blockDim.x)
 
 #define FIRST_LANE(value) (value)
 
-INLINE void atomic_add_integer(integer *sum, integer term) { atomicAdd((Wrapping *)sum, (Wrapping)term); }
+INLINE void atomic_add_integer(integer *sum, integer term) {
+    atomicAdd((Wrapping *)sum, (Wrapping)term);
+}
 
 INLINE Pattern atomic_load_bits(Pattern *from) { return *(volatile Pattern *)from; }
 

@@ -33,12 +33,30 @@ def relative_error(modulus: Array, truth: Array) -> float:
     return float(np.linalg.norm(difference) / np.linalg.norm(truth[inner][scored]))
 
 
-def score(command: list[str], field: Field, noise: float, seed: int) -> tuple[float, float, float]:
-    """The networks' error, direct inversion's, and the seconds."""
+def found_by_doubt(modulus: Array, truth: Array, confidence: Array) -> float:
+    """The share of the squared error that lies in the least trusted tenth of the voxels."""
+    inner = (slice(3, -3),) * truth.ndim
+    scored = np.isfinite(truth[inner])
+    squares = abs(modulus / truth - 1)[inner][scored] ** 2
+    least_trusted = np.argsort(confidence[inner][scored])[: len(squares) // 10]
+    return float(squares[least_trusted].sum() / squares.sum())
+
+
+def score(command: list[str], field: Field, noise: float, seed: int) -> tuple[float, ...]:
+    """The networks' error, direct inversion's, what low confidence finds, and the seconds."""
     with tempfile.TemporaryDirectory() as folder:
-        wave, result, direct = (f"{folder}/{name}.npy" for name in ("wave", "mu", "direct"))
+        wave, result, direct, trust = (f"{folder}/{n}.npy" for n in ("u", "mu", "direct", "trust"))
         np.save(wave, with_noise(field.wave, noise, seed))
-        arguments = [wave, "-o", result, "--direct", direct, f"--seed={seed}"]
+        arguments = [
+            wave,
+            "-o",
+            result,
+            "--direct",
+            direct,
+            "--confidence",
+            trust,
+            f"--seed={seed}",
+        ]
         arguments += [f"--frequency={field.frequency}"]
         arguments += ["--spacing=" + ",".join(map(str, field.spacing))]
         environment = os.environ | {"JETFUSE_CACHE_DIR": f"{folder}/cache"}
@@ -46,7 +64,9 @@ def score(command: list[str], field: Field, noise: float, seed: int) -> tuple[fl
         subprocess.run(command + arguments, env=environment, stdout=subprocess.PIPE, check=True)
         seconds = time.perf_counter() - start
         ours, baseline = (relative_error(np.load(path), field.modulus) for path in (result, direct))
-    return ours, baseline, seconds
+        with np.errstate(invalid="ignore"):
+            found = found_by_doubt(np.load(result), field.modulus, np.load(trust))
+    return ours, baseline, found, seconds
 
 
 def main() -> None:
@@ -61,7 +81,10 @@ def main() -> None:
     options, others = parser.parse_known_args()
     names = ["matnli", *SIMULATED] if options.fields == ["all"] else options.fields or ["matnli"]
 
-    print("| Field | Noise | mre_invert | Direct inversion | Seconds |\n|---|---|---|---|---|")
+    print(
+        "| Field | Noise | mre_invert | Direct inversion | In the least trusted tenth | Seconds |"
+    )
+    print("|---" * 6 + "|")
     for name in names:
         if name == "matnli" and not (options.data / name).exists():
             print(f"skipped matnli: it is not in {options.data}")
@@ -70,9 +93,10 @@ def main() -> None:
         for noise in map(float, options.noise.split(",")):
             command = [options.program, *others]
             runs = [score(command, field, noise, seed) for seed in range(options.seeds)]
-            ours, baseline, seconds = np.median(runs, axis=0)
+            ours, baseline, found, seconds = np.median(runs, axis=0)
             print(
-                f"| {name} | {noise:.0%} | {ours:.1%} | {baseline:.1%} | {seconds:.1f} |",
+                f"| {name} | {noise:.0%} | {ours:.1%} | {baseline:.1%} | {found:.0%} "
+                f"| {seconds:.1f} |",
                 flush=True,
             )
 

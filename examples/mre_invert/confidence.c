@@ -10,22 +10,41 @@ static const double coarse_sampling = 4;    /* voxels to a wavelength */
 static const double poor_fit = 0.1;         /* of the networks to the wave's power */
 static const double poor_uniform_fit = 0.3; /* of one wavelength to it */
 static const double wide_gap = 0.35;        /* between the logarithms of the two moduli */
+static const double steep_edge = 0.25;      /* the spread of the modulus's logarithm nearby */
 
 static const double softest = 100, stiffest = 100e3; /* Pa */
 
 /* 1 for no flaw, and a half where `flaw` is 1. */
 static double discount(double flaw) { return 1 / (1 + flaw * flaw); }
 
+/* A new map. Either method blurs an edge, so the modulus is least sure where it changes fast. */
+static Map local_spread(const Grid *grid, const double complex *modulus, double width) {
+    size_t count = grid_count(grid);
+    Map mean = map_create(grid), spread = map_create(grid);
+    for (size_t i = 0; i < count; i++) {
+        mean[i] = clog(modulus[i]);
+        spread[i] = squared(mean[i]);
+    }
+    map_smooth(grid, mean, width);
+    map_smooth(grid, spread, width);
+    for (size_t i = 0; i < count; i++)
+        spread[i] = sqrt(fdim(creal(spread[i]), squared(mean[i])));
+    free(mean);
+    return spread;
+}
+
 Map rate_confidence(const Field *field, const Survey *survey, Estimate best, Estimate direct) {
     const Grid *grid = &field->grid;
     Map confidence = field_power(field, 1 / survey->wavenumber);
+    Map spread = local_spread(grid, best.modulus, 0.6 / survey->wavenumber);
     double noise = squared(survey->noise), voxel = fmax(grid->spacing[0], grid->spacing[1]);
     for (size_t i = 0, count = grid_count(grid); i < count; i++) {
         double power = fmax(creal(confidence[i]) - noise, 1e-12);
         double voxels = 2 * M_PI * sqrt(cabs(best.modulus[i]) / field_inertia(field)) / voxel;
         double rating = discount(weak_signal * sqrt(noise / power)) *
-                        discount(pow(coarse_sampling / voxels, 3)) *
+                        discount(pow(coarse_sampling / voxels, 4)) *
                         discount(creal(direct.misfit[i]) / poor_uniform_fit);
+        rating *= discount(creal(spread[i]) / steep_edge);
         if (best.modulus != direct.modulus)
             rating *= discount(creal(best.misfit[i]) / poor_fit) *
                       discount(cabs(clog(best.modulus[i] / direct.modulus[i])) / wide_gap);
@@ -33,6 +52,7 @@ Map rate_confidence(const Field *field, const Survey *survey, Estimate best, Est
                         : creal(best.modulus[i]) > 0 ? fmax(0, rating)
                                                      : 0;
     }
+    free(spread);
     return confidence;
 }
 

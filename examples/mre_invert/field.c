@@ -87,13 +87,13 @@ static Map apply_stencil(const Grid *grid, const double complex *map, int axis,
                          const double weights[3]) {
     Map result = map_create(grid);
     size_t stride = grid_stride(grid, axis), count = grid_count(grid);
-    for (size_t i = 0; i < count; i++) {
-        int64_t place = grid_place(grid, i, axis);
-        result[i] =
-            place == 0 || place == grid->size[axis] - 1
-                ? NAN
-                : weights[0] * map[i - stride] + weights[1] * map[i] + weights[2] * map[i + stride];
-    }
+    size_t span = stride * (size_t)grid->size[axis];
+    for (size_t start = 0; start < count; start += span)
+        for (size_t i = start; i < start + span; i++)
+            result[i] = i < start + stride || i + stride >= start + span
+                            ? NAN
+                            : weights[0] * map[i - stride] + weights[1] * map[i] +
+                                  weights[2] * map[i + stride];
     return result;
 }
 
@@ -114,32 +114,39 @@ Map map_laplacian(const Grid *grid, const double complex *map) {
     return laplacian;
 }
 
-static void smooth_along(const Grid *grid, Map map, int axis, double voxels) {
-    int64_t length = grid->size[axis], reach = (int64_t)fmin(ceil(3 * voxels), (double)length);
-    size_t stride = grid_stride(grid, axis);
-    double *weights = allocate((size_t)reach + 1, sizeof *weights);
-    double complex *line = allocate((size_t)length, sizeof *line);
-    for (int64_t k = 0; k <= reach; k++)
-        weights[k] = exp(-0.5 * pow((double)k / voxels, 2));
-    for (size_t start = 0, count = grid_count(grid); start < count; start++) {
-        if (grid_place(grid, start, axis) != 0)
-            continue;
-        for (int64_t i = 0; i < length; i++)
-            line[i] = map[start + (size_t)i * stride];
-        for (int64_t i = 0; i < length; i++) {
-            double complex sum = 0;
-            double total = 0;
-            for (int64_t k = i > reach ? i - reach : 0; k <= i + reach && k < length; k++) {
-                if (!is_known(line[k]))
-                    continue;
-                sum += weights[llabs(k - i)] * line[k];
-                total += weights[llabs(k - i)];
-            }
-            map[start + (size_t)i * stride] = total > 0 ? sum / total : NAN;
+/* A voxel as a term of a mean: all zeros if it is unknown or beyond the edge. */
+typedef struct {
+    double complex value;
+    double weight;
+} Term;
+
+static void smooth_line(Map line, size_t stride, size_t length, const double *weights, size_t reach,
+                        Term *padded) {
+    for (size_t i = 0; i < length; i++)
+        padded[reach + i] = is_known(line[i * stride]) ? (Term){line[i * stride], 1} : (Term){0};
+    for (size_t i = 0; i < length; i++) {
+        const Term *centre = padded + reach + i;
+        Term sum = *centre;
+        for (size_t k = 1; k <= reach; k++) {
+            sum.value += weights[k] * ((centre - k)->value + (centre + k)->value);
+            sum.weight += weights[k] * ((centre - k)->weight + (centre + k)->weight);
         }
+        line[i * stride] = sum.weight > 0 ? sum.value / sum.weight : NAN;
     }
+}
+
+static void smooth_along(const Grid *grid, Map map, int axis, double voxels) {
+    size_t length = (size_t)grid->size[axis], stride = grid_stride(grid, axis);
+    size_t reach = (size_t)fmin(ceil(3 * voxels), (double)length);
+    double *weights = allocate(reach + 1, sizeof *weights);
+    Term *padded = allocate(length + 2 * reach, sizeof *padded);
+    for (size_t k = 0; k <= reach; k++)
+        weights[k] = exp(-0.5 * pow((double)k / voxels, 2));
+    for (size_t start = 0, count = grid_count(grid); start < count; start += stride * length)
+        for (size_t i = start; i < start + stride; i++)
+            smooth_line(map + i, stride, length, weights, reach, padded);
     free(weights);
-    free(line);
+    free(padded);
 }
 
 void map_smooth(const Grid *grid, Map map, double metres) {
@@ -156,8 +163,26 @@ double map_mean_square(const Grid *grid, const double complex *map) {
     return sum / known;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+/* The number that sorting would put at `rank`, by Hoare's selection, which reorders them. */
+static double select_rank(double *numbers, int64_t count, int64_t rank) {
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        double pivot = numbers[rank];
+        int64_t left = low, right = high;
+        while (left <= right) {
+            while (numbers[left] < pivot)
+                left++;
+            while (pivot < numbers[right])
+                right--;
+            if (left > right)
+                break;
+            double moved = numbers[left];
+            numbers[left++] = numbers[right];
+            numbers[right--] = moved;
+        }
+        low = right < rank ? left : low;
+        high = rank < left ? right : high;
+    }
+    return numbers[rank];
 }
 
 double map_quantile(const Grid *grid, const double complex *map, double (*part)(double complex),
@@ -167,10 +192,10 @@ double map_quantile(const Grid *grid, const double complex *map, double (*part)(
     for (size_t i = 0, count = grid_count(grid); i < count; i++)
         if (is_known(map[i]))
             parts[known++] = part(map[i]);
-    qsort(parts, known, sizeof *parts, compare_numbers);
     double place = share * ((double)known - 1), result = NAN;
     if (known) {
-        double below = parts[(size_t)place], above = parts[(size_t)ceil(place)];
+        double below = select_rank(parts, (int64_t)known, (int64_t)place);
+        double above = select_rank(parts, (int64_t)known, (int64_t)ceil(place));
         result = below + (place - floor(place)) * (above - below);
     }
     free(parts);

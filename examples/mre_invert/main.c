@@ -112,7 +112,7 @@ static Result invert_field(Field *field, const Options *options, const double co
     Estimate direct = invert_directly(field, survey.signal, survey.width), best = direct;
     describe_map("direct:", &field->grid, direct.modulus, truth);
     if (!options->direct_only) {
-        best = invert_in_patches(field, &survey, options);
+        best = invert_in_patches(field, &survey, options, direct.modulus);
         describe_map("result:", &field->grid, best.modulus, truth);
     }
     Result result = {field->grid, .trained = !options->direct_only,

@@ -30,8 +30,12 @@ typedef struct {
     jf_value balance, hooke;
 } Physics;
 
+static jf_value column_of(jf_graph *g, jf_value x, int column) {
+    return jf_slice(g, x, -1, column, column + 1, 1);
+}
+
 static jf_value complex_column(jf_graph *g, jf_value x, int column) {
-    return jf_slice(g, x, 1, 2 * column, 2 * column + 2, 1);
+    return jf_slice(g, x, -1, 2 * column, 2 * column + 2, 1);
 }
 
 static jf_value displacement(const Physics *p, int component) {
@@ -52,10 +56,10 @@ static jf_value add_square(jf_graph *g, jf_value sum, jf_value residual) {
 static jf_value mismatch(const Physics *p, jf_value a, jf_value b) {
     jf_graph *g = p->g;
     jf_value turned[2];
-    turned[0] = jf_neg(g, jf_column(g, b, 1));
-    turned[1] = jf_column(g, b, 0);
+    turned[0] = jf_neg(g, column_of(g, b, 1));
+    turned[1] = column_of(g, b, 0);
     jf_value product = jf_add(g, jf_mul(g, p->stiffer_re, b),
-                              jf_mul(g, p->stiffer_im, jf_concat(g, 2, turned, 1)));
+                              jf_mul(g, p->stiffer_im, jf_concat(g, 2, turned, -1)));
     return jf_sub(g, jf_mul(g, p->softer, a), product);
 }
 
@@ -108,11 +112,55 @@ static int elastic_components(const Design *design) {
     return design->model == MODEL_ELASTIC ? design->dims : 0;
 }
 
+/* Between [points, patches, k], which derivatives take, and [patches, points, k], which products
+ * take. */
+static jf_value swap_rows(jf_graph *g, jf_value x) {
+    return jf_rank(g, x) == 3 ? jf_transpose(g, x, 3, (int[]){1, 0, 2}) : x;
+}
+
+typedef struct {
+    char text[72];
+} Shape;
+
+/* [`before`, patches, rows, columns], without `rows` if that is 0. A single patch gets no axis. */
+static Shape stacked(const Design *design, const char *before, int64_t rows, int64_t columns) {
+    char patches[24] = "", middle[24] = "";
+    if (design->patches > 1)
+        snprintf(patches, sizeof patches, "%" PRId64 ", ", design->patches);
+    if (rows)
+        snprintf(middle, sizeof middle, "%" PRId64 ", ", rows);
+    Shape shape;
+    snprintf(shape.text, sizeof shape.text, "%s%s%s%" PRId64, before, patches, middle, columns);
+    return shape;
+}
+
+/* It is declared at its first use. */
+static jf_value shared_param(jf_graph *g, const char *name, Shape shape, jf_value initial) {
+    jf_value found = jf_find(g, name);
+    return found.node ? found : jf_param(g, name, shape.text, initial);
+}
+
+/* As jf_mlp(), with weights for each patch. */
+static jf_value stacked_mlp(jf_graph *g, const Design *design, const char *network, jf_value x,
+                            int count, const int64_t *widths, jf_activation activation) {
+    for (int layer = 0; layer + 1 < count; layer++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s_W%d", network, layer);
+        jf_value weights = shared_param(
+            g, name, stacked(design, "", widths[layer], widths[layer + 1]), jf_glorot(g));
+        snprintf(name, sizeof name, "%s_b%d", network, layer);
+        jf_value bias = shared_param(
+            g, name, stacked(design, "", design->patches > 1, widths[layer + 1]), jf_const(g, 0));
+        x = jf_add(g, jf_matmul(g, layer ? activation(g, x) : x, weights), bias);
+    }
+    return x;
+}
+
 static jf_value fourier_features(jf_graph *g, jf_value x, const char *frequencies) {
     jf_value angles = jf_matmul(g, x, jf_find(g, frequencies)), parts[2];
     parts[0] = jf_sin(g, angles);
     parts[1] = jf_cos(g, angles);
-    return jf_concat(g, 2, parts, 1);
+    return jf_concat(g, 2, parts, -1);
 }
 
 static jf_value wave_network(jf_graph *g, const Design *design, jf_value x) {
@@ -121,23 +169,28 @@ static jf_value wave_network(jf_graph *g, const Design *design, jf_value x) {
     int64_t unknowns = design->components + stresses;
     int64_t widths[] = {2 * design->wave_features, WAVE_WIDTH, WAVE_WIDTH, WAVE_WIDTH,
                         2 * unknowns};
-    return jf_mlp(g, "wave", fourier_features(g, x, "wave_B"), 5, widths, jf_silu);
+    return swap_rows(
+        g, stacked_mlp(g, design, "wave", fourier_features(g, x, "wave_B"), 5, widths, jf_silu));
 }
 
 /* A pressure wave is so long that it shows as a linear function, whose inertia no shear bears. */
 static jf_value without_bulk_motion(jf_graph *g, const Design *design, jf_value unknowns,
                                     jf_value x) {
     int64_t widths[] = {design->dims, 2 * (int64_t)design->components};
-    jf_value u = jf_slice(g, unknowns, 1, 0, widths[1], 1);
+    jf_value u = jf_slice(g, unknowns, -1, 0, widths[1], 1);
     if (!design->bulk_motion || elastic_components(design) == design->components)
         return u;
-    return jf_sub(g, u, jf_mlp(g, "bulk", jf_scale(g, bulk_slope, x), 2, widths, jf_tanh));
+    return jf_sub(g, u,
+                  swap_rows(g, stacked_mlp(g, design, "bulk", jf_scale(g, bulk_slope, x), 2, widths,
+                                           jf_tanh)));
 }
 
 /* The logarithm of mu, so that mu stays positive and a soft inclusion counts like a stiff one. */
 static jf_value modulus_network(jf_graph *g, const Design *design, jf_value x) {
     int64_t widths[] = {2 * design->modulus_features, MODULUS_WIDTH, MODULUS_WIDTH, 2};
-    jf_value change = jf_mlp(g, "modulus", fourier_features(g, x, "modulus_B"), 4, widths, jf_tanh);
+    jf_value change =
+        swap_rows(g, stacked_mlp(g, design, "modulus", fourier_features(g, x, "modulus_B"), 4,
+                                 widths, jf_tanh));
     return jf_add(g, jf_scale(g, modulus_scale, change), jf_find(g, "log_start"));
 }
 
@@ -147,24 +200,20 @@ static jf_value roughness(const Physics *p, jf_value log_modulus) {
     jf_value sum = jf_const(g, gentle_slope * gentle_slope / 2);
     for (int axis = 0; axis < p->dims; axis++)
         sum = add_square(g, sum, slope(p, log_modulus, axis));
-    return jf_mean(g, jf_sqrt(g, jf_add(g, jf_column(g, sum, 0), jf_column(g, sum, 1))));
+    jf_value steepness = jf_sqrt(g, jf_add(g, column_of(g, sum, 0), column_of(g, sum, 1)));
+    return jf_mean(g, jf_mul(g, jf_find(g, "smoothing"), steepness));
 }
 
 static void declare_inputs(jf_graph *g, const Design *design) {
-    char shape[48];
-    snprintf(shape, sizeof shape, "N, %d", design->dims);
-    jf_input(g, "x", shape);
-    snprintf(shape, sizeof shape, "N, %d", 2 * design->components);
-    jf_input(g, "measured", shape);
-    jf_input(g, "trust", "N, 1");
-    snprintf(shape, sizeof shape, "%d", design->dims);
-    jf_input(g, "half_voxel", shape);
-    snprintf(shape, sizeof shape, "%d, %" PRId64, design->dims, design->wave_features);
-    jf_param(g, "wave_B", shape, jf_const(g, 0));
-    snprintf(shape, sizeof shape, "%d, %" PRId64, design->dims, design->modulus_features);
-    jf_input(g, "modulus_B", shape);
+    int dims = design->dims;
+    jf_input(g, "x", stacked(design, "N, ", 0, dims).text);
+    jf_input(g, "measured", stacked(design, "N, ", 0, 2 * design->components).text);
+    jf_input(g, "trust", stacked(design, "N, ", 0, 1).text);
+    jf_input(g, "smoothing", stacked(design, "", 0, 1).text);
+    jf_input(g, "half_voxel", dims == 3 ? "3" : "2");
+    jf_param(g, "wave_B", stacked(design, "", dims, design->wave_features).text, jf_const(g, 0));
+    jf_input(g, "modulus_B", stacked(design, "", dims, design->modulus_features).text);
     jf_input(g, "log_start", "2");
-    jf_input(g, "smoothing", "");
     jf_input(g, "ramp_steps", "");
 }
 
@@ -180,8 +229,8 @@ static void add_physics_terms(jf_graph *g, const Design *design, jf_value voxels
                  .taken = design->components};
     for (int axis = 0; axis < design->dims; axis++)
         p.axes[axis] = jf_column(g, offset, axis);
-    jf_value root = jf_exp(g, jf_scale(g, 0.5, jf_column(g, log_modulus, 0))),
-             angle = jf_column(g, log_modulus, 1);
+    jf_value root = jf_exp(g, jf_scale(g, 0.5, column_of(g, log_modulus, 0))),
+             angle = column_of(g, log_modulus, 1);
     p.softer = jf_div(g, jf_const(g, 1), root);
     p.stiffer_re = jf_mul(g, root, jf_cos(g, angle));
     p.stiffer_im = jf_mul(g, root, jf_sin(g, angle));
@@ -197,7 +246,17 @@ static void add_physics_terms(jf_graph *g, const Design *design, jf_value voxels
     jf_value weight = jf_scale(g, physics_weight / design->components, ramp);
     jf_term(g, "balance", jf_mean(g, jf_mul(g, trust, p.balance)), weight);
     jf_term(g, "hooke", jf_mean(g, jf_mul(g, trust, p.hooke)), weight);
-    jf_term(g, "roughness", roughness(&p, log_modulus), jf_mul(g, ramp, jf_find(g, "smoothing")));
+    jf_term(g, "roughness", roughness(&p, log_modulus), ramp);
+}
+
+static jf_value places(jf_graph *g, jf_value x) {
+    return jf_mul(g, swap_rows(g, x), jf_find(g, "half_voxel"));
+}
+
+static jf_value misfit_at(jf_graph *g, const Design *design, jf_value voxels, jf_value measured) {
+    jf_value fitted =
+        jf_slice(g, wave_network(g, design, voxels), -1, 0, 2 * design->components, 1);
+    return jf_square(g, jf_sub(g, fitted, measured));
 }
 
 jf_graph *build_network(const Design *design) {
@@ -205,14 +264,15 @@ jf_graph *build_network(const Design *design) {
     char rows[24];
     snprintf(rows, sizeof rows, "%" PRId64, design->batch);
     declare_inputs(g, design);
-    jf_value voxels = jf_batch(g, "x_batch", jf_find(g, "x"), rows, 1);
+    jf_value voxels = places(g, jf_batch(g, "x_batch", jf_find(g, "x"), rows, 1));
     jf_value measured = jf_batch(g, "measured_batch", jf_find(g, "measured"), rows, 1);
     jf_value trust = jf_batch(g, "trust_batch", jf_find(g, "trust"), rows, 1);
 
-    jf_value fitted = jf_slice(g, wave_network(g, design, voxels), 1, 0, 2 * design->components, 1);
-    jf_value misfit = jf_square(g, jf_sub(g, fitted, measured));
+    jf_value misfit = misfit_at(g, design, voxels, measured);
     jf_term(g, "data", jf_mean(g, jf_mul(g, trust, misfit)), jf_const(g, 1));
     add_physics_terms(g, design, voxels, trust);
-    jf_output(g, "log_modulus", modulus_network(g, design, jf_find(g, "x")));
+    jf_value all = places(g, jf_find(g, "x"));
+    jf_output(g, "log_modulus", modulus_network(g, design, all));
+    jf_output(g, "misfit", misfit_at(g, design, all, jf_find(g, "measured")));
     return g;
 }

@@ -9,12 +9,25 @@
 
 enum { FEWEST_VOXELS = 12 };
 
+/* A patch has failed if its median misfit, or its median ratio to direct inversion, is beyond
+ * these. */
+static const double worst_misfit = 0.4, widest_ratio = 4;
+
 /* How patches cover one axis of the box around the known voxels. */
 typedef struct {
     int64_t first, extent;
     int64_t length, overlap;
     int count;
 } Cover;
+
+/* The weighted sums of the patches so far. */
+typedef struct {
+    const Field *field;
+    const double complex *direct;
+    Cover covers[3];
+    Estimate sums;
+    double *weights;
+} Blend;
 
 static Cover cover_axis(const Field *field, int axis, double wavelength) {
     const Grid *grid = &field->grid;
@@ -63,39 +76,102 @@ static Field cut_patch(const Field *field, const Cover covers[3], int number) {
     return patch;
 }
 
-Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options) {
+static bool has_failed(const Blend *blend, const Patch *patch, int number) {
+    const Grid *grid = &patch->field.grid;
+    Map gap = map_create(grid);
+    double weight;
+    for (size_t i = 0, count = grid_count(grid); i < count; i++)
+        gap[i] = patch->outcome.modulus[i] -
+                 clog(blend->direct[locate(&blend->field->grid, blend->covers, number, grid, i,
+                                           &weight)]);
+    bool sound = map_quantile(grid, patch->outcome.misfit, creal, 0.5) < worst_misfit &&
+                 fabs(map_quantile(grid, gap, creal, 0.5)) < log(widest_ratio);
+    free(gap);
+    return !sound;
+}
+
+static void blend_in(const Blend *blend, const Patch *patch, int number) {
+    const Grid *grid = &patch->field.grid;
+    double weight;
+    for (size_t i = 0, count = grid_count(grid); i < count; i++) {
+        size_t at = locate(&blend->field->grid, blend->covers, number, grid, i, &weight);
+        blend->sums.modulus[at] += weight * patch->outcome.modulus[i];
+        blend->sums.misfit[at] += weight * patch->outcome.misfit[i];
+        blend->weights[at] += weight;
+    }
+}
+
+/* Lists the patches that hold a wave, of all `count`, and returns their number. */
+static int find_waves(const Blend *blend, const Training *training, int *numbers, int count) {
+    int found = 0;
+    for (int number = 0; number < count; number++) {
+        Patch patch = {cut_patch(blend->field, blend->covers, number)};
+        if (prepare_patch(training, &patch))
+            numbers[found++] = number;
+        field_free(&patch.field);
+    }
+    return found;
+}
+
+/* Trains the listed patches. Those that fail stay on the list; returns their number. */
+static int train_listed(const Blend *blend, Training *training, int *numbers, int count) {
+    Patch *patches = allocate(MOST_PATCHES, sizeof *patches);
+    int failed = 0;
+    training->done = 0;
+    training->patch_count = count;
+    for (int first = 0; first < count; first += MOST_PATCHES) {
+        int together = count - first < MOST_PATCHES ? count - first : MOST_PATCHES;
+        for (int p = 0; p < together; p++) {
+            patches[p].field = cut_patch(blend->field, blend->covers, numbers[first + p]);
+            prepare_patch(training, &patches[p]);
+        }
+        train_on_patches(training, patches, together);
+        for (int p = 0; p < together; p++) {
+            if (has_failed(blend, &patches[p], numbers[first + p]))
+                numbers[failed++] = numbers[first + p];
+            else
+                blend_in(blend, &patches[p], numbers[first + p]);
+            free(patches[p].outcome.modulus);
+            free(patches[p].outcome.misfit);
+            field_free(&patches[p].field);
+        }
+    }
+    free(patches);
+    return failed;
+}
+
+Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options,
+                           const double complex *direct) {
     const Grid *grid = &field->grid;
     Training training = training_start(field, survey, options);
-    Cover covers[3];
-    training.patch_count = 1;
+    Blend blend = {field, direct, .sums = {map_create(grid), map_create(grid)},
+                   .weights = allocate(grid_count(grid), sizeof(double))};
+    int count = 1;
     for (int axis = 0; axis < 3; axis++) {
-        covers[axis] = cover_axis(field, axis, 2 * M_PI / survey->wavenumber);
-        training.patch_count *= covers[axis].count;
+        blend.covers[axis] = cover_axis(field, axis, 2 * M_PI / survey->wavenumber);
+        count *= blend.covers[axis].count;
     }
-    printf("train:  %d patch%s of %" PRId64 " steps on %s\n", training.patch_count,
-           training.patch_count > 1 ? "es" : "", training.steps, jf_device_name(training.device));
+    int *numbers = allocate((size_t)count, sizeof *numbers);
+    count = find_waves(&blend, &training, numbers, count);
+    printf("train:  %d patch%s of %" PRId64 " steps on %s\n", count, count == 1 ? "" : "es",
+           training.steps, jf_device_name(training.device));
     fflush(stdout);
 
-    Estimate whole = {map_create(grid), map_create(grid)};
-    double *weights = allocate(grid_count(grid), sizeof *weights), weight;
-    for (; training.patch < training.patch_count; training.patch++) {
-        Field patch = cut_patch(field, covers, training.patch);
-        Estimate part = train_on_patch(&training, &patch);
-        for (size_t i = 0, count = grid_count(&patch.grid); part.modulus && i < count; i++) {
-            size_t at = locate(grid, covers, training.patch, &patch.grid, i, &weight);
-            whole.modulus[at] += weight * part.modulus[i];
-            whole.misfit[at] += weight * part.misfit[i];
-            weights[at] += weight;
-        }
-        free(part.modulus);
-        free(part.misfit);
-        field_free(&patch);
+    int failed = train_listed(&blend, &training, numbers, count);
+    if (failed)
+        note("%d of %d patches failed, and are trained again", failed, count);
+    training.retrying = true;
+    failed = train_listed(&blend, &training, numbers, failed);
+    if (failed)
+        warn("%d of %d patches failed twice, and are left as NaN", failed, count);
+
+    for (size_t i = 0, voxels = grid_count(grid); i < voxels; i++) {
+        blend.sums.modulus[i] =
+            blend.weights[i] > 0 ? cexp(blend.sums.modulus[i] / blend.weights[i]) : NAN;
+        blend.sums.misfit[i] /= blend.weights[i];
     }
-    for (size_t i = 0, count = grid_count(grid); i < count; i++) {
-        whole.modulus[i] = weights[i] > 0 ? cexp(whole.modulus[i] / weights[i]) : NAN;
-        whole.misfit[i] /= weights[i];
-    }
-    free(weights);
+    free(numbers);
+    free(blend.weights);
     training_finish(&training);
-    return whole;
+    return blend.sums;
 }

@@ -6,7 +6,9 @@
 #include "options.h"
 #include "survey.h"
 
-/* The modulus is NaN where every patch failed. */
-Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options);
+/* A patch that fails is trained once more, and then left out. `direct` is the modulus by direct
+ * inversion, which helps to tell. */
+Estimate invert_in_patches(const Field *field, const Survey *survey, const Options *options,
+                           const double complex *direct);
 
 #endif

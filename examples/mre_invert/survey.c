@@ -5,11 +5,12 @@
 
 double normalise(Field *field) {
     double largest = 0, power = 0;
+    size_t count = grid_count(&field->grid);
     for (int c = 0; c < field->components; c++)
-        largest = fmax(largest, map_quantile(&field->grid, field->wave[c], cabs, 1));
+        for (size_t i = 0; i < count; i++)
+            largest = fmax(largest, is_known(field->wave[c][i]) ? cabs(field->wave[c][i]) : 0);
     if (largest == 0)
         return 0;
-    size_t count = grid_count(&field->grid);
     for (int c = 0; c < field->components; c++) {
         for (size_t i = 0; i < count; i++)
             field->wave[c][i] /= largest;

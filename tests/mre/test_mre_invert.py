@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 import scipy.io
 
+from mre import found_by_doubt
+from mre_fields import SIMULATED
 from mre_scans import SCANS, write_scans
 
 BUILD = Path(os.environ["JETFUSE_BUILD"])
@@ -332,3 +334,17 @@ def test_overrides_and_a_modulus_unlike_tissue():
     _, report = invert(PLANE, "1mm,1.3mm", *options)
     assert "20 mm long" in report and "noise 4.00%" in report and "warning" not in report
     assert "outside soft tissue's range" in invert(PLANE, "1,1.3", "--direct-only")[1]
+
+
+def test_a_patch_that_fails_is_left_out():
+    """A single step fits nothing."""
+    modulus, report = invert(PLANE[::2, ::2, 0], "2mm,2.6mm", "--steps=1", "--confidence=trust.npy")
+    assert "trained again" in report and "failed twice" in report
+    assert np.isnan(modulus).all() and (np.load("trust.npy") == 0).all()
+
+
+def test_low_confidence_finds_the_large_errors():
+    field = SIMULATED["contrast"]()
+    options = [f"--frequency={field.frequency}", "--confidence=trust.npy", "--direct-only"]
+    modulus, _ = invert(field.wave, "1.5mm,2mm", *options)
+    assert found_by_doubt(modulus, field.modulus, np.load("trust.npy")) > 0.7

@@ -133,7 +133,7 @@ static bool reaches(const Solid *solid, const double *facet, const double *cutte
  * of a triangle may need a second cut. `halves` may be NULL. */
 static bool cut_facet(const Solid *solid, const Cell *cell, Cutter cutter, Cell halves[2]) {
     int dimension = solid->dimension, lowest = 0, highest = 0;
-    double normal[3], heights[3];
+    double normal[3], heights[3] = {0};
     facet_normal(dimension, cutter.facet, normal);
     for (int i = 0; i < dimension; i++) {
         heights[i] = vector_dot(dimension, normal, cell->facet + i * dimension) -

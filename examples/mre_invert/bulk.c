@@ -166,15 +166,19 @@ static double remove_from_block(Field *field, double width) {
         return 0;
     curved = make_basis(field, DEGREE, wavelength);
     fit = fit_bulk(field, &curved, width);
-    double misfit = fit_bulk(field, &plain, width).misfit;
+    Fit shift = fit_bulk(field, &plain, width);
+    double before = total_power(field), shifted = 0;
+    for (int c = 0; c < field->components; c++)
+        shifted += squared(shift.wave[c].of[0]);
     /* In a vector field, the pressure's gradient is smooth too, and the elastic model wants it. */
     double gain = field->components >= field->grid.dims ? 4 : 2;
-    if (!(misfit > gain * fit.misfit + 0.02))
+    bool is_curved = shift.misfit > gain * fit.misfit + 0.02;
+    if (!is_curved && !(shifted > 0.75 * before))
         return 0;
-    double before = total_power(field);
+    const Basis *basis = is_curved ? &curved : &plain;
     for (int c = 0; c < field->components; c++) {
-        Polynomial bulk = solve_for_bulk(&curved, &fit, c);
-        subtract(&curved, &bulk, field->wave[c]);
+        Polynomial bulk = solve_for_bulk(basis, is_curved ? &fit : &shift, c);
+        subtract(basis, &bulk, field->wave[c]);
     }
     return sqrt(fabs(before / total_power(field) - 1));
 }

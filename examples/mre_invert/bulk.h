@@ -4,7 +4,7 @@
 
 #include "field.h"
 
-/* Subtracts curved bulk motion, if that explains the data far better. `width` smooths the noise, in
+/* Subtracts bulk motion that is curved, or that dwarfs the wave. `width` smooths the noise, in
  * metres. Returns its root mean square over that of the wave that is left, or 0. */
 double remove_bulk_motion(Field *field, double width);
 

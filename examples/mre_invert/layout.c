@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SHORTEST_AXIS = 5, MOST_OFFSETS = 16 };
+enum { SHORTEST_AXIS = 5, USUAL_OFFSETS = 16 };
 
 /* The kind of an axis of length 1 that means nothing. */
 #define AXIS_IDLE AXIS_KINDS
@@ -21,29 +21,45 @@ static size_t stride_of(const jf_array *array, int axis) {
     return stride;
 }
 
-/* Offsets go round a period, so the step from the last to the first is like any other, wrapped or
- * not. Three components may do that too, but they do not add up to nothing. */
+/* Sums over the lines of an array along one axis. */
+typedef struct {
+    double step, closing; /* the square of a step along it, and of that from its end to its start */
+    double mean, variance, harmonic; /* the powers of these parts */
+} Cycle;
+
+static void add_line(Cycle *cycle, const double *line, size_t length, size_t stride) {
+    double mean = 0, n = (double)length;
+    double complex harmonic = 0, turn = 1, step = cexp(2 * M_PI * I / n);
+    for (size_t k = 0; k < length; k++)
+        mean += line[k * stride] / n;
+    if (!isfinite(mean))
+        return;
+    for (size_t k = 0; k < length; k++, turn *= step) {
+        harmonic += line[k * stride] * turn / n;
+        cycle->variance += squared(line[k * stride] - mean) / n;
+        cycle->step += k ? squared(line[k * stride] - line[(k - 1) * stride]) / (n - 1) : 0;
+    }
+    cycle->closing += squared(line[0] - line[(length - 1) * stride]);
+    cycle->mean += mean * mean;
+    cycle->harmonic += 2 * squared(harmonic);
+}
+
+/* Offsets make one period of a sinusoid. If they are wrapped, the step from the last to the first
+ * is still like any other. Three components pass both tests, but do not add up to nothing. */
 static bool looks_like_offsets(const jf_array *array, int axis) {
     size_t length = (size_t)array->shape[axis], stride = stride_of(array, axis);
-    if (array->is_complex || length < 3 || length > MOST_OFFSETS)
+    if (array->is_complex || array->rank < 3 || length < 3 ||
+        (length > USUAL_OFFSETS && axis < array->rank - 1))
         return false;
-    double closing = 0, steps = 0, sums = 0;
-    for (size_t i = 0, count = jf_array_count(array); i < count; i++) {
-        if (i / stride % length != 0)
-            continue;
-        const double *line = array->data + i;
-        double sum = line[0], step = 0;
-        for (size_t k = 1; k < length; k++) {
-            sum += line[k * stride];
-            step += squared(line[k * stride] - line[(k - 1) * stride]) / (double)(length - 1);
-        }
-        if (!isfinite(sum))
-            continue;
-        closing += squared(line[0] - line[(length - 1) * stride]);
-        steps += step;
-        sums += sum * sum;
-    }
-    return length == 3 ? sums < 0.1 * steps : closing > steps / 3 && closing < 2.5 * steps;
+    Cycle cycle = {0};
+    for (size_t i = 0, count = jf_array_count(array); i < count; i++)
+        if (i / stride % length == 0)
+            add_line(&cycle, array->data + i, length, stride);
+    if (length == 3)
+        return cycle.mean < 0.05 * cycle.variance;
+    return cycle.harmonic > 0.9 * cycle.variance ||
+           (length <= USUAL_OFFSETS && cycle.closing > cycle.step / 3 &&
+            cycle.closing < 2.5 * cycle.step);
 }
 
 static void guess_kinds(const jf_array *array, const char *source, bool nifti, AxisKind *kinds) {

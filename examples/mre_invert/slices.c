@@ -112,7 +112,7 @@ static void start_turns(const Stack *stack, double *turns) {
     }
 }
 
-double align_slices(Field *field, double width) {
+static double align_together(Field *field, double width) {
     Grid planes = field_in_slices(field).grid;
     Stack stack = {allocate((size_t)planes.size[2], sizeof(Gram)), planes.size[2]};
     for (int c = 0; c < field->components; c++)
@@ -137,5 +137,13 @@ double align_slices(Field *field, double width) {
     }
     free(turns);
     free(stack.grams);
+    return largest;
+}
+
+/* Components are scanned one after the other, so they need not share their jumps. */
+double align_slices(Field *field, double width) {
+    double largest = align_together(field, width);
+    for (int c = 0; c < field->components && field->components > 1; c++)
+        largest = fmax(largest, align_together(&(Field){field->grid, 1, {field->wave[c]}}, width));
     return largest;
 }

@@ -193,6 +193,7 @@ def test_matlab_gets_all_the_maps():
         (PLANE, ["--noise=5"], 2, "a share of the wave"),
         (PLANE, ["--table=table.npy"], 2, ".csv or .tsv"),
         (offsets(PLANE[..., 0], 3), [], 2, "--axes x,y,offset"),
+        (offsets(PLANE[..., 0].real, 20), [], 2, "--axes x,y,offset"),
         (offsets(PLANE[..., 0], 4), [], 2, "--axes x,y,offset"),
         (np.moveaxis(offsets(PLANE[..., 0], 8), -1, 0), [], 2, "--axes x,y,offset"),
         (9 * offsets(PLANE[..., 0], 4), ["--axes=y,x,offset", "--phase=radians"], 2, "a turn"),
@@ -348,3 +349,17 @@ def test_low_confidence_finds_the_large_errors():
     options = [f"--frequency={field.frequency}", "--confidence=trust.npy", "--direct-only"]
     modulus, _ = invert(field.wave, "1.5mm,2mm", *options)
     assert found_by_doubt(modulus, field.modulus, np.load("trust.npy")) > 0.7
+
+
+def test_a_wave_that_crosses_a_thin_slab_gets_a_warning():
+    wave = reversed_axes(shear_waves((24, 20, 4), (2e-3,) * 3))
+    modulus, report = invert(wave, "2mm", "--direct-only")
+    stated = float(re.search(r"too high by (\d+)%", report)[1]) / 100
+    assert np.median(abs(modulus / MODULUS)) == pytest.approx(1 + stated, rel=0.1)
+
+
+def test_each_component_may_have_its_own_slice_phases():
+    wave = reversed_axes(shear_waves((30, 24, 8), (2e-3,) * 3))
+    jumps = np.exp(2j * np.pi * np.random.default_rng(0).random((8, 1, 1, 3)))
+    modulus, _ = invert(wave * jumps, "2mm", "--direct-only")
+    assert error(modulus) < 0.05

@@ -144,6 +144,8 @@ def test_cpack_archive(host):
     (unpacked,) = host.glob("jetfuse-*")
     build_with_pkg_config(unpacked, host)
     assert "interpreter" in shell(f"'{unpacked}/bin/jetfuse' run --help", host)
+    if (BUILD / "examples/mre_invert").exists():
+        assert "--frequency" in shell(f"'{unpacked}/bin/mre_invert' --help", host)
 
 
 def test_exactly_the_declared_functions_are_exported(prefix):

@@ -90,7 +90,7 @@ static Edge cross_edge(Unwrapping *u, size_t from, size_t to) {
             double re = u->samples[0] + 2 * M_PI * first,
                    later = u->samples[quarter] + 2 * M_PI * second;
             double im = (re * creal(u->turns[quarter]) - later) / cimag(u->turns[quarter]);
-            Edge edge = fit_near(u, CMPLX(re, im));
+            Edge edge = fit_near(u, re + I * im);
             best = edge.cost < best.cost ? edge : best;
         }
     }

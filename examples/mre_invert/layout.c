@@ -10,7 +10,7 @@ enum { SHORTEST_AXIS = 5, USUAL_OFFSETS = 16 };
 #define AXIS_IDLE AXIS_KINDS
 
 double complex array_value(const jf_array *array, size_t element) {
-    return array->is_complex ? CMPLX(array->data[2 * element], array->data[2 * element + 1])
+    return array->is_complex ? array->data[2 * element] + I * array->data[2 * element + 1]
                              : array->data[element];
 }
 

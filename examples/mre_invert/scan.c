@@ -25,7 +25,7 @@ static bool is_complex(const Source *source) {
 static double complex value_at(const Source *source, size_t element) {
     double complex value = array_value(&source->array, element);
     if (source->layout.length[AXIS_PART] == 2)
-        return CMPLX(creal(value), source->array.data[element + source->layout.stride[AXIS_PART]]);
+        return value + I * source->array.data[element + source->layout.stride[AXIS_PART]];
     return value;
 }
 

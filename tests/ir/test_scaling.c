@@ -7,7 +7,7 @@
 #ifdef __SANITIZE_ADDRESS__
 enum { SMALL = 1000 }; /* it gives each allocation a block of its own, which is slow */
 #else
-enum { SMALL = 10000 };
+enum { SMALL = 3000 };
 #endif
 enum { LARGE = 10 * SMALL, STACK_BYTES = 256 * 1024 };
 

@@ -80,8 +80,12 @@ Rows with_narrow_rows(Arena *arena, const Source *source, Rows rows) {
 
     /* Work that is linked to a network's tile joins that. */
     Ref *components = ARENA_NEW(arena, Ref, g->nodes.count);
+    int *sizes = ARENA_NEW(arena, int, g->nodes.count);
+    FOR_EACH (ref, nodes)
+        sizes[sets_find(linked, *ref)]++;
     FOR_EACH (seed, seeds)
-        components[sets_find(linked, *seed)] = *seed;
+        if (sizes[sets_find(linked, *seed)] <= MOST_TILE_NODES)
+            components[sets_find(linked, *seed)] = *seed;
     FOR_EACH (ref, nodes)
         if (rows.of[*ref].component != NO_REF && components[sets_find(linked, *ref)] != NO_REF)
             components[sets_find(linked, *ref)] = rows.of[*ref].component;

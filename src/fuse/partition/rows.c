@@ -2,8 +2,6 @@
 
 #include "support/sets.h"
 
-enum { MOST_TILE_NODES = 20000 }; /* a larger kernel would take minutes to compile */
-
 typedef struct {
     Arena *arena;
     const Source *source;

@@ -11,6 +11,8 @@
 /* Up to this many columns, a row's elements are scalars of one thread rather than a vector. */
 enum { NARROW = 8 };
 
+enum { MOST_TILE_NODES = 20000 }; /* a larger kernel would take minutes to compile */
+
 enum { CHEAP = 24 }; /* a cost worth paying again rather than taking a trip to memory */
 
 typedef struct {

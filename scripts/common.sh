@@ -36,7 +36,7 @@ python=${PYTHON:-/usr/bin/python3}
 need_test_packages() {
     need_build_packages g++ gfortran clang git locales libcmocka-dev python3-venv python3-pytest \
         python3-numpy python3-scipy python3-h5py python3-nibabel python3-meshio python3-torch \
-        python3-onnx python3-tqdm
+        python3-onnx python3-tqdm openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py
 }
 
 # Installs from PyPI into .venv.

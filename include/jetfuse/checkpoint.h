@@ -2,7 +2,9 @@
  *
  * A checkpoint is a .npz file. It holds each parameter under its own name, so it is also plain data
  * for a program, and the trainer's state under names that start with "train.". A write that fails
- * or is interrupted leaves the old file whole. */
+ * or is interrupted leaves the old file whole.
+ *
+ * With ranks, all of them call these. Rank 0 writes, and any number of ranks can load the file. */
 #ifndef JETFUSE_CHECKPOINT_H
 #define JETFUSE_CHECKPOINT_H
 

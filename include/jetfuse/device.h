@@ -6,7 +6,7 @@
 #ifndef JETFUSE_DEVICE_H
 #define JETFUSE_DEVICE_H
 
-#include <jetfuse/base.h>
+#include <jetfuse/ranks.h>
 
 typedef struct jf_device jf_device;
 
@@ -23,18 +23,23 @@ typedef struct jf_device_options {
     void *log_user;
     int64_t cache_bytes; /* the most that the cache folder may hold; default 256 MiB */
     const char *kernels; /* a file or a folder of edited kernels: see jf_device_check_kernels() */
+    jf_ranks *ranks;     /* among which its programs split their points: see ranks.h */
 } jf_device_options;
 
 #define JF_DEVICE_OPTIONS_INIT JF_INIT(jf_device_options)
 
 /* `name` is "auto" or NULL (a GPU if one is usable, else the CPU), "cpu", "cuda", "cuda:N", or
- * "interpreter" (the slow reference, which compiles nothing). */
+ * "interpreter" (the slow reference, which compiles nothing). With ranks, "auto" and "cuda" choose
+ * the GPU by the rank's place among those of its node. */
 JF_API jf_status jf_device_open(jf_device **device, const char *name,
                                 const jf_device_options *options);
 JF_API void jf_device_close(jf_device *device);
 
 /* "cpu", "cuda:N" or "interpreter". */
 JF_API const char *jf_device_name(const jf_device *device);
+
+/* What its sums over the ranks go through: "NCCL", "MPI", or "" if it has no ranks. */
+JF_API const char *jf_device_transport(const jf_device *device);
 
 /* Waits until all queued work is done. */
 JF_API jf_status jf_device_wait(jf_device *device);
@@ -60,14 +65,15 @@ JF_API void *jf_device_stream(const jf_device *device);
 
 /* Totals since the device was opened. */
 typedef enum jf_counter {
-    JF_COMPILES,      /* kernels compiled */
-    JF_CACHE_HITS,    /* kernels found in memory or on disk */
-    JF_LAUNCHES,      /* kernels run, inside CUDA graphs too */
-    JF_ALLOCATIONS,   /* of device memory */
-    JF_WAITS,         /* times the host waited for the device */
-    JF_SUBMISSIONS,   /* launch calls: a CUDA graph of many kernels is one */
-    JF_BYTES_HELD,    /* device memory held now */
-    JF_COMPILED_AHEAD /* kernels used whose compile was queued before they were needed */
+    JF_COMPILES,       /* kernels compiled */
+    JF_CACHE_HITS,     /* kernels found in memory or on disk */
+    JF_LAUNCHES,       /* kernels run, inside CUDA graphs too */
+    JF_ALLOCATIONS,    /* of device memory */
+    JF_WAITS,          /* times the host waited for the device */
+    JF_SUBMISSIONS,    /* launch calls: a CUDA graph of many kernels is one */
+    JF_BYTES_HELD,     /* device memory held now */
+    JF_COMPILED_AHEAD, /* kernels used whose compile was queued before they were needed */
+    JF_BYTES_SUMMED    /* over the ranks */
 } jf_counter;
 
 JF_API int64_t jf_device_counter(const jf_device *device, jf_counter counter);

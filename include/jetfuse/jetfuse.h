@@ -13,6 +13,7 @@
 #include <jetfuse/lang.h>
 #include <jetfuse/model.h>
 #include <jetfuse/program.h>
+#include <jetfuse/ranks.h>
 #include <jetfuse/recipe.h>
 #include <jetfuse/train.h>
 

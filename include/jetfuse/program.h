@@ -76,7 +76,8 @@ JF_API jf_status jf_program_get(jf_program *program, const char *name, jf_dtype 
 
 /* The buffer behind such a name. It belongs to the program, and is valid until a size or the
  * name's binding changes. An output that was left out gives JF_ERROR_UNBOUND, and the error names
- * the input that it lacks. */
+ * the input that it lacks. Of an input that is split among ranks, it is a read-only copy of all
+ * their rows. */
 JF_API jf_status jf_program_buffer(jf_program *program, const char *name, jf_buffer **buffer);
 
 /* The program's copy of the graph. */

@@ -51,7 +51,8 @@ typedef struct jf_progress {
     int window_stage;         /* as stage_index, but for the stages begun in this window */
 } jf_progress;
 
-/* Returns whether to go on. It may use the program, and read the trainer's state and history. */
+/* Returns whether to go on. It may use the program, and read the trainer's state and history.
+ * Any rank that returns false stops them all. */
 typedef bool (*jf_progress_function)(void *user, const jf_progress *progress);
 
 #define JF_MAX_SYNC_INTERVAL 65536 /* a longer one counts as this */
@@ -100,6 +101,9 @@ JF_API jf_status jf_trainer_check(jf_trainer *trainer, const jf_stage *stage);
  * The compilers run until they are done or the device is closed. Close it before the process exits,
  * and set signal handlers before this call: see docs/reliability.md. */
 JF_API jf_status jf_trainer_foresee(jf_trainer *trainer, const jf_stage *stage);
+
+/* Those of its device, or NULL. */
+JF_API jf_ranks *jf_trainer_ranks(const jf_trainer *trainer);
 
 /* As of the latest look. */
 JF_API const jf_progress *jf_trainer_progress(const jf_trainer *trainer);

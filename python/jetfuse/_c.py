@@ -33,7 +33,7 @@ DUMP_STAGES = (
 )
 COUNTERS = (
     *("compiles", "cache_hits", "launches", "allocations", "waits", "submissions"),
-    *("bytes_held", "compiled_ahead"),
+    *("bytes_held", "compiled_ahead", "bytes_summed"),
 )
 EXPORT_TARGETS = ("c", "cuda")
 STOPS = ("running", "steps", "target", "converged", "stalled", "callback", "not_finite")
@@ -67,6 +67,7 @@ class DeviceOptions(ctypes.Structure):
         ("log_user", ctypes.py_object),
         ("cache_bytes", c_int64),
         ("kernels", c_char_p),
+        ("ranks", pointer),
     )
 
 
@@ -200,6 +201,7 @@ QUICK: Signatures = {
     "jf_is_frozen": (c_bool, pointer, Value),
     "jf_depends": (status, pointer, Value, Value, pointer),
     "jf_device_name": (text, pointer),
+    "jf_device_transport": (text, pointer),
     "jf_device_stream": (pointer, pointer),
     "jf_device_set_stream": (status, pointer, pointer),
     "jf_device_counter": (c_int64, pointer, c_int),
@@ -224,6 +226,9 @@ QUICK: Signatures = {
 # These may take long, and let other threads run.
 SLOW: Signatures = {
     "jf_info": (status, pointer, pointer),
+    "jf_ranks_open": (status, pointer, pointer),
+    "jf_ranks_close": (None, pointer),
+    "jf_ranks_largest": (status, pointer, pointer),
     "jf_device_open": (status, pointer, text, pointer),
     "jf_device_close": (None, pointer),
     "jf_device_wait": (status, pointer),

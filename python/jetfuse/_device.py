@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _c
 from ._errors import ArgumentError, Path, check, encode, users_stack_level, whole
+from ._ranks import ranks_of
 
 DLPACK_CPU, DLPACK_CUDA = 1, 2
 LEGACY_DEFAULT_STREAM, NO_STREAM = 1, -1  # as __dlpack__ numbers them
@@ -34,7 +35,11 @@ def dtype_word(dtype: Any) -> str:
 
 class Device:
     """Where programs run: "auto" (a GPU if one is usable), "cpu", "cuda", "cuda:N" or
-    "interpreter". Threads take turns on one device; different devices share nothing."""
+    "interpreter". Threads take turns on one device; different devices share nothing.
+
+    With an mpi4py `communicator`, its programs share their points among those ranks, each of which
+    makes the same calls. `transport` then says whether sums go through "NCCL" or "MPI".
+    """
 
     _close = _c.slow.jf_device_close  # still here when the interpreter shuts down
     _handle: int | None = None
@@ -46,7 +51,9 @@ class Device:
         threads: int = 0,
         cache_dir: Path | None = None,
         kernels: Path | None = None,
+        communicator: Any = None,
     ) -> None:
+        self._ranks = None if communicator is None else ranks_of(communicator)
         self._lock = threading.RLock()
         self._warnings: list[bytes] = []
         self._garbage: deque[tuple[Callable[[int], None], int]] = deque()
@@ -57,11 +64,13 @@ class Device:
             log=ctypes.cast(_c.bridge.bridge_log, ctypes.c_void_p),
             log_user=self._warnings,
             kernels=None if kernels is None else encode(kernels),
+            ranks=self._ranks and self._ranks.handle,
         )
         handle = ctypes.c_void_p()
         check(_c.slow.jf_device_open(ctypes.byref(handle), encode(name), ctypes.byref(options)))
         self._handle = handle.value
         self.name: str = _c.quick.jf_device_name(handle).decode()
+        self.transport: str = _c.quick.jf_device_transport(handle).decode()
         kind, _, ordinal = self.name.partition(":")
         self._is_gpu = kind == "cuda"
         self._place = (DLPACK_CUDA, int(ordinal)) if self._is_gpu else (DLPACK_CPU, 0)

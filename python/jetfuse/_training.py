@@ -113,7 +113,8 @@ class Trainer:
     def train(
         self, graph: Builder, stages: Sequence[Stage], callback: Callback | None, shown: bool
     ) -> None:
-        bars, stopped = Bars(), False
+        bars, stopped, ranks = Bars(), False, self._device._ranks
+        shown = shown and not (ranks and ranks.index)
 
         def observe() -> bool:
             nonlocal stopped
@@ -127,8 +128,13 @@ class Trainer:
 
         def run(stage: int | None) -> bool:
             observer = ctypes.addressof(self._observer)
-            self._device._use(_c.bridge.bridge_train, self.handle, stage, observer, observe)
-            return not stopped
+            goes_on = False
+            try:
+                self._device._use(_c.bridge.bridge_train, self.handle, stage, observer, observe)
+                goes_on = not stopped
+            finally:  # a callback or Ctrl-C on one rank keeps all from the next stage
+                goes_on = not ranks.any(not goes_on) if ranks else goes_on
+            return goes_on
 
         try:
             if stages:

@@ -19,6 +19,7 @@ bool builder_enter(Graph *g, jmp_buf *escape) {
 
 jf_value builder_leave(Graph *g, Ref result) {
     g->arena.escape = g->scratch.escape = NULL;
+    g->builder = NULL;
     arena_free(&g->scratch);
     return result == NO_REF ? NO_VALUE : (jf_value){g->id, (uint32_t)result};
 }
@@ -54,6 +55,7 @@ Ref builder_start(Graph *g, const char *what, jf_value value) {
 
 Ref builder_operand(Graph *g, const char *what, jf_value value) {
     Ref ref = builder_start(g, what, value);
+    g->builder = what;
     if (op_of(g, ref) == OP_DISTRIBUTION)
         graph_fail(g, JF_ERROR_GRAPH,
                    "%s: a distribution is no value; declare a param or a draw from it", what);

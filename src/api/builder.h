@@ -27,7 +27,8 @@ void builder_failed(Graph *g);
 /* Ends a public builder. */
 jf_value builder_leave(Graph *g, Ref result);
 
-/* The node of a value that a builder was given; only a variable's start may be a distribution. */
+/* The node of a value that a builder was given; only a variable's start may be a distribution.
+ * `what` names the builder, and must be static. */
 Ref builder_operand(Graph *g, const char *what, jf_value value);
 Ref builder_start(Graph *g, const char *what, jf_value value);
 

@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "cli/process.h"
 #include "support/unicode.h"
 
 #include <errno.h>
@@ -10,7 +11,8 @@ enum { LONGEST_SCHEDULE = 16 << 20 };
 
 jf_device_options device_options(const Options *options) {
     return (jf_device_options){sizeof(jf_device_options), .threads = (int)options->threads,
-                               .log = print_warning, .kernels = options->kernels};
+                               .log = print_warning, .kernels = options->kernels,
+                               .ranks = process_ranks()};
 }
 
 static jf_status decode_schedule(const char *path, const char *bytes, size_t size, char **text) {
@@ -53,8 +55,8 @@ int job_open(Job *job, const Options *options) {
     jf_status status = jf_graph_read(&job->graph, job->path);
     if (status == JF_OK && options->schedule_path)
         status = read_schedule(options->schedule_path, &job->schedule);
-    if (status != JF_OK)
-        return report(job, status);
+    if (report(job, status) != 0)
+        return EXIT_FAILURE;
 
     jf_device_options settings = device_options(options);
     status = jf_device_open(&job->device, options->device, &settings);
@@ -74,7 +76,8 @@ void job_close(Job *job) {
 
 jf_status job_compile(Job *job, jf_dtype dtype) {
     const Options *options = job->options;
-    TRY(check_destinations(job));
+    if (is_first_rank())
+        TRY(check_destinations(job));
     TRY(list_computed(job));
     TRY(read_references(job));
     bool trains = options->command->kind == TRAIN || options->train;

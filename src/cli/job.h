@@ -75,7 +75,8 @@ jf_status check_results_lose_nothing(const Job *job, const jf_arrays *results);
 
 /* ---- report.c: all to standard error ---- */
 
-/* Prints the library's latest error unless `status` is JF_OK. Returns the exit status. */
+/* Prints the library's latest error unless `status` is JF_OK. Returns the exit status. With ranks,
+ * it waits for all, and any one's failure is that of all. */
 int report(const Job *job, jf_status status);
 void note(const Options *options, const char *format, ...) JF_PRINTF(2);
 void print_warning(void *user, const char *message);

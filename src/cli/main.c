@@ -1,5 +1,6 @@
 /* The jetfuse command: chooses a command, and prints help. */
 #include "cli/commands.h"
+#include "cli/job.h"
 #include "cli/process.h"
 
 #include <stdlib.h>
@@ -71,12 +72,19 @@ static int perform(const char *name, bool help, int argc, char **argv) {
     if (command == COMMANDS + COMMAND_COUNT)
         return usage_error(
             NULL, "'%s' is no command; they are run, train, dump, export, info and cache", name);
+    for (int i = 0; i < argc; i++) /* already, so that a wrong call is reported once */
+        if (strcmp(argv[i], "--distributed") == 0 && report(&(Job){0}, join_ranks()) != 0)
+            return EXIT_FAILURE;
     Options options;
     if (options_parse(&options, command, argc, argv) != 0)
         return EXIT_USAGE;
+    if (options.distributed && report(&(Job){0}, join_ranks()) != 0) /* if it was abbreviated */
+        return EXIT_FAILURE;
+    options.quiet |= !is_first_rank();
     if (!help && !options.help)
         return finish_output(command->perform(&options), options.result_path != NULL);
-    print_help(command);
+    if (is_first_rank())
+        print_help(command);
     return finish_output(EXIT_SUCCESS, false);
 }
 
@@ -88,11 +96,14 @@ int main(int argc, char **argv) {
     }
     const char *word = argv[1];
     bool help = !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
-    if (help && argc == 2)
+    if (help && argc == 2) {
         print_overview(stdout);
-    else if (strcmp(word, "--version") == 0)
+    } else if (strcmp(word, "--version") == 0) {
         printf("jetfuse %s\n", jf_version());
-    else
-        return perform(argv[1 + help], help, argc - 1 - help, argv + 1 + help);
+    } else {
+        int status = perform(argv[1 + help], help, argc - 1 - help, argv + 1 + help);
+        leave_ranks();
+        return status;
+    }
     return finish_output(EXIT_SUCCESS, false);
 }

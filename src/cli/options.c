@@ -1,6 +1,8 @@
 /* One table of options drives both parsing and --help. */
 #include "cli/options.h"
 
+#include "cli/process.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -81,6 +83,8 @@ static const Option OPTIONS[] = {
     {"--checkpoint-every", "N", TRAIN, COUNT, FIELD(checkpoint_every), "and also every N steps",
      .least = 1, .most = INT64_MAX},
     {"--resume", "FILE.npz", TRAIN, TEXT, FIELD(resume_path), "go on from a checkpoint"},
+    {"--distributed", NULL, TRAIN, FLAG, FIELD(distributed),
+     "share the points among the processes of mpirun or srun"},
 
     {"--seed", "N", GRAPH | EXPORT, COUNT, FIELD(seed), "for parameters and draws (default 0)",
      .most = INT64_MAX},
@@ -106,6 +110,8 @@ static const Option OPTIONS[] = {
 enum { OPTION_COUNT = sizeof OPTIONS / sizeof *OPTIONS, FIRST_CODE = 256, HELP_COLUMN = 26 };
 
 int usage_error(const Command *command, const char *format, ...) {
+    if (!is_first_rank())
+        return EXIT_USAGE;
     va_list arguments;
     va_start(arguments, format);
     fputs("jetfuse: ", stderr);

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t caught_signal;
+static jf_ranks *ranks;
+static int own_index;
 
 double seconds_now(void) {
     struct timespec now;
@@ -58,6 +60,20 @@ int finish_output(int status, bool in_a_file) {
     return EXIT_FAILURE;
 }
 
+jf_status join_ranks(void) {
+    jf_status status = ranks ? JF_OK : jf_ranks_open(&ranks, NULL);
+    own_index = jf_ranks_index(ranks);
+    return status;
+}
+
+void leave_ranks(void) {
+    jf_ranks_close(ranks);
+    ranks = NULL;
+}
+
+jf_ranks *process_ranks(void) { return ranks; }
+bool is_first_rank(void) { return own_index == 0; }
+
 /* A later signal ends the process at once, unless it is an echo of the first: timeout(1) signals
  * the process and then its group, and a hang-up comes from both the shell and the terminal. */
 static void catch_signal(int number) {
@@ -78,11 +94,19 @@ void catch_interruptions(void) {
         handle(SIGHUP, catch_signal);
 }
 
-bool is_interrupted(void) { return caught_signal; }
+/* A signal that any rank has caught, or 0. */
+static int interruption(void) {
+    int number = caught_signal;
+    return jf_ranks_largest(ranks, &number) == JF_OK ? number : caught_signal;
+}
+
+bool is_interrupted(void) { return interruption(); }
 
 void end_if_interrupted(void) {
-    if (!caught_signal)
+    int number = interruption();
+    if (!number)
         return;
     flush_output();
-    end_by_signal(caught_signal);
+    leave_ranks();
+    end_by_signal(number);
 }

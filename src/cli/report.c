@@ -1,5 +1,6 @@
 /* Errors, notes and the profile. */
 #include "cli/job.h"
+#include "cli/process.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -73,8 +74,9 @@ static void report_missing_input(const Job *job, const char *message, const char
 }
 
 int report(const Job *job, jf_status status) {
-    if (status == JF_OK)
-        return EXIT_SUCCESS;
+    status = jf_ranks_agree(process_ranks(), status);
+    if (status == JF_OK || !is_first_rank())
+        return status == JF_OK ? EXIT_SUCCESS : EXIT_FAILURE;
     const char *message = jf_last_error();
     const jf_graph *unbound = status == JF_ERROR_UNBOUND ? job->graph : NULL;
     const char *input = mentioned(unbound, JF_INPUTS, message, "the input ");
@@ -107,7 +109,8 @@ void note(const Options *options, const char *format, ...) {
 
 void print_warning(void *user, const char *message) {
     (void)user;
-    fprintf(stderr, "warning: %s\n", message);
+    if (is_first_rank())
+        fprintf(stderr, "warning: %s\n", message);
 }
 
 void print_profile(const jf_device *device) {

@@ -22,12 +22,15 @@ typedef struct {
     int64_t saved_step; /* of the latest checkpoint */
 } Training;
 
-/* Why the command wants training to stop, or NULL. */
+/* Why the command wants training to stop, or NULL. All ranks get the same answer. */
 static const char *reason_to_stop(const Training *t) {
     double limit = t->job.options->time_limit;
-    return is_interrupted()                                  ? "it was interrupted"
-           : limit > 0 && seconds_now() - t->started > limit ? "the time limit was reached"
-                                                             : NULL;
+    if (is_interrupted())
+        return "it was interrupted";
+    int is_late = limit > 0 && seconds_now() - t->started > limit;
+    if (limit > 0)
+        (void)jf_ranks_largest(process_ranks(), &is_late);
+    return is_late ? "the time limit was reached" : NULL;
 }
 
 /* A checkpoint that fails is no reason to throw the training away. */
@@ -83,6 +86,10 @@ static jf_status prepare(Training *t) {
         TRY(jf_trainer_check(t->trainer, &t->recipe.stages[i]));
     TRY(jf_program_prepare(t->job.program));
     TRY(jf_device_check_kernels(t->job.device));
+    if (process_ranks())
+        note(options, "%d rank%s, of which the first is on %s; sums go through %s",
+             jf_ranks_count(process_ranks()), jf_ranks_count(process_ranks()) == 1 ? "" : "s",
+             jf_device_name(t->job.device), jf_device_transport(t->job.device));
     if (!options->checkpoint_path && !(options->result_path && is_archive(options->result_path)))
         note(options, "the parameters will not be saved; -o FILE.npz would keep them");
     return options->profile ? jf_device_set_profiling(t->job.device, true) : JF_OK;
@@ -121,7 +128,7 @@ static jf_status run_stages(Training *t) {
         TRY(jf_trainer_next_window(t->trainer));
         TRY(run_window(t, 0));
     }
-    if (options->profile)
+    if (options->profile && is_first_rank())
         print_profile(t->job.device);
     return JF_OK;
 }
@@ -136,8 +143,9 @@ static void name_checkpoint(const char *graph_path, char *path, size_t size) {
 }
 
 static void say_how_to_resume(const Training *t, const char *path) {
-    fprintf(stderr, "saved step %" PRId64 "; to go on from it, add --resume %s\n",
-            jf_trainer_progress(t->trainer)->step, path);
+    if (is_first_rank())
+        fprintf(stderr, "saved step %" PRId64 "; to go on from it, add --resume %s\n",
+                jf_trainer_progress(t->trainer)->step, path);
 }
 
 /* Keeps work that would otherwise be lost. */
@@ -148,19 +156,36 @@ static void rescue(const Training *t) {
         say_how_to_resume(t, path);
 }
 
+/* Pictures and VTK files need the inputs that outputs lie on. Rank 0 makes those alone, so all
+ * ranks must have given it their rows before. */
+static jf_status gather_inputs(const Job *job) {
+    const char *name;
+    if (!process_ranks() || !(job->options->plot_path || jf_is_vtk(job->options->result_path)))
+        return JF_OK;
+    for (int i = 0; (name = jf_graph_name(job->graph, JF_INPUTS, i)); i++) {
+        jf_status status = jf_program_buffer(job->program, name, &(jf_buffer *){NULL});
+        if (status != JF_ERROR_UNBOUND)
+            TRY(status);
+    }
+    return JF_OK;
+}
+
 static jf_status save_results(Training *t) {
     TRY(jf_program_run(t->job.program));
-    TRY(collect_outputs(&t->job, &t->outputs));
+    TRY(gather_inputs(&t->job));
+    TRY(jf_ranks_agree(process_ranks(), collect_outputs(&t->job, &t->outputs)));
     t->misses_reference = report(&t->job, compare_with_references(&t->job, t->outputs));
-    return deliver_results(&t->job, t->outputs, t->trainer);
+    return is_first_rank() ? deliver_results(&t->job, t->outputs, t->trainer) : JF_OK;
 }
 
 static int save_records(const Training *t) {
     const char *path = t->job.options->history_path;
     int failed = path ? report(&t->job, jf_history_save(t->trainer, path)) : 0;
-    failed |= t->misses_reference | (t->outputs ? report(&t->job, plot_draws(&t->job)) : 0);
-    return report(&t->job, plot_results(&t->job, t->outputs, jf_trainer_history(t->trainer))) |
-           failed;
+    bool draws = is_first_rank();
+    failed |=
+        t->misses_reference | report(&t->job, draws && t->outputs ? plot_draws(&t->job) : JF_OK);
+    const jf_history *history = jf_trainer_history(t->trainer);
+    return report(&t->job, draws ? plot_results(&t->job, t->outputs, history) : JF_OK) | failed;
 }
 
 /* Each file is tried whatever became of the others, the most valuable first. */
@@ -168,8 +193,10 @@ static int save_all(Training *t, bool has_results) {
     const Job *job = &t->job;
     const char *path = job->options->checkpoint_path;
     bool saved = path && report(job, jf_checkpoint_save(t->trainer, path)) == 0;
-    bool delivered = has_results && report(job, save_results(t)) == 0 &&
-                     (job->options->result_path || flush_output() == 0);
+    int lost = !has_results || report(job, save_results(t)) != 0 ||
+               (!job->options->result_path && flush_output() != 0);
+    (void)jf_ranks_largest(process_ranks(), &lost);
+    bool delivered = !lost;
     if (!delivered && saved)
         say_how_to_resume(t, path);
     else if (!delivered)
@@ -184,7 +211,9 @@ static int save_all(Training *t, bool has_results) {
 static int train_and_save(Training *t) {
     jf_status status = run_stages(t);
     int failed = report(&t->job, status);
-    if (failed && status != JF_ERROR_NUMERIC && jf_trainer_progress(t->trainer)->step == 0)
+    int has_work = jf_trainer_progress(t->trainer)->step > 0;
+    (void)jf_ranks_largest(process_ranks(), &has_work);
+    if (failed && status != JF_ERROR_NUMERIC && !has_work)
         return failed;
     return save_all(t, !is_interrupted() && (status == JF_OK || status == JF_ERROR_NUMERIC)) |
            failed;

@@ -47,6 +47,11 @@ static void *read_variable(const Interface *interface, Store *store, Ref ref) {
         status = store_provide(store, variable, &sizes);
     sizes_free(&sizes);
     const jf_buffer *buffer = store_buffer(store, variable);
+    if (status == JF_OK && buffer->is_share)
+        status = jf_set_error(
+            JF_ERROR_ARGUMENT,
+            "%s cannot be built in, since it is split among ranks: name it as an argument",
+            variable_of(interface->g, ref)->name);
     if (status == JF_OK)
         status =
             jf_buffer_read(buffer, buffer->dtype, numbers, (size_t)row_shape(interface, ref).count);

@@ -65,15 +65,20 @@ static jf_status add_history(jf_arrays *arrays, jf_trainer *trainer) {
     return JF_OK;
 }
 
+static bool writes(const jf_trainer *trainer) {
+    return jf_ranks_index(jf_trainer_ranks(trainer)) == 0;
+}
+
 static jf_status save(jf_trainer *trainer, const char *path,
                       jf_status (*add)(jf_arrays *arrays, jf_trainer *trainer)) {
     jf_arrays *arrays;
-    TRY(jf_arrays_create(&arrays));
-    jf_status status = add(arrays, trainer);
+    jf_status status = jf_arrays_create(&arrays);
     if (status == JF_OK)
+        status = add(arrays, trainer);
+    if (status == JF_OK && writes(trainer))
         status = jf_arrays_write(arrays, path);
     jf_arrays_destroy(arrays);
-    return status;
+    return jf_ranks_agree(jf_trainer_ranks(trainer), status);
 }
 
 jf_status jf_checkpoint_save(jf_trainer *trainer, const char *path) {
@@ -82,7 +87,8 @@ jf_status jf_checkpoint_save(jf_trainer *trainer, const char *path) {
     if (!has_extension(path, ".npz"))
         return FAIL(JF_ERROR_ARGUMENT, "cannot write %s: a checkpoint's extension is .npz", path);
     TRY(save(trainer, path, add_whole_state));
-    journal_remove(path);
+    if (writes(trainer))
+        journal_remove(path);
     return JF_OK;
 }
 
@@ -91,8 +97,8 @@ jf_status jf_checkpoint_update(jf_trainer *trainer, const char *path) {
     REQUIRE(path);
     TRY(sync_history(trainer));
     const jf_history *history = jf_trainer_history(trainer);
-    bool is_journalled = has_extension(path, ".npz") && history->row_count > RECENT_ROWS &&
-                         journal_extend(path, history);
+    bool is_journalled = writes(trainer) && has_extension(path, ".npz") &&
+                         history->row_count > RECENT_ROWS && journal_extend(path, history);
     return is_journalled ? save(trainer, path, add_recent_state)
                          : jf_checkpoint_save(trainer, path);
 }

@@ -15,6 +15,9 @@ Ref graph_variable(Graph *g, const char *name, VariableKind kind, Shape shape, R
 Ref typed_variable(Graph *g, const char *name, VariableKind kind, Shape shape, Ref initial,
                    Type type);
 
+/* The state of that number and shape in a series. All functions that ask for it share it. */
+Ref numbered_state(Graph *g, const char *series, int number, Shape shape, Type type);
+
 Ref constant(Graph *g, double number);
 Ref integer_constant(Graph *g, int64_t integer); /* of at most 2^53 */
 Ref filled(Graph *g, double number, Shape shape);

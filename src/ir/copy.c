@@ -60,8 +60,10 @@ static void copy_names(Graph *g, const Copy *copy) {
     for (int i = 0; i < g->size_names.count; i++)
         index_name(g, &g->size_index, &g->size_names.items[i], i);
     COPY_LIST(variables);
-    for (int i = 0; i < g->variables.count; i++)
+    for (int i = 0; i < g->variables.count; i++) {
         index_name(g, &g->variable_index, &g->variables.items[i].name, i);
+        g->variables.items[i].share = NO_REF; /* the copy has no ranks */
+    }
     COPY_LIST(names);
     for (int i = 0; i < g->names.count; i++)
         index_name(g, &g->name_index, &g->names.items[i].name, i);

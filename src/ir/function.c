@@ -27,13 +27,9 @@ static Function *function_of(Graph *g, const Assignment *assignments, const Ref 
     return function;
 }
 
-Function *function_create(Graph *g, const Assignment *assignments, int count, GraphPass first) {
-    Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
-    for (int i = 0; i < count; i++) {
-        Ref variable = g->variables.items[assignments[i].variable].node;
-        Ref value = as_type(g, assignments[i].value, type_of(g, variable));
-        values[i] = values[count + i] = broadcast(g, value, shape_of(g, variable));
-    }
+/* `values` has each assignment's value twice. */
+static Function *simplified(Graph *g, const Assignment *assignments, Ref *values, int count,
+                            GraphPass first) {
     if (first)
         first(g, values, count);
     RefList written = kept(g, graph_ancestors(g, values, 2 * count, true));
@@ -47,4 +43,21 @@ Function *function_create(Graph *g, const Assignment *assignments, int count, Gr
         if (op_of(g, *ref) == OP_VARIABLE)
             PUSH(&g->arena, function->reads, (int)node_at(g, *ref).index);
     return function;
+}
+
+Function *function_create(Graph *g, const Assignment *assignments, int count, GraphPass first) {
+    Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
+    for (int i = 0; i < count; i++) {
+        Ref variable = g->variables.items[assignments[i].variable].node;
+        Ref value = as_type(g, assignments[i].value, type_of(g, variable));
+        values[i] = values[count + i] = broadcast(g, value, shape_of(g, variable));
+    }
+    return simplified(g, assignments, values, count, first);
+}
+
+Function *function_create_as_shaped(Graph *g, const Assignment *assignments, int count) {
+    Ref *values = ARENA_NEW(&g->scratch, Ref, 2 * count);
+    for (int i = 0; i < count; i++)
+        values[i] = values[count + i] = assignments[i].value;
+    return simplified(g, assignments, values, count, NULL);
 }

@@ -33,6 +33,9 @@ typedef struct Function {
  * lives in the graph's memory. */
 Function *function_create(Graph *g, const Assignment *assignments, int count, GraphPass first);
 
+/* The same for values that have the types and shapes of their variables, or of their shares. */
+Function *function_create_as_shaped(Graph *g, const Assignment *assignments, int count);
+
 /* The variable that takes an output of this name. */
 int output_variable(Graph *g, const char *name, Ref value);
 

@@ -96,6 +96,7 @@ typedef struct {
 /* What is known of a node but is no part of its identity. */
 typedef struct {
     const char *name, *origin;
+    const char *builder; /* the operation that the user asked for, if it took operands; static */
     int derivative_order;
     Jet jet;           /* of what `d` returns, and of an activation's derivatives */
     Ref replaces;      /* the node as written, if a rewrite made this one */
@@ -118,6 +119,7 @@ typedef struct {
     Ref node;
     Ref initial;   /* a constant or a distribution; for a batch, the input that it comes from */
     Ref error;     /* of a resampled draw */
+    Ref share;     /* if it is split among ranks, the node of this rank's rows; see ir/split */
     int64_t every; /* steps between renewals of a draw or a balanced weight */
     bool frozen, balanced;
     bool warned_of_narrowing; /* in a program's copy, so that not every batch warns */
@@ -165,6 +167,11 @@ typedef struct {
     const char *note; /* for the trainer to give, if another stage follows */
 } LateStatement;
 
+/* Those that a program's graph is split among. The count is 0 if there are none. */
+typedef struct {
+    int index, count;
+} Ranks;
+
 typedef LIST(Ref) RefList;
 
 struct jf_graph {
@@ -173,7 +180,7 @@ struct jf_graph {
     uint32_t id;
     jf_status status;
     char error[512];
-    const char *origin;
+    const char *origin, *builder;
     bool deriving; /* the nodes that are being made are derivatives */
 
     LIST(Node) nodes;
@@ -193,6 +200,7 @@ struct jf_graph {
     LIST(LateStatement) late_statements;
     Ref loss;
     Windows windows;
+    Ranks ranks;
 
     Table node_index, shape_index, dim_index, slice_index, array_index;
     Table size_index, variable_index, name_index;

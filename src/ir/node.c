@@ -22,7 +22,9 @@ Ref graph_node(Graph *g, Node node, Shape shape) {
                    JF_MAX_NODES);
     shape_check_limit(g, op_info[node.op].name, shape);
 
-    NodeNote note = {.origin = g->origin, .derived = g->deriving && op_info[node.op].arity > 0};
+    NodeNote note = {.origin = g->origin,
+                     .builder = g->builder,
+                     .derived = g->deriving && op_info[node.op].arity > 0};
     for (int i = 0; i < op_info[node.op].arity; i++)
         note.derivative_order =
             max_int(note.derivative_order, g->notes.items[node.operands[i]].derivative_order);
@@ -51,6 +53,16 @@ Ref typed_variable(Graph *g, const char *name, VariableKind kind, Shape shape, R
     index = PUSH(&g->arena, g->variables, variable);
     table_set(&g->arena, &g->variable_index, name, strlen(name), index);
     return variable.node;
+}
+
+Ref numbered_state(Graph *g, const char *series, int number, Shape shape, Type type) {
+    for (int version = 0;; version++) {
+        const char *name = arena_printf(&g->scratch, "%s%d_%d", series, number, version);
+        Ref state = typed_variable(g, name, VARIABLE_STATE, shape, NO_REF, type);
+        if (shapes_equal(shape_of(g, state), shape) &&
+            (type_of(g, state) == TYPE_INTEGER) == (type == TYPE_INTEGER))
+            return state;
+    }
 }
 
 Ref constant(Graph *g, double number) {

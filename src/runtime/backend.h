@@ -41,6 +41,7 @@ typedef struct {
     jf_status (*upload)(jf_device *device, void *to, const void *from, size_t bytes);
     jf_status (*download)(jf_device *device, void *to, const void *from, size_t bytes);
     jf_status (*copy)(jf_device *device, void *to, const void *from, size_t bytes);
+    jf_status (*clear)(jf_device *device, void *memory, size_t bytes);
     jf_status (*wait)(jf_device *device);
 
     const char *source_suffix;
@@ -68,5 +69,8 @@ typedef struct {
  * if there is no such hardware; otherwise it must be closed. */
 jf_status cpu_open(jf_device *device, bool interprets);
 jf_status cuda_open(jf_device *device, int ordinal);
+
+/* As an ordinal: the first GPU, or with ranks the one for this rank. */
+enum { OWN_GPU = -2 };
 
 #endif

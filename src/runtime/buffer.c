@@ -70,13 +70,19 @@ jf_status jf_buffer_wrap(jf_buffer **buffer, jf_device *device, jf_dtype dtype, 
     return JF_OK;
 }
 
+void buffer_lay_on(jf_buffer *buffer, jf_buffer *block, size_t first) {
+    buffer->block = buffer_retain(block);
+    buffer->memory = (void *)((uintptr_t)block->memory + first * jf_dtype_size(block->dtype));
+    buffer->read_only = block->read_only;
+}
+
 jf_buffer *buffer_retain(jf_buffer *buffer) {
     if (buffer)
         buffer->references++;
     return buffer;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a block has no block
+// NOLINTNEXTLINE(misc-no-recursion): a block's own block has none
 void jf_buffer_destroy(jf_buffer *buffer) {
     if (!buffer || --buffer->references > 0)
         return;
@@ -126,6 +132,32 @@ jf_status jf_buffer_write(jf_buffer *buffer, jf_dtype dtype, const void *data, s
     if (buffer->dtype == JF_I64 && dtype != JF_I64)
         TRY(check_whole(dtype, data, count));
     return device_write(buffer->device, buffer->memory, buffer->dtype, data, dtype, count);
+}
+
+size_t buffer_whole_count(const jf_buffer *buffer) {
+    size_t count = 1;
+    for (int axis = 0; axis < buffer->rank; axis++)
+        count *= (size_t)buffer->shape[axis];
+    return count;
+}
+
+jf_status buffer_write_whole(jf_buffer *buffer, jf_dtype dtype, const void *data, size_t count) {
+    if (!buffer->is_share)
+        return jf_buffer_write(buffer, dtype, data, count);
+    TRY(check_transfer(&(jf_buffer){.count = buffer_whole_count(buffer)}, dtype, data, count));
+    if (buffer->dtype == JF_I64 && dtype != JF_I64)
+        TRY(check_whole(dtype, data, count)); /* so that all ranks fail alike */
+    const char *own = count ? (const char *)data + buffer->first * jf_dtype_size(dtype) : NULL;
+    return jf_buffer_write(buffer, dtype, own, buffer->count);
+}
+
+jf_status buffer_clear(jf_buffer *buffer) {
+    jf_device *device = buffer->device;
+    if (buffer->count == 0)
+        return JF_OK;
+    TRY(device_enter(device));
+    return device_leave(device,
+                        device->backend->clear(device, buffer->memory, buffer_bytes(buffer)));
 }
 
 static jf_status read_converted(const jf_buffer *buffer, jf_dtype dtype, void *data) {

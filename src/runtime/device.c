@@ -14,6 +14,10 @@ jf_device *device_retain(jf_device *device) {
 
 const char *jf_device_name(const jf_device *device) { return device ? device->name : ""; }
 
+const char *jf_device_transport(const jf_device *device) {
+    return !device || !device->options.ranks ? "" : device->nccl ? "NCCL" : "MPI";
+}
+
 int64_t jf_device_counter(const jf_device *device, jf_counter counter) {
     return device && (unsigned)counter < COUNT_OF(device->counters) ? device->counters[counter] : 0;
 }

@@ -18,13 +18,16 @@ typedef struct PendingCheck {
     struct PendingCheck *next;
 } PendingCheck;
 
+typedef struct Nccl Nccl;
+
 struct jf_device {
     int references;
     char name[16];
     int ordinal; /* of a GPU */
     Target target;
     jf_device_options options;
-    int64_t counters[JF_COMPILED_AHEAD + 1];
+    int64_t counters[JF_BYTES_SUMMED + 1];
+    Nccl *nccl; /* NULL unless sums over the ranks go through it */
 
     const Backend *backend;
     void *state;     /* the back end's */
@@ -51,7 +54,10 @@ struct jf_buffer {
     size_t count;
     void *memory;
     bool owns_memory, read_only;
-    jf_buffer *block; /* if the memory is the start of that buffer's, which it retains */
+    bool
+        is_share; /* it has the shape of all ranks' rows, but `count` and `memory` are this one's */
+    size_t first; /* of a share: the elements that earlier ranks have */
+    jf_buffer *block; /* if the memory lies in that buffer's, which it retains */
     void *lender;     /* the DLPack tensor whose memory this is */
     void (*release_lender)(void *lender);
 };
@@ -62,6 +68,18 @@ jf_buffer *buffer_retain(jf_buffer *buffer);
 /* A buffer without memory. */
 jf_status buffer_describe(jf_buffer **buffer, jf_device *device, jf_dtype dtype, int rank,
                           const int64_t *shape);
+
+/* Gives such a buffer the memory of `block` from an element on. */
+void buffer_lay_on(jf_buffer *buffer, jf_buffer *block, size_t first);
+
+/* Queues the writing of zeros. */
+jf_status buffer_clear(jf_buffer *buffer);
+
+/* The elements of its shape, even if it is a share. */
+size_t buffer_whole_count(const jf_buffer *buffer);
+
+/* As jf_buffer_write() of all those, of which a share takes its own. */
+jf_status buffer_write_whole(jf_buffer *buffer, jf_dtype dtype, const void *data, size_t count);
 
 /* Fails, naming `what` would be written, if the buffer is read-only. NULL passes. */
 jf_status buffer_check_writable(const jf_buffer *buffer, const char *what);

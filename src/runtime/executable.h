@@ -1,15 +1,11 @@
-/* An executable: one function on a store, specialised for each class of sizes that it meets. */
+/* An executable: one function on a store. That is one piece, unless the function's points are split
+ * among ranks: then it is several, with sums over the ranks between them. */
 #ifndef JF_RUNTIME_EXECUTABLE_H
 #define JF_RUNTIME_EXECUTABLE_H
 
-#include "runtime/store.h"
-
-#include <jetfuse/program.h>
+#include "runtime/piece.h"
 
 typedef struct Executable Executable;
-
-/* It keeps the kernels and workspaces of so many classes, the latest used. */
-enum { MAX_VARIANTS = 8 };
 
 /* The store must outlive it. The mode's type is the store's. */
 jf_status executable_create(Executable **executable, Store *store, const Function *function,
@@ -26,7 +22,8 @@ jf_status executable_prepare(Executable *executable);
  * needs sizes, but no data. What fails here fails again there. NULL is ignored. */
 void executable_foresee(Executable *executable);
 
-/* Prepares, then queues `repeats` runs, many to a CUDA graph. It does not wait. */
+/* Prepares, then queues `repeats` runs, many to a CUDA graph. It does not wait, but for
+ * sums that go through MPI. */
 jf_status executable_run(Executable *executable, int64_t repeats);
 
 /* As jf_program_dump(). */

@@ -84,7 +84,7 @@ jf_status jf_info(const jf_device_options *options, char **text) {
     *text = NULL;
     Report report = {.result = text};
     TRY(READ_OPTIONS(jf_device_options, &report.options, options));
-    TRY(thread_count(report.options.threads, &report.options.threads));
+    TRY(thread_count(report.options.threads, 1, &report.options.threads));
     TRY(disk_cache_locate(&report.cache, &report.options));
     jf_status status = arena_try(&report.arena, write_report, &report);
     arena_free(&report.arena);

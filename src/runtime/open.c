@@ -1,7 +1,9 @@
 /* Opening and closing a device: the one place that knows every back end and all that it holds. */
 #include "runtime/device.h"
 
+#include "runtime/cuda/nccl.h"
 #include "runtime/processors.h"
+#include "runtime/ranks/ranks.h"
 #include "support/error.h"
 #include "support/integer.h"
 #include "support/options.h"
@@ -9,16 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The N of "cuda:N", 0 for "cuda", else -1. */
+/* The N of "cuda:N", OWN_GPU for "cuda", else -1. */
 static int cuda_ordinal(const char *name) {
     if (strncmp(name, "cuda:", 5) != 0)
-        return strcmp(name, "cuda") == 0 ? 0 : -1;
+        return strcmp(name, "cuda") == 0 ? OWN_GPU : -1;
     size_t digits = strspn(name + 5, "0123456789");
     return digits >= 1 && digits <= 4 && !name[5 + digits] ? (int)strtol(name + 5, NULL, 10) : -1;
 }
 
 static jf_status open_best(jf_device *device) {
-    jf_status status = cuda_open(device, 0);
+    jf_status status = cuda_open(device, OWN_GPU);
     if (status == JF_OK || status == JF_ERROR_MEMORY)
         return status;
     if (device->backend) { /* there is a GPU, so its owner will want to know */
@@ -34,16 +36,15 @@ static jf_status open_named(jf_device *device, const char *name) {
         return open_best(device);
     if (strcmp(name, "cpu") == 0 || strcmp(name, "interpreter") == 0)
         return cpu_open(device, strcmp(name, "cpu") != 0);
-    if (cuda_ordinal(name) >= 0)
+    if (cuda_ordinal(name) != -1)
         return cuda_open(device, cuda_ordinal(name));
     return FAIL(JF_ERROR_ARGUMENT,
                 "unknown device \"%.32s\": use auto, cpu, cuda, cuda:N or interpreter", name);
 }
 
-static jf_status start(jf_device *device, const char *name, const jf_device_options *options) {
+static jf_status start(jf_device *device, const char *name) {
     jf_device_options *own = &device->options;
-    TRY(READ_OPTIONS(jf_device_options, own, options));
-    TRY(thread_count(own->threads, &own->threads));
+    TRY(thread_count(own->threads, own->ranks ? own->ranks->neighbours : 1, &own->threads));
     TRY(disk_cache_locate(&device->kernels.disk, own));
     const char *kernels = own->kernels;
     own->cache_dir = own->kernels = NULL; /* the caller's texts need not outlive this call */
@@ -62,11 +63,19 @@ static jf_status start(jf_device *device, const char *name, const jf_device_opti
 #undef jf_device_open
 jf_status jf_device_open(jf_device **device, const char *name, const jf_device_options *options) {
     REQUIRE(device);
+    *device = NULL;
+    jf_device_options own;
+    TRY(READ_OPTIONS(jf_device_options, &own, options));
     *device = calloc(1, sizeof **device);
     if (!*device)
-        return FAIL_MEMORY();
+        return ranks_conclude(own.ranks, FAIL_MEMORY());
     (*device)->references = 1;
-    jf_status status = start(*device, name, options);
+    (*device)->options = own;
+    ranks_retain(own.ranks);
+    jf_status status = start(*device, name);
+    if (status == JF_OK && own.ranks)
+        status = nccl_connect(*device);
+    status = ranks_conclude(own.ranks, status);
     if (status != JF_OK) {
         jf_device_close(*device);
         *device = NULL;
@@ -85,8 +94,10 @@ void jf_device_close(jf_device *device) {
         device_warn(device, "%s", jf_last_error());
     edits_free(&device->kernels.edits);
     profile_clear(&device->profile);
+    nccl_disconnect(device);
     if (device->backend)
         device->backend->close(device);
+    ranks_release(device->options.ranks);
     free(device);
 }
 

@@ -120,7 +120,7 @@ int processor_count(void) {
     return min_int(allowed, cgroup_processors("/proc/self"));
 }
 
-jf_status thread_count(int wanted, int *count) {
+jf_status thread_count(int wanted, int processes, int *count) {
     if (wanted < 0 || wanted > JF_MAX_THREADS)
         return FAIL(JF_ERROR_ARGUMENT, "the number of threads is %d, not from 0 to %d", wanted,
                     JF_MAX_THREADS);
@@ -130,6 +130,7 @@ jf_status thread_count(int wanted, int *count) {
     if (given && (*end || number < 0 || number > JF_MAX_THREADS))
         return FAIL(JF_ERROR_ARGUMENT, "JETFUSE_THREADS is \"%.32s\", not a number from 0 to %d",
                     given, JF_MAX_THREADS);
-    *count = number ? (int)number : min_int(processor_count(), JF_MAX_THREADS);
+    *count =
+        number ? (int)number : min_int(max_int(processor_count() / processes, 1), JF_MAX_THREADS);
     return JF_OK;
 }

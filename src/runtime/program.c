@@ -1,7 +1,9 @@
 /* Making and running programs. Their data is handled in program_data.c. */
 #include "runtime/program.h"
 
+#include "ir/split/choose.h"
 #include "model/draw.h"
+#include "runtime/exchange.h"
 #include "support/error.h"
 #include "support/options.h"
 
@@ -47,6 +49,13 @@ static jf_status take_texts(void *context) {
     return JF_OK;
 }
 
+static jf_status split_among_ranks(void *context) {
+    const Store *store = context;
+    const jf_ranks *ranks = store->device->options.ranks;
+    choose_split_variables(store->graph, (Ranks){jf_ranks_index(ranks), jf_ranks_count(ranks)});
+    return JF_OK;
+}
+
 static jf_status read_mode(const jf_options *options, Mode *mode) {
     *mode = (Mode){options->dtype ? options->dtype : JF_F32,
                    options->precision ? options->precision : JF_PRECISION_EXACT, options->unfused,
@@ -79,6 +88,8 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     made->outputs_named = own.outputs != NULL;
     made->store = (Store){.device = device_retain(device), .dtype = mode.dtype, .seed = own.seed};
     jf_status status = graph_copy(&made->store.graph, g);
+    if (status == JF_OK && device->options.ranks)
+        status = graph_try(made->store.graph, split_among_ranks, &made->store);
     if (status == JF_OK)
         status = graph_try(made->store.graph, take_texts, &(Listing){made, &own});
     if (status == JF_OK)
@@ -247,14 +258,18 @@ jf_status jf_program_prepare_outputs(jf_program *program, const char *outputs) {
     return JF_OK;
 }
 
-jf_status jf_program_run_outputs(jf_program *program, const char *outputs) {
-    REQUIRE(program);
+static jf_status run_outputs(jf_program *program, const char *outputs) {
     TRY(jf_program_prepare_outputs(program, outputs));
     TRY(executable_run(program->current, 1));
     FOR_EACH (output, program->outputs)
         if (store_buffer(&program->store, output->assignment.variable))
             program->store.bindings[output->assignment.variable].computed = output->selected;
     return JF_OK;
+}
+
+jf_status jf_program_run_outputs(jf_program *program, const char *outputs) {
+    REQUIRE(program);
+    return exchanges_conclude(program->store.device, run_outputs(program, outputs));
 }
 
 jf_status jf_program_output_shape(jf_program *program, const char *name, int *rank,

@@ -1,6 +1,7 @@
 /* Getting arrays into and out of a program, by name. */
 #include "runtime/program.h"
 
+#include "runtime/exchange.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -71,7 +72,7 @@ static jf_status buffer_to_fill(Store *store, int index, int rank, const int64_t
 
 static jf_status write_variable(const Store *store, int index, jf_buffer *buffer, jf_dtype dtype,
                                 const void *data, size_t count) {
-    jf_status status = jf_buffer_write(buffer, dtype, data, count);
+    jf_status status = buffer_write_whole(buffer, dtype, data, count);
     return status == JF_OK
                ? JF_OK
                : FAIL(status, "%s: %s", store->graph->variables.items[index].name, jf_last_error());
@@ -116,7 +117,7 @@ jf_status jf_program_set(jf_program *program, const char *name, jf_dtype dtype, 
     TRY(find_variable(program, name, false, &index));
     Binding old = store_buffer(store, index) ? store->bindings[index] : (Binding){0};
     Shape shape = shape_of(store->graph, store->graph->variables.items[index].node);
-    if (!old.buffer || old.foreign || old.buffer->count != count ||
+    if (!old.buffer || old.foreign || buffer_whole_count(old.buffer) != count ||
         named_axes(store->graph, shape) > 1) {
         TRY(shape_and_set(store, index, dtype, data, count));
     } else {
@@ -136,7 +137,8 @@ jf_status jf_program_set_shaped(jf_program *program, const char *name, jf_dtype 
     jf_buffer *buffer;
     TRY(find_variable(program, name, false, &index));
     TRY(store_buffer_to_fill(store, index, rank, shape, &buffer));
-    jf_status status = write_variable(store, index, buffer, dtype, data, buffer->count);
+    jf_status status =
+        write_variable(store, index, buffer, dtype, data, buffer_whole_count(buffer));
     if (status == JF_OK)
         status = store_bind(store, index, (Binding){buffer, .given = true});
     if (status == JF_OK)
@@ -188,6 +190,19 @@ static jf_status start_variable(Store *store, int index) {
     return status;
 }
 
+/* All the rows of a share. A buffer of the caller's has them already. */
+static jf_status gather_rows(Binding *binding, jf_buffer **whole) {
+    jf_buffer *share = binding->buffer;
+    if (!binding->foreign && !binding->whole) {
+        jf_status status = exchange_gather(&binding->whole, share);
+        if (status == JF_OK)
+            binding->whole->read_only = true;
+        TRY(exchanges_conclude(share->device, status));
+    }
+    *whole = binding->foreign ? share->block : binding->whole;
+    return JF_OK;
+}
+
 jf_status jf_program_buffer(jf_program *program, const char *name, jf_buffer **buffer) {
     REQUIRE(program);
     REQUIRE(name);
@@ -205,6 +220,8 @@ jf_status jf_program_buffer(jf_program *program, const char *name, jf_buffer **b
                     "%s has not been computed: run the program first, with it among the outputs",
                     name);
     }
+    if (store_buffer(store, index)->is_share)
+        return gather_rows(&store->bindings[index], buffer);
     *buffer = store_buffer(store, index);
     return JF_OK;
 }

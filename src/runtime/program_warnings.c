@@ -40,8 +40,8 @@ void program_check_numbers(jf_program *program, int index, jf_dtype dtype, const
         return;
     const jf_buffer *buffer = store_buffer(&program->store, index);
     size_t width = buffer->rank > 1 ? (size_t)buffer->shape[buffer->rank - 1] : 1;
-    variable->warned_of_narrowing =
-        warn_of_narrowing(program, variable->name, narrowing_of(data, buffer->count, width));
+    variable->warned_of_narrowing = warn_of_narrowing(
+        program, variable->name, narrowing_of(data, buffer_whole_count(buffer), width));
 }
 
 static Narrowing narrowing_of_node(const Graph *g, Ref ref) {

@@ -1,6 +1,7 @@
 #include "runtime/store.h"
 
 #include "ir/interpret.h"
+#include "ir/split/rows.h"
 #include "model/draw.h"
 #include "support/convert.h"
 #include "support/error.h"
@@ -15,6 +16,7 @@ void store_free(Store *store) {
     for (int i = 0; i < store->binding_count; i++) {
         jf_buffer_destroy(store->bindings[i].buffer);
         jf_buffer_destroy(store->bindings[i].spare);
+        jf_buffer_destroy(store->bindings[i].whole);
     }
     free(store->bindings);
     free(store->stated_sizes);
@@ -80,9 +82,20 @@ static jf_status check_binding(const Store *store, const Variable *variable,
     return JF_OK;
 }
 
-jf_status store_bind(Store *store, int variable, Binding binding) {
-    if (binding.buffer)
-        TRY(check_binding(store, &store->graph->variables.items[variable], binding.buffer));
+static bool is_split(const Store *store, int variable) {
+    return store->graph->variables.items[variable].share != NO_REF;
+}
+
+/* Makes a buffer that has no memory yet a share. */
+static void keep_own_rows(jf_buffer *buffer, Ranks ranks) {
+    int64_t rows = buffer->shape[0], first = rows_before_rank(rows, ranks.index, ranks.count);
+    size_t width = rows ? buffer->count / (size_t)rows : 0;
+    buffer->is_share = true;
+    buffer->first = (size_t)first * width;
+    buffer->count = (size_t)(rows_before_rank(rows, ranks.index + 1, ranks.count) - first) * width;
+}
+
+static jf_status bind_checked(Store *store, int variable, Binding binding) {
     if (variable >= store->binding_count) {
         int count = store->graph->variables.count;
         Binding *more = realloc(store->bindings, (size_t)count * sizeof *more);
@@ -101,9 +114,25 @@ jf_status store_bind(Store *store, int variable, Binding binding) {
     buffer_retain(binding.buffer);
     binding.stamp = ++store->stamp;
     binding.spare = old.spare;
+    binding.whole = NULL;
     store->bindings[variable] = binding;
     jf_buffer_destroy(old.buffer);
+    jf_buffer_destroy(old.whole);
     return JF_OK;
+}
+
+jf_status store_bind(Store *store, int variable, Binding binding) {
+    jf_buffer *given = binding.buffer;
+    if (given)
+        TRY(check_binding(store, &store->graph->variables.items[variable], given));
+    if (!given || given->is_share || !is_split(store, variable))
+        return bind_checked(store, variable, binding);
+    TRY(buffer_describe(&binding.buffer, store->device, given->dtype, given->rank, given->shape));
+    keep_own_rows(binding.buffer, store->graph->ranks);
+    buffer_lay_on(binding.buffer, given, binding.buffer->first);
+    jf_status status = bind_checked(store, variable, binding);
+    jf_buffer_destroy(binding.buffer);
+    return status;
 }
 
 /* A block serves shapes down to this fraction of its length. */
@@ -147,7 +176,13 @@ jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64
     *buffer = NULL;
     TRY(buffer_describe(&made, store->device, store_dtype(store, variable), rank, shape));
     jf_status status = check_binding(store, &store->graph->variables.items[variable], made);
-    if (status == JF_OK && (made->block = find_block(store, variable, made->count))) {
+    if (status == JF_OK && is_split(store, variable))
+        keep_own_rows(made, store->graph->ranks);
+    if (status == JF_OK && !(made->block = find_block(store, variable, made->count)) &&
+        made->is_share)
+        status = jf_buffer_create(&made->block, store->device, made->dtype, 1,
+                                  &(int64_t){(int64_t)made->count});
+    if (made->block) {
         made->memory = made->block->memory;
         *buffer = made;
         return JF_OK;
@@ -271,11 +306,12 @@ static jf_status write_off_bounds(const Start *start, const double *numbers) {
     int64_t *lengths = ARENA_NEW(&g->scratch, int64_t, g->dims.count);
     sizes_evaluate(g, start->named, lengths);
     void **memory = ARENA_NEW(&g->scratch, void *, g->variables.count);
-    float *rounded = memory[start->variable] = ARENA_NEW(&g->scratch, float, start->buffer->count);
-    for (size_t i = 0; i < start->buffer->count; i++)
+    size_t count = buffer_whole_count(start->buffer);
+    float *rounded = memory[start->variable] = ARENA_NEW(&g->scratch, float, count);
+    for (size_t i = 0; i < count; i++)
         rounded[i] = (float)numbers[i];
     TRY(interpret(function, lengths, JF_F32, memory));
-    return jf_buffer_write(start->buffer, JF_F32, rounded, start->buffer->count);
+    return buffer_write_whole(start->buffer, JF_F32, rounded, count);
 }
 
 /* The interpreter computes every start, in f64, so that it is the same on all devices. */
@@ -293,15 +329,15 @@ static jf_status write_start(void *context) {
         memory[*read] = ARENA_NEW(&g->scratch, double, 1);
         *(double *)memory[*read] = seed_limb(start->store, *read);
     }
-    double *numbers = memory[start->variable] =
-        ARENA_NEW(&g->scratch, double, start->buffer->count);
+    size_t count = buffer_whole_count(start->buffer);
+    double *numbers = memory[start->variable] = ARENA_NEW(&g->scratch, double, count);
     TRY(interpret(function, lengths, JF_F64, memory));
     if (seed_limb(start->store, start->variable) >= 0)
         numbers[0] = seed_limb(start->store, start->variable);
     if (start->store->dtype == JF_F32 && has_bounds(g, g->variables.items[start->variable].initial))
         return write_off_bounds(start, numbers);
     jf_dtype computed = start->buffer->dtype == JF_I64 ? JF_I64 : JF_F64;
-    return jf_buffer_write(start->buffer, computed, numbers, start->buffer->count);
+    return buffer_write_whole(start->buffer, computed, numbers, count);
 }
 
 static jf_status start_variable(Start *start) {

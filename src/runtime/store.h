@@ -12,6 +12,7 @@ typedef struct {
     uint64_t stamp;   /* the store's, when it was bound or set */
     bool computed;    /* it is an output, and the latest run filled this buffer */
     jf_buffer *spare; /* the store's own: see store_buffer_to_fill() */
+    jf_buffer *whole; /* of a share, once the caller has asked for all its rows */
 } Binding;
 
 /* Start one with the first four fields. The graph may grow while the store lives. */
@@ -47,13 +48,14 @@ jf_dtype store_dtype(const Store *store, int variable);
 /* NULL if the variable has none yet. */
 jf_buffer *store_buffer(const Store *store, int variable);
 
-/* Checks the buffer against the declaration and retains it. Its `buffer` may be NULL. */
+/* Checks the buffer against the declaration and retains it. Its `buffer` may be NULL. A variable
+ * that is split among ranks uses only this rank's rows of it. */
 jf_status store_bind(Store *store, int variable, Binding binding);
 jf_status store_state_size(Store *store, int size_name, int64_t length);
 
 /* A buffer of that shape for the caller to fill, bind to the variable and destroy. Once a
  * variable's shape has varied, the store keeps room to spare for it and reuses the memory, so the
- * contents are unspecified. */
+ * contents are unspecified. For a variable that is split, it is a share. */
 jf_status store_buffer_to_fill(Store *store, int variable, int rank, const int64_t *shape,
                                jf_buffer **buffer);
 

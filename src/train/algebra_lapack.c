@@ -2,6 +2,7 @@
 #include "train/algebra.h"
 
 #include "runtime/processors.h"
+#include "runtime/ranks/ranks.h"
 #include "support/error.h"
 
 #include <dlfcn.h>
@@ -41,24 +42,24 @@ static bool find(const Lapack *lapack, const char *routine, void *function) {
 
 #define FIND(routine) find(lapack, #routine, &lapack->routine)
 
-/* OpenBLAS knows nothing of a container's quota. */
-static void limit_threads(void *handle) {
+/* OpenBLAS knows nothing of a container's quota, or of other ranks on its processors. */
+static void limit_threads(void *handle, const jf_ranks *ranks) {
     int (*get)(void) = (int (*)(void))dlsym(handle, "openblas_get_num_threads");
     void (*set)(int) = (void (*)(int))dlsym(handle, "openblas_set_num_threads");
     int most;
-    if (get && set && !getenv("OPENBLAS_NUM_THREADS") && thread_count(0, &most) == JF_OK &&
-        get() > most)
+    if (get && set && !getenv("OPENBLAS_NUM_THREADS") &&
+        thread_count(0, ranks ? ranks->neighbours : 1, &most) == JF_OK && get() > most)
         set(most);
 }
 
-static bool load(Lapack *lapack, const char *name) {
+static bool load(Lapack *lapack, const char *name, const jf_ranks *ranks) {
     void *hosts = dlopen(name, RTLD_NOW | RTLD_NOLOAD); /* whose settings are not ours to change */
     /* It stays loaded, since it may have started threads. */
     lapack->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (hosts)
         dlclose(hosts);
     else if (lapack->handle)
-        limit_threads(lapack->handle);
+        limit_threads(lapack->handle, ranks);
     if (lapack->handle && FIND(syrk) && FIND(copy) && FIND(gemv) && FIND(potrf) && FIND(potrs) &&
         FIND(geqrf) && FIND(orgqr))
         return true;
@@ -69,19 +70,20 @@ static bool load(Lapack *lapack, const char *name) {
 }
 
 static jf_status open_library(void **library, jf_device *device, jf_dtype dtype, const char *user) {
-    (void)device;
+    const jf_ranks *ranks = device->options.ranks;
     Lapack *lapack = *library = calloc(1, sizeof *lapack);
     if (!lapack)
         return FAIL_MEMORY();
     lapack->dtype = dtype;
     const char *chosen = secure_getenv("JETFUSE_LAPACK");
     if (chosen && *chosen)
-        return load(lapack, chosen) ? JF_OK
-                                    : FAIL(JF_ERROR_UNAVAILABLE,
-                                           "%s needs BLAS and LAPACK, but JETFUSE_LAPACK names %s, "
-                                           "which cannot be loaded or lacks them",
-                                           user, chosen);
-    if (load(lapack, "libopenblas.so.0") || load(lapack, "liblapack.so.3"))
+        return load(lapack, chosen, ranks)
+                   ? JF_OK
+                   : FAIL(JF_ERROR_UNAVAILABLE,
+                          "%s needs BLAS and LAPACK, but JETFUSE_LAPACK names %s, "
+                          "which cannot be loaded or lacks them",
+                          user, chosen);
+    if (load(lapack, "libopenblas.so.0", ranks) || load(lapack, "liblapack.so.3", ranks))
         return JF_OK;
     return FAIL(JF_ERROR_UNAVAILABLE,
                 "%s on the CPU needs libopenblas.so.0 or liblapack.so.3: install "

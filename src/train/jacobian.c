@@ -1,6 +1,7 @@
 #include "train/jacobian.h"
 
 #include "ir/autodiff/derivative.h"
+#include "ir/split/local.h"
 #include "support/error.h"
 #include "support/integer.h"
 #include "train/residuals.h"
@@ -16,6 +17,7 @@ enum { SAMPLE_ROWS = 509 }; /* of a slab that is only measured; few other sizes 
  * takes one pass, and each row of a slab is one of its elements. */
 struct JacobianTable {
     Ref value;
+    bool is_split; /* the value has this rank's rows alone */
     int first_strand, strand_count;
     RefList sample; /* the nodes of a slab of SAMPLE_ROWS, which show what a row costs */
 
@@ -92,7 +94,8 @@ void jacobian_add_matrices(Graph *g, const Problem *problem, Ref table, int64_t 
 static const Function *storing(Graph *g, RefList matrices, RefList *variables) {
     Assignments assignments = {0};
     FOR_EACH (matrix, matrices) {
-        Ref variable = numbered_state(g, "@jacobian", variables->count, shape_of(g, *matrix));
+        Ref variable =
+            numbered_state(g, "@jacobian", variables->count, shape_of(g, *matrix), TYPE_REAL);
         PUSH(&g->arena, *variables, variable);
         assign(g, &assignments, variable, *matrix);
     }
@@ -126,6 +129,71 @@ static const Function *build_part(Graph *g, const Problem *problem, const void *
     return storing(g, matrices, &leader->matrices);
 }
 
+/* ---- Among ranks ---- */
+
+typedef struct {
+    RefList nodes; /* that need other ranks */
+    int first;     /* the number of the first one's state */
+} Totals;
+
+static Ref total_state(Graph *g, const Totals *totals, int at) {
+    Ref node = totals->nodes.items[at];
+    return numbered_state(g, "@total", totals->first + at, shape_of(g, node), type_of(g, node));
+}
+
+static Ref read_total(Graph *g, Ref ref, const Ref *operands, const void *context) {
+    int at = ref_position(((const Totals *)context)->nodes, ref);
+    return at >= 0 ? total_state(g, context, at) : rebuild(g, ref, operands);
+}
+
+/* This rank's rows of a table, or NO_REF if their gradients depend on those of other ranks. Causal
+ * weights do depend on other ranks, but have no gradient: they are read from states. */
+static Ref own_table(Jacobian *jacobian, Ref table, int *states_used) {
+    Graph *g = jacobian->session->store.graph;
+    RefList trained = jacobian->session->problem->trained, varying = {0};
+    Totals totals = {nodes_across_ranks(g, table), *states_used};
+    *states_used += totals.nodes.count;
+    RefList order = graph_ancestors(g, &table, 1, false);
+    const bool *varies = find_dependents(g, order, trained.items, trained.count);
+    FOR_EACH (node, totals.nodes)
+        if (varies[ref_position(order, *node)])
+            PUSH(&g->scratch, varying, *node);
+    if (find_dependents(g, order, varying.items, varying.count)[order.count - 1])
+        return NO_REF;
+    rewrite_all(g, &table, 1, read_total, &totals);
+    Ref own = local_rows(g, table);
+    order = graph_ancestors(g, &table, 1, false);
+    for (int at = 0; own != NO_REF && at < totals.nodes.count; at++) {
+        Assignment total = {variable_index(g, total_state(g, &totals, at)), totals.nodes.items[at]};
+        if (ref_position(order, g->variables.items[total.variable].node) >= 0)
+            PUSH(&g->arena, jacobian->totals, total);
+    }
+    return own;
+}
+
+static const Function *build_totals(Graph *g, const Problem *problem, const void *totals) {
+    (void)problem;
+    return function_of(g, *(const Assignments *)totals);
+}
+
+static int64_t counted_rows(const Jacobian *jacobian, const JacobianTable *table) {
+    return table->is_split || jacobian->session->store.graph->ranks.index == 0 ? table->count : 0;
+}
+
+int64_t jacobian_strand_rows(const Jacobian *jacobian, int strand) {
+    const JacobianTable *table = jacobian->tables;
+    while (strand >= table->first_strand + table->strand_count)
+        table++;
+    return counted_rows(jacobian, table);
+}
+
+int64_t jacobian_rows(const Jacobian *jacobian) {
+    int64_t rows = 0;
+    for (int i = 0; i < jacobian->table_count; i++)
+        rows += counted_rows(jacobian, &jacobian->tables[i]) * jacobian->tables[i].strand_count;
+    return rows;
+}
+
 /* ---- Planning the slabs ---- */
 
 static void add_strands(Graph *g, JacobianTable *table, RefList *strands) {
@@ -144,12 +212,17 @@ static jf_status find_tables(void *context) {
     const Problem *problem = jacobian->session->problem;
     RefList values = residual_tables(g, problem), strands = {0};
     JacobianTable *tables = ARENA_NEW(&g->arena, JacobianTable, values.count);
-    for (int i = 0; i < values.count; i++) {
+    for (int i = 0, states_used = 0; i < values.count; i++) {
         RefList matrices = {0};
-        tables[i] = (JacobianTable){values.items[i], .leader = i};
+        PUSH(&g->arena, jacobian->residuals, values.items[i]);
+        Ref own = g->ranks.count ? own_table(jacobian, values.items[i], &states_used) : NO_REF;
+        values.items[i] = own != NO_REF ? own : values.items[i];
+        tables[i] = (JacobianTable){values.items[i], own != NO_REF, .leader = i};
         tables[i].slab_rows = is_wide(g, values.items[i]) ? SAMPLE_ROWS : 0;
         add_strands(g, &tables[i], &strands);
         jacobian_add_matrices(g, problem, values.items[i], SAMPLE_ROWS, &matrices);
+        if (matrices.count)
+            jacobian->columns = shape_of(g, matrices.items[0]).dims[1];
         RefList nodes = graph_ancestors(g, matrices.items, matrices.count, false);
         FOR_EACH (node, nodes)
             if (dim_length(g, shape_of(g, *node).dims[0]) == SAMPLE_ROWS)
@@ -175,7 +248,8 @@ static int64_t row_cost(const Graph *g, const JacobianTable *table, Lengths leng
 }
 
 static bool share_slabs(const Graph *g, const JacobianTable *a, const JacobianTable *b) {
-    return a == b || (!is_wide(g, a->value) && !is_wide(g, b->value) && a->count == b->count);
+    return a == b || (!is_wide(g, a->value) && !is_wide(g, b->value) && a->count == b->count &&
+                      a->is_split == b->is_split);
 }
 
 /* A power of two, so that sizes that change seldom change it. */
@@ -187,7 +261,8 @@ static int64_t fitting_rows(int64_t slab_size, int64_t count, int64_t cost) {
 }
 
 /* Says whether the plan differs from the one before. Tables that share slabs are held whole
- * together, if the room that is left allows. */
+ * together, if the room that is left allows. Tables that are not split have a room of their own,
+ * since all ranks must plan those alike. */
 static bool plan_slabs(Jacobian *jacobian, Lengths lengths, int64_t slab_size) {
     const Graph *g = jacobian->session->store.graph;
     JacobianTable *tables = jacobian->tables;
@@ -198,7 +273,8 @@ static bool plan_slabs(Jacobian *jacobian, Lengths lengths, int64_t slab_size) {
         tables[i].columns = is_wide(g, tables[i].value) ? lengths[shape.dims[1]] : 1;
         tables[i].count = saturating_mul(lengths[shape.dims[0]], tables[i].columns);
     }
-    int64_t room = SLABS_HELD_WHOLE * slab_size;
+    jacobian->width = lengths[jacobian->columns];
+    int64_t rooms[2] = {SLABS_HELD_WHOLE * slab_size, SLABS_HELD_WHOLE * slab_size};
     bool changed = false;
     for (int i = 0; i < jacobian->table_count; i++) {
         int leader = 0;
@@ -209,10 +285,11 @@ static bool plan_slabs(Jacobian *jacobian, Lengths lengths, int64_t slab_size) {
             if (share_slabs(g, &tables[i], &tables[other]))
                 cost += row_cost(g, &tables[other], lengths);
         if (leader == i) {
-            bool fits = saturating_mul(count, cost) <= room;
+            int64_t *room = &rooms[tables[i].is_split];
+            bool fits = saturating_mul(count, cost) <= *room;
             bool whole = !is_wide(g, tables[i].value) &&
                          (fits || count <= 2 || count >= JF_MAX_DRAW_ROWS); /* a take's limit */
-            room -= whole && fits ? count * cost : 0;
+            *room -= whole && fits ? count * cost : 0;
             slab_rows = whole ? 0 : fitting_rows(slab_size, count, cost);
         }
         leader = slab_rows ? leader : i;
@@ -236,6 +313,8 @@ void jacobian_free(Jacobian *jacobian) {
     if (!jacobian->session)
         return;
     Store *store = &jacobian->session->store;
+    executable_destroy(jacobian->totalling);
+    jacobian->totalling = NULL;
     release(store, &jacobian->whole, &jacobian->whole_matrices);
     for (int i = 0; i < jacobian->table_count; i++)
         release(store, &jacobian->tables[i].executable, &jacobian->tables[i].matrices);
@@ -251,6 +330,9 @@ jf_status jacobian_compile(Jacobian *jacobian) {
         if (table->leader == i && !*executable)
             TRY(session_compile(jacobian->session, executable, build_part, &part));
     }
+    if (jacobian->totals.count)
+        TRY(session_compile(jacobian->session, &jacobian->totalling, build_totals,
+                            &jacobian->totals));
     jacobian->planned = true;
     return JF_OK;
 }
@@ -268,11 +350,15 @@ Executable *jacobian_part(const Jacobian *jacobian, int index) {
 }
 
 jf_status jacobian_prepare(Jacobian *jacobian) {
-    for (int i = 0; jacobian_part(jacobian, i); i++)
-        TRY(executable_prepare(jacobian_part(jacobian, i)));
-    RefList matrices = jacobian->whole ? jacobian->whole_matrices : jacobian->tables[0].matrices;
-    jacobian->width = session_buffer(jacobian->session, matrices.items[0])->shape[1];
-    return JF_OK;
+    if (jacobian->totalling)
+        TRY(executable_prepare(jacobian->totalling));
+    if (jacobian->whole)
+        TRY(executable_prepare(jacobian->whole));
+    for (int i = 0; i < jacobian->table_count; i++)
+        if (jacobian->tables[i].executable && jacobian->tables[i].count)
+            TRY(executable_prepare(jacobian->tables[i].executable));
+    jacobian->has_slabs = jacobian_part(jacobian, 0) != jacobian->whole;
+    return ranks_any(session_ranks(jacobian->session), &jacobian->has_slabs);
 }
 
 /* ---- Computing ---- */
@@ -307,32 +393,34 @@ static jf_status visit_part(const Visit *visit, const JacobianTable *leader, int
     int64_t before = 0;
     for (int i = 0; i < jacobian->table_count; i++) {
         const JacobianTable *table = &jacobian->tables[i];
-        int64_t count = leader ? min64(table->slab_rows, table->count - first) : table->count;
-        for (int strand = 0; strand < table->strand_count; strand++, before += table->count)
-            if (is_in_part(jacobian, table, leader))
-                TRY(visit->visit(visit->context,
-                                 &(JacobianRows){session_buffer(jacobian->session, *matrix++),
-                                                 count, table->first_strand + strand, first,
-                                                 before + first}));
+        int64_t rows = counted_rows(jacobian, table);
+        int64_t count = leader ? min64(table->slab_rows, rows - first) : rows;
+        bool is_here = is_in_part(jacobian, table, leader);
+        for (int strand = 0; is_here && count > 0 && strand < table->strand_count; strand++)
+            TRY(visit->visit(visit->context,
+                             &(JacobianRows){session_buffer(jacobian->session, matrix[strand]),
+                                             count, table->first_strand + strand, first,
+                                             before + strand * rows + first}));
+        if (is_here)
+            matrix += table->strand_count;
+        before += rows * table->strand_count;
     }
     return JF_OK;
 }
 
 static jf_status visit_slabs(const Visit *visit, const JacobianTable *leader, double *numbers) {
-    int64_t first = 0;
-    do {
-        if (first < leader->count) {
-            TRY(write_numbers(visit->jacobian, leader, first, numbers));
-            TRY(executable_run(leader->executable, 1));
-        }
+    for (int64_t first = 0; first < leader->count; first += leader->slab_rows) {
+        TRY(write_numbers(visit->jacobian, leader, first, numbers));
+        TRY(executable_run(leader->executable, 1));
         TRY(visit_part(visit, leader, first));
-        first += leader->slab_rows;
-    } while (first < leader->count);
+    }
     return JF_OK;
 }
 
 jf_status jacobian_visit(const Jacobian *jacobian, JacobianVisitor visitor, void *context) {
     const Visit visit = {jacobian, visitor, context};
+    if (jacobian->totalling)
+        TRY(executable_run(jacobian->totalling, 1));
     if (jacobian->whole)
         TRY(executable_run(jacobian->whole, 1));
     TRY(visit_part(&visit, NULL, 0));
@@ -350,11 +438,7 @@ jf_status jacobian_visit(const Jacobian *jacobian, JacobianVisitor visitor, void
     return JF_OK;
 }
 
-bool jacobian_has_slabs(const Jacobian *jacobian) {
-    return jacobian_part(jacobian, 0) != jacobian->whole;
-}
-
 jf_status jacobian_revisit(const Jacobian *jacobian, JacobianVisitor visitor, void *context) {
-    return jacobian_has_slabs(jacobian) ? jacobian_visit(jacobian, visitor, context)
-                                        : visit_part(&(Visit){jacobian, visitor, context}, NULL, 0);
+    return jacobian->has_slabs ? jacobian_visit(jacobian, visitor, context)
+                               : visit_part(&(Visit){jacobian, visitor, context}, NULL, 0);
 }

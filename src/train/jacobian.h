@@ -3,7 +3,10 @@
  *
  * What is too large to hold at once is computed in slabs of rows, one after another.
  *
- * The residuals lie in strands: one for each column of a narrow table, and one for a wide table. */
+ * The residuals lie in strands: one for each column of a narrow table, and one for a wide table.
+ *
+ * With ranks, each has its own rows of a table. A table that has no such rows, as a penalty has
+ * none, is computed by all together and counts as rank 0's. */
 #ifndef JF_TRAIN_JACOBIAN_H
 #define JF_TRAIN_JACOBIAN_H
 
@@ -19,11 +22,16 @@ typedef struct {
     Session *session;
     JacobianTable *tables; /* in the graph's memory */
     int table_count;
+    RefList residuals; /* the tables with the rows of all ranks */
     RefList strands;
+    Dim columns;        /* of the matrices */
+    Assignments totals; /* over the ranks, that the rows take as constants */
+    Executable *totalling;
     Executable *whole; /* for the tables that need no slabs */
     RefList whole_matrices;
     bool planned;
-    int64_t width; /* of the matrices, once it is prepared */
+    bool has_slabs; /* on any rank; this and the width once it is prepared */
+    int64_t width;
 } Jacobian;
 
 /* Adds the matrices of one of residual_tables(), as graph, for a slab. With 0 rows it adds them
@@ -47,7 +55,9 @@ Executable *jacobian_part(const Jacobian *jacobian, int index);
 jf_status jacobian_prepare(Jacobian *jacobian);
 void jacobian_free(Jacobian *jacobian);
 
-bool jacobian_has_slabs(const Jacobian *jacobian);
+/* How many residuals this rank has, in one strand or in all. */
+int64_t jacobian_strand_rows(const Jacobian *jacobian, int strand);
+int64_t jacobian_rows(const Jacobian *jacobian);
 
 typedef struct {
     const jf_buffer *matrix; /* valid until the next visit */
@@ -58,7 +68,7 @@ typedef struct {
 
 typedef jf_status (*JacobianVisitor)(void *context, const JacobianRows *rows);
 
-/* Computes every row at the parameters as they are. It visits at least one matrix. */
+/* Computes every row of this rank's at the parameters as they are. */
 jf_status jacobian_visit(const Jacobian *jacobian, JacobianVisitor visit, void *context);
 
 /* The same again, but without slabs the rows are still there and need not be computed. */

@@ -44,7 +44,7 @@ static int64_t element_count(const Graph *g, RefList arrays, Lengths lengths) {
 static NormalSize size_of(const Jacobian *jacobian, Lengths lengths) {
     const Session *session = jacobian->session;
     return (NormalSize){element_count(session->store.graph, session->problem->trained, lengths),
-                        element_count(session->store.graph, jacobian->strands, lengths)};
+                        element_count(session->store.graph, jacobian->residuals, lengths)};
 }
 
 static jf_status check_size(NormalSize size) {

@@ -25,7 +25,7 @@ void metrics_create(jf_trainer *trainer) {
     trainer->goals = ARENA_NEW(&g->arena, Goal, g->metrics.count);
     Gauge *gauges = ARENA_NEW(&g->arena, Gauge, g->metrics.count);
     for (int i = 0; i < g->metrics.count; i++) {
-        Ref state = numbered_state(g, "@metric", i, (Shape){0});
+        Ref state = numbered_state(g, "@metric", i, (Shape){0}, TYPE_REAL);
         Assignment assignment = {variable_index(g, state), g->metrics.items[i].value};
         gauges[i].function = function_create(g, &assignment, 1, draw_in_place);
     }
@@ -132,6 +132,7 @@ static jf_status measure(jf_trainer *trainer, int which) {
     TRY(session_publish_states(trainer->session, gauge->function));
     TRY(executable_run(gauge->executable, 1));
     TRY(jf_buffer_read(store_buffer(&trainer->program->store, state), JF_F64, &value, 1));
+    TRY(ranks_follow_first(session_ranks(trainer->session), &value, sizeof value));
     gauge->measured_at = position->step;
     history_record_metric(trainer, which, value);
 

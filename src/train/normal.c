@@ -22,7 +22,8 @@ static void free_arrays(Normal *normal) {
     jf_buffer_destroy(normal->side);
     jf_buffer_destroy(normal->vector);
     free(normal->gradient);
-    *normal = (Normal){normal->jacobian, normal->algebra, normal->library};
+    *normal = (Normal){normal->jacobian, normal->algebra, normal->library,
+                       .first_row = normal->first_row};
 }
 
 void normal_close(Normal *normal) {
@@ -38,6 +39,8 @@ static jf_status create(const Normal *normal, jf_buffer **buffer, int64_t rows, 
 
 jf_status normal_resize(Normal *normal, NormalSize size) {
     int64_t order = normal_order(size), width = normal->jacobian->width;
+    TRY(ranks_count_before(session_ranks(normal->jacobian->session),
+                           jacobian_rows(normal->jacobian), &normal->first_row));
     if (normal->size == size.unknowns && normal->order == order && normal->width == width)
         return JF_OK;
     free_arrays(normal);
@@ -76,52 +79,50 @@ static jf_status gather_right_side(const Normal *normal) {
                   normal->width);
 }
 
+static jf_status follow_first(const Normal *normal, void *bytes, size_t count) {
+    return ranks_follow_first(session_ranks(normal->jacobian->session), bytes, count);
+}
+
 /* The side as a number for each unknown, which in the dual form takes a product with J^T. */
 static jf_status read_side(const Normal *normal, double *numbers) {
-    if (!normal->dual)
-        return jf_buffer_read(normal->side, JF_F64, numbers, (size_t)normal->size);
-    TRY(CALL(normal, multiply, corner(normal->stack, normal->order, normal->size), false,
-             normal->side->memory, false, normal->vector->memory));
-    TRY(jf_buffer_read(normal->vector, JF_F64, normal->staged, normal->vector->count));
-    memcpy(numbers, normal->staged, (size_t)normal->size * sizeof *numbers);
-    return JF_OK;
+    const jf_buffer *result = normal->dual ? normal->vector : normal->side;
+    size_t bytes = (size_t)normal->size * sizeof *numbers;
+    if (normal->dual)
+        TRY(CALL(normal, multiply, corner(normal->stack, normal->order, normal->size), false,
+                 normal->side->memory, false, normal->vector->memory));
+    TRY(jf_buffer_read(result, JF_F64, normal->staged, result->count));
+    memcpy(numbers, normal->staged, bytes);
+    return follow_first(normal, numbers, bytes);
 }
 
 /* ---- Setting up ---- */
 
-typedef struct {
-    const Normal *normal;
-    RefList strands;
-    bool started;
-} Sum;
-
 static jf_status add_rows(void *context, const JacobianRows *rows) {
-    Sum *sum = context;
-    const Normal *normal = sum->normal;
+    const Normal *normal = context;
     if (rows->count > INT_MAX)
         return FAIL(JF_ERROR_LIMIT, "Levenberg-Marquardt takes at most %d rows in a term", INT_MAX);
-    TRY(CALL(normal, gram, corner(rows->matrix, rows->count, normal->width), false, sum->started,
-             corner(normal->product, normal->width, normal->width)));
-    sum->started = true;
-    return JF_OK;
+    return CALL(normal, gram, corner(rows->matrix, rows->count, normal->width), false, true,
+                corner(normal->product, normal->width, normal->width));
 }
 
 static jf_status stack_rows(void *context, const JacobianRows *rows) {
     const Normal *normal = context;
     return CALL(normal, copy, (int)rows->count * normal->width, rows->matrix->memory, 1,
-                element_at(normal->stack, rows->first_of_all * normal->width), 1);
+                element_at(normal->stack, (normal->first_row + rows->first_of_all) * normal->width),
+                1);
 }
 
 jf_status normal_linearize(Normal *normal) {
-    if (normal->dual) {
-        TRY(jacobian_visit(normal->jacobian, stack_rows, normal));
+    jf_buffer *sum = normal->dual ? normal->stack : normal->product;
+    TRY(buffer_clear(sum));
+    TRY(jacobian_visit(normal->jacobian, normal->dual ? stack_rows : add_rows, normal));
+    TRY(exchange_sum(sum));
+    if (normal->dual)
         TRY(CALL(normal, gram, corner(normal->stack, normal->order, normal->size), true, false,
                  corner(normal->product, normal->order, normal->order)));
-    } else {
-        TRY(jacobian_visit(normal->jacobian, add_rows, &(Sum){normal}));
-    }
     TRY(gather(normal, normal->product, 0, (int)normal->product->shape[1] + 1));
     TRY(jf_buffer_read(normal->side, JF_F64, normal->diagonal, (size_t)normal->order));
+    TRY(follow_first(normal, normal->diagonal, (size_t)normal->order * sizeof(double)));
     TRY(gather_right_side(normal));
     return read_side(normal, normal->gradient);
 }
@@ -144,11 +145,12 @@ jf_status normal_solve(Normal *normal, double damping, double *step, bool *solve
              factor.stride + 1));
     TRY(gather_right_side(normal));
     TRY(CALL(normal, factor, factor, solved));
+    TRY(follow_first(normal, solved, sizeof *solved));
     return *solved ? solve_side(normal, step) : JF_OK;
 }
 
 bool normal_recomputes(const Normal *normal) {
-    return !normal->dual && jacobian_has_slabs(normal->jacobian);
+    return !normal->dual && normal->jacobian->has_slabs;
 }
 
 /* The vector is [-move, -1], so its product with [J r] is minus the linear model. */
@@ -158,29 +160,32 @@ static jf_status subtract_model(const Normal *normal, const jf_buffer *matrix, i
                 normal->vector->memory, true, residuals);
 }
 
+typedef struct {
+    const Normal *normal;
+    RefList strands;
+} Sum;
+
 static jf_status add_remainder(void *context, const JacobianRows *rows) {
-    Sum *sum = context;
+    const Sum *sum = context;
     const Normal *normal = sum->normal;
-    if (rows->count == 0)
-        return JF_OK;
     Ref strand = sum->strands.items[rows->strand];
     void *residuals = element_at(session_buffer(normal->jacobian->session, strand), rows->first);
     TRY(subtract_model(normal, rows->matrix, rows->count, residuals));
-    TRY(CALL(normal, multiply, corner(rows->matrix, rows->count, normal->size), false, residuals,
-             sum->started, normal->side->memory));
-    sum->started = true;
-    return JF_OK;
+    return CALL(normal, multiply, corner(rows->matrix, rows->count, normal->size), false, residuals,
+                true, normal->side->memory);
 }
 
 static jf_status stack_remainder(const Normal *normal, RefList strands) {
-    int64_t first = 0;
-    FOR_EACH (strand, strands) {
-        const jf_buffer *residuals = session_buffer(normal->jacobian->session, *strand);
-        TRY(CALL(normal, copy, (int)residuals->count, residuals->memory, 1,
-                 element_at(normal->side, first), 1));
-        first += (int64_t)residuals->count;
+    int64_t first = normal->first_row;
+    for (int strand = 0; strand < strands.count; strand++) {
+        const jf_buffer *residuals =
+            session_buffer(normal->jacobian->session, strands.items[strand]);
+        int64_t rows = jacobian_strand_rows(normal->jacobian, strand);
+        TRY(CALL(normal, copy, (int)rows, residuals->memory, 1, element_at(normal->side, first),
+                 1));
+        first += rows;
     }
-    return subtract_model(normal, normal->stack, normal->order, normal->side->memory);
+    return JF_OK;
 }
 
 jf_status normal_solve_remainder(Normal *normal, RefList strands, const double *move,
@@ -189,7 +194,11 @@ jf_status normal_solve_remainder(Normal *normal, RefList strands, const double *
         normal->staged[i] = -move[i];
     normal->staged[normal->size] = -1;
     TRY(jf_buffer_write(normal->vector, JF_F64, normal->staged, normal->vector->count));
+    TRY(buffer_clear(normal->side));
     TRY(normal->dual ? stack_remainder(normal, strands)
                      : jacobian_revisit(normal->jacobian, add_remainder, &(Sum){normal, strands}));
+    TRY(exchange_sum(normal->side));
+    if (normal->dual)
+        TRY(subtract_model(normal, normal->stack, normal->order, normal->side->memory));
     return solve_side(normal, step);
 }

@@ -1,7 +1,10 @@
 /* The damped normal equations (J^T J + damping I) step = J^T r, on the device.
  *
  * With fewer residuals than unknowns, the dual form step = J^T (J J^T + damping I)^-1 r gives the
- * same step from a smaller matrix. */
+ * same step from a smaller matrix.
+ *
+ * Ranks sum J^T J, or in the dual form join their rows of J. Each then solves, and all go on with
+ * the numbers of rank 0. */
 #ifndef JF_TRAIN_NORMAL_H
 #define JF_TRAIN_NORMAL_H
 
@@ -29,6 +32,7 @@ typedef struct {
     bool dual;
     int size, order, width; /* unknowns; equations; columns of a matrix [J r 0] */
     jf_buffer *stack;       /* in the dual form, all those matrices, strand after strand */
+    int64_t first_row;      /* of this rank's in those */
     jf_buffer *product;     /* J J^T, or that of [J r 0] with itself, whose row `size` is J^T r */
     jf_buffer *factor;
     jf_buffer *side;   /* the right side, which a solution replaces */

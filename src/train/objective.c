@@ -69,7 +69,7 @@ static const Function *results_function(Graph *g, const Problem *problem, Object
     }
     for (int i = 0; i < objective->kept.count; i++) {
         Ref value = logged[problem->logged.count + i];
-        Ref state = numbered_state(g, "@kept", i, shape_of(g, value));
+        Ref state = numbered_state(g, "@kept", i, shape_of(g, value), TYPE_REAL);
         PUSH(&g->arena, kept_states, state);
         assign(g, &assignments, state, value);
     }
@@ -119,7 +119,9 @@ static jf_status run(const Objective *objective, double *result, int64_t count) 
     TRY(buffer_part(&wanted, objective->results, 0, 1, &count));
     jf_status status = jf_buffer_read(wanted, JF_F64, result, (size_t)count);
     jf_buffer_destroy(wanted);
-    return status;
+    TRY(status);
+    return ranks_follow_first(session_ranks(objective->session), result,
+                              (size_t)count * sizeof *result);
 }
 
 jf_status objective_evaluate(const Objective *objective, double *result) {

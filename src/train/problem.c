@@ -134,15 +134,6 @@ Ref state_like(Graph *g, const char *prefix, Ref variable) {
     return graph_variable(g, name, VARIABLE_STATE, shape_of(g, variable), NO_REF);
 }
 
-Ref numbered_state(Graph *g, const char *series, int number, Shape shape) {
-    for (int version = 0;; version++) {
-        const char *name = arena_printf(&g->scratch, "%s%d_%d", series, number, version);
-        Ref state = graph_variable(g, name, VARIABLE_STATE, shape, NO_REF);
-        if (shapes_equal(shape_of(g, state), shape))
-            return state;
-    }
-}
-
 void assign(Graph *g, Assignments *assignments, Ref variable, Ref value) {
     PUSH(&g->scratch, *assignments, (Assignment){variable_index(g, variable), value});
 }

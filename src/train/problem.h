@@ -38,9 +38,6 @@ static inline int variable_index(const Graph *g, Ref variable) {
 Ref scalar_state(Graph *g, const char *name);
 Ref state_like(Graph *g, const char *prefix, Ref variable);
 
-/* The state of that number and shape in a series. All functions that ask for it share it. */
-Ref numbered_state(Graph *g, const char *series, int number, Shape shape);
-
 void assign(Graph *g, Assignments *assignments, Ref variable, Ref value);
 void assign_if(Graph *g, Assignments *assignments, Ref condition, Ref variable, Ref value);
 const Function *function_of(Graph *g, Assignments assignments);

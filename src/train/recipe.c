@@ -95,10 +95,7 @@ static jf_status run_recipe(jf_trainer *trainer) {
     return JF_OK;
 }
 
-#undef jf_train
-jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
-    REQUIRE(trainer);
-    TRY(trainer_check_idle(trainer, __func__));
+static jf_status train(jf_trainer *trainer, const jf_stage *stage) {
     TRY(trainer_collect(trainer));
     if (!stage) {
         jf_status status = run_recipe(trainer);
@@ -111,6 +108,13 @@ jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
         can_resume(trainer, &resolved) && stages_equal(&resolved, &trainer->position.stage);
     int recipe_index = resumes ? (int)trainer->position.recipe_index : -1;
     return settle_compiles(trainer, run_stage(trainer, &resolved, recipe_index, resumes));
+}
+
+#undef jf_train
+jf_status jf_train(jf_trainer *trainer, const jf_stage *stage) {
+    REQUIRE(trainer);
+    TRY(trainer_check_idle(trainer, __func__));
+    return trainer_conclude_call(trainer, train(trainer, stage));
 }
 
 #undef jf_trainer_dump

@@ -6,6 +6,7 @@
 #ifndef JF_TRAIN_SESSION_H
 #define JF_TRAIN_SESSION_H
 
+#include "runtime/exchange.h"
 #include "runtime/program.h"
 #include "train/problem.h"
 
@@ -62,6 +63,10 @@ jf_status session_read_param(const Session *session, int variable, double *numbe
 
 static inline jf_buffer *session_buffer(const Session *session, Ref variable) {
     return store_buffer(&session->store, variable_index(session->store.graph, variable));
+}
+
+static inline jf_ranks *session_ranks(const Session *session) {
+    return session->store.device->options.ranks;
 }
 
 /* The buffer of what state_like() made for a variable, or NULL. */

@@ -165,10 +165,11 @@ jf_status soap_refresh(const Soap *soap, int64_t every, int64_t done, int64_t *s
         return JF_OK;
     TRY(executable_run(soap->power, 1));
     FOR_EACH (side, soap->sides) {
-        const jf_buffer *candidate = session_buffer(soap->session, side->candidate);
+        jf_buffer *candidate = session_buffer(soap->session, side->candidate);
         int length = (int)candidate->shape[0];
         TRY(soap->algebra->orthogonalize(soap->library,
                                          (Matrix){candidate->memory, length, length, length}));
+        TRY(exchange_follow_first(candidate)); /* rounding chooses the vectors of a null space */
     }
     return executable_run(soap->commit, 1);
 }

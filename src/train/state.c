@@ -116,6 +116,18 @@ static jf_status export_params(Export *out) {
     return JF_OK;
 }
 
+static jf_status add_buffer(Export *out, const char *name, const jf_buffer *buffer) {
+    double *numbers = add_array(out, name, buffer->dtype == JF_F32 ? JF_F32 : JF_F64, buffer->rank,
+                                buffer->shape);
+    if (!buffer->is_share)
+        return jf_buffer_read(buffer, JF_F64, numbers, buffer->count);
+    jf_buffer *whole;
+    TRY(exchange_gather(&whole, buffer));
+    jf_status status = jf_buffer_read(whole, JF_F64, numbers, whole->count);
+    jf_buffer_destroy(whole);
+    return status;
+}
+
 static jf_status export_session(Export *out, const Session *session) {
     const Graph *g = session->store.graph;
     for (int field = 0; stage_field_name(field); field++)
@@ -129,10 +141,7 @@ static jf_status export_session(Export *out, const Session *session) {
         ArrayName name = saved_name(&g->variables.items[variable]);
         bool stale = session->draws_stale && g->variables.items[variable].kind == VARIABLE_DRAW;
         if (buffer && *name.chars && !stale)
-            TRY(jf_buffer_read(buffer, JF_F64,
-                               add_array(out, name.chars, buffer->dtype == JF_F32 ? JF_F32 : JF_F64,
-                                         buffer->rank, buffer->shape),
-                               buffer->count));
+            TRY(add_buffer(out, name.chars, buffer));
     }
     for (const Memo *memo = session->memos; memo; memo = memo->next)
         add_table(out, joined(MEMO_PREFIX, memo->name).chars, memo->rows, memo->columns,
@@ -169,10 +178,12 @@ jf_status jf_trainer_get_recent_state(jf_trainer *trainer, int64_t history_rows,
     REQUIRE(count);
     *arrays = NULL;
     *count = 0;
-    TRY(trainer_collect(trainer));
+    jf_status status = trainer_collect(trainer);
     arena_free(&trainer->state);
     Export out = {trainer, &trainer->state, max64(0, history_rows)};
-    TRY(arena_try(out.arena, export_all, &out));
+    if (status == JF_OK)
+        status = arena_try(out.arena, export_all, &out);
+    TRY(trainer_conclude_call(trainer, status));
     *arrays = out.arrays.items;
     *count = out.arrays.count;
     return JF_OK;
@@ -298,9 +309,9 @@ static jf_status read_position(Import *in) {
 /* Binds a new buffer that holds the array; the store checks its shape. */
 static jf_status bind_array(Store *store, int variable, const jf_state_array *array) {
     jf_buffer *buffer;
-    TRY(jf_buffer_create(&buffer, store->device, store_dtype(store, variable), array->rank,
-                         array->shape));
-    jf_status status = jf_buffer_write(buffer, JF_F64, array->numbers, buffer->count);
+    TRY(store_buffer_to_fill(store, variable, array->rank, array->shape, &buffer));
+    jf_status status =
+        buffer_write_whole(buffer, JF_F64, array->numbers, buffer_whole_count(buffer));
     if (status == JF_OK)
         status = store_bind(store, variable, (Binding){buffer});
     jf_buffer_destroy(buffer);

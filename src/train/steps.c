@@ -56,14 +56,18 @@ static jf_status conclude(jf_trainer *trainer) {
     return device_leave(device, metrics_conclude(trainer));
 }
 
-jf_status jf_trainer_sync(jf_trainer *trainer) {
-    REQUIRE(trainer);
+static jf_status catch_up(jf_trainer *trainer) {
     trainer->since_look = 0;
     if (!trainer->queued)
         TRY(jf_device_wait(trainer->program->store.device));
     TRY(trainer_collect(trainer));
     TRY(conclude(trainer));
     return check_finite(trainer);
+}
+
+jf_status jf_trainer_sync(jf_trainer *trainer) {
+    REQUIRE(trainer);
+    return trainer_conclude_call(trainer, catch_up(trainer));
 }
 
 /* Stops a stage that is running. */
@@ -82,12 +86,14 @@ static jf_status look(jf_trainer *trainer, bool at_end) {
     if (at_end)
         TRY(stop(trainer, JF_STOP_STEPS));
     TRY(conclude(trainer));
+    TRY(ranks_meet(jf_trainer_ranks(trainer), 0)); /* a callback may need the other ranks */
     if (trainer->options.callback) {
         trainer->in_callback = true;
         trainer->interrupted =
             !trainer->options.callback(trainer->options.user, &trainer->progress);
         trainer->in_callback = false;
     }
+    TRY(ranks_any(jf_trainer_ranks(trainer), &trainer->interrupted));
     if (trainer->interrupted)
         TRY(stop(trainer, JF_STOP_CALLBACK));
     TRY(conclude(trainer)); /* stopping may have found that the last step was not finite */
@@ -159,9 +165,7 @@ jf_status settle_compiles(const jf_trainer *trainer, jf_status status) {
     return status;
 }
 
-jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps) {
-    REQUIRE(trainer);
-    TRY(trainer_check_idle(trainer, __func__));
+static jf_status advance(jf_trainer *trainer, int64_t steps) {
     if (steps < 0)
         return FAIL(JF_ERROR_ARGUMENT, "jf_trainer_advance: steps is %" PRId64, steps);
     if (!is_in_stage(trainer)) {
@@ -173,6 +177,12 @@ jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps) {
         return check_finite(trainer);
     trainer->position.stop = JF_RUNNING;
     return settle_compiles(trainer, take_steps(trainer, steps, false));
+}
+
+jf_status jf_trainer_advance(jf_trainer *trainer, int64_t steps) {
+    REQUIRE(trainer);
+    TRY(trainer_check_idle(trainer, __func__));
+    return trainer_conclude_call(trainer, advance(trainer, steps));
 }
 
 static int64_t steps_left(const jf_trainer *trainer, const jf_stage *stage) {

@@ -67,6 +67,10 @@ void jf_trainer_destroy(jf_trainer *trainer) {
     free(trainer);
 }
 
+jf_ranks *jf_trainer_ranks(const jf_trainer *trainer) {
+    return trainer ? trainer->program->store.device->options.ranks : NULL;
+}
+
 jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller) {
     return trainer->in_callback
                ? FAIL(JF_ERROR_ARGUMENT, "%s cannot be called from the trainer's callback", caller)

@@ -126,6 +126,11 @@ jf_status trainer_begin(jf_trainer *trainer, const jf_stage *stage, int recipe_i
 /* Waits for the steps that are queued. That one was not finite is only noted in the position. */
 jf_status trainer_collect(jf_trainer *trainer);
 
+/* Ends a public call that needs all ranks, with the same status on each. */
+static inline jf_status trainer_conclude_call(const jf_trainer *trainer, jf_status status) {
+    return exchanges_conclude(trainer->program->store.device, status);
+}
+
 /* Fails if the callback is running. */
 jf_status trainer_check_idle(const jf_trainer *trainer, const char *caller);
 

@@ -10,7 +10,7 @@
 #   STANDIN_SEED=1                the order in which blocks and threads run
 #   STANDIN_OPTIMIZE=-O1          for the host compiler; -O0 builds sooner and runs slower
 #   STANDIN_CACHE=(in the build)  the folder of host builds
-#   STANDIN_DRIVER_VERSION=13000  STANDIN_INIT_ERROR=0
+#   STANDIN_DRIVER_VERSION=13000  STANDIN_INIT_ERROR=0  STANDIN_GPUS=1
 #
 # In a build with ASan the kernels have it too. Otherwise an array ends at a page that faults.
 set(kernel_flags "-fsanitize=alignment -fsanitize-undefined-trap-on-error")

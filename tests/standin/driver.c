@@ -64,14 +64,15 @@ CUresult cuDriverGetVersion(int *version) {
 
 CUresult cuDeviceGetCount(int *count) {
     CALL_WITH(false);
-    *count = 1;
+    *count = (int)setting("STANDIN_GPUS", 1);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     CALL_WITH(false);
-    *device = 0;
-    return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    *device = ordinal;
+    return ordinal >= 0 && ordinal < setting("STANDIN_GPUS", 1) ? CUDA_SUCCESS
+                                                                : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
@@ -94,7 +95,6 @@ static Target described_target(void) {
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-    (void)device;
     CALL_WITH(false);
     Target target = described_target();
     switch (attribute) {
@@ -112,6 +112,11 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
         *value = target.shared_per_processor;
+        return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+    case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
+        *value = device;
         return CUDA_SUCCESS;
     default:
         return CUDA_ERROR_INVALID_VALUE;

@@ -52,6 +52,12 @@ static jf_status copy(jf_device *device, void *to, const void *from, size_t byte
     return JF_OK;
 }
 
+static jf_status clear(jf_device *device, void *memory, size_t bytes) {
+    (void)device;
+    memset(memory, 0, bytes);
+    return JF_OK;
+}
+
 static jf_status wait(jf_device *device) {
     (void)device;
     return JF_OK;
@@ -103,6 +109,7 @@ static const Backend cpu_backend = {.close = close_cpu,
                                     .upload = copy,
                                     .download = copy,
                                     .copy = copy,
+                                    .clear = clear,
                                     .wait = wait,
                                     .source_suffix = ".c",
                                     .identify_compiler = identify_compiler,

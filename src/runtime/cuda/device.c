@@ -2,6 +2,7 @@
 #include "runtime/cuda/gpu.h"
 
 #include "runtime/cuda/toolkit.h"
+#include "runtime/ranks/ranks.h"
 #include "support/error.h"
 #include "support/integer.h"
 
@@ -75,6 +76,7 @@ static const Backend cuda_backend = {.enter = enter,
                                      .upload = gpu_upload,
                                      .download = gpu_download,
                                      .copy = gpu_copy,
+                                     .clear = gpu_clear,
                                      .wait = gpu_wait,
                                      .source_suffix = ".cu",
                                      .identify_compiler = identify_compiler,
@@ -121,6 +123,9 @@ static jf_status create_objects(Gpu *gpu) {
 static jf_status start_gpu(jf_device *device, Gpu *gpu, int ordinal) {
     GpuFacts facts;
     CUcontext context;
+    const jf_ranks *ranks = device->options.ranks;
+    if (ordinal == OWN_GPU)
+        ordinal = ranks ? ranks->node_index % max_int(gpu->driver.gpu_count, 1) : 0;
     TRY(gpu_facts(&gpu->driver, ordinal, &facts));
     TRY(nvrtc_find(&gpu->nvrtc, gpu->driver.version));
     TRY(CUDA(gpu, cuDevicePrimaryCtxRetain, &context, facts.handle));

@@ -46,6 +46,7 @@ void gpu_release(jf_device *device, void *memory);
 jf_status gpu_upload(jf_device *device, void *to, const void *from, size_t bytes);
 jf_status gpu_download(jf_device *device, void *to, const void *from, size_t bytes);
 jf_status gpu_copy(jf_device *device, void *to, const void *from, size_t bytes);
+jf_status gpu_clear(jf_device *device, void *memory, size_t bytes);
 jf_status gpu_wait(jf_device *device);
 
 /* Waits if any work is queued, before something that it may use is freed. */

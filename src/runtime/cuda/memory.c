@@ -135,3 +135,8 @@ jf_status gpu_copy(jf_device *device, void *to, const void *from, size_t bytes) 
     return CUDA(gpu, cuMemcpyDtoDAsync_v2, device_address(to), device_address(from), bytes,
                 gpu->stream);
 }
+
+jf_status gpu_clear(jf_device *device, void *memory, size_t bytes) {
+    Gpu *gpu = gpu_of(device);
+    return CUDA(gpu, cuMemsetD8Async, device_address(memory), 0, bytes, gpu->stream);
+}

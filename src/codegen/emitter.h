@@ -29,6 +29,9 @@ typedef struct {
 
     /* Writes the kernel's head and its first statements, which declare `block_name`. */
     void (*head)(Emitter *e, const char *arguments_type, const char *block_name);
+
+    /* Writes the statements of a launch that runs no regions, if its machine has any such. */
+    void (*side_launch)(Emitter *e);
 } Language;
 
 typedef LIST(Argument) Operands;
@@ -59,7 +62,7 @@ struct Emitter {
     const Plan *plan;
     const Language *language;
     Library *library;
-    int number; /* of the kernel in the partition */
+    const Launch *launch;
     Kernel *kernel;
 
     Text code;

@@ -7,7 +7,9 @@
 
 #include <inttypes.h>
 
-static KernelSpan span_of(const Emitter *e) { return e->plan->partition->kernels.items[e->number]; }
+static KernelSpan span_of(const Emitter *e) {
+    return e->plan->partition->kernels.items[e->launch->kernel];
+}
 
 static void emit_region(Emitter *e, int region) {
     const RegionLayout *layouts = e->plan->layout->regions;
@@ -77,10 +79,12 @@ static void emit_regions(Emitter *e) {
 
 /* Writes a kernel with its arguments, and fills in how to launch it. `suffix` ends its names. */
 static void emit_kernel(Text *text, Emitter e, int suffix) {
-    const KernelLayout *layout = &e.plan->layout->kernels[e.number];
+    const Launch *layout = e.launch;
     KernelSpan span = span_of(&e);
-    const char *kind = region_kind_names[region_at(e.plan, span.first)->kind];
-    *e.kernel = (Kernel){arena_printf(e.arena, "jetfuse_%s_%d", kind, suffix),
+    const char *const kinds[LAUNCH_KINDS] = {
+        "weights", region_kind_names[region_at(e.plan, span.first)->kind], "gradients"};
+    bool has_several = layout->kind == LAUNCH_REGIONS && span.end - span.first > 1;
+    *e.kernel = (Kernel){arena_printf(e.arena, "jetfuse_%s_%d", kinds[layout->kind], suffix),
                          .blocks = layout->blocks, .threads = layout->threads,
                          .shared_bytes = layout->shared_bytes, .work = layout->work};
     Scope scope = {0};
@@ -88,16 +92,16 @@ static void emit_kernel(Text *text, Emitter e, int suffix) {
     e.cast = "";
     e.code = (Text){.arena = e.arena, .depth = 1};
     e.fields.declarations = e.code;
-    if (span.end - span.first > 1)
+    if (has_several)
         text_line(&e.code, "int block;");
-    emit_regions(&e);
+    (layout->kind == LAUNCH_REGIONS ? emit_regions : e.language->side_launch)(&e);
 
     Text regions = e.code;
     const char *type = arena_printf(e.arena, "Arguments%d", suffix);
     e.kernel->indirect =
         e.kernel->arguments.count > MOST_DIRECT_ARGUMENTS && is_gpu(&e.plan->source->target);
     e.code = (Text){.arena = e.arena};
-    e.language->head(&e, type, span.end - span.first == 1 ? "block" : "kernel_block");
+    e.language->head(&e, type, has_several ? "kernel_block" : "block");
     text_printf(text, "typedef struct {\n%s} %s;\n\n%s", text_chars(&e.fields.declarations), type,
                 text_chars(&e.code));
     text_append_wrapped(text, text_chars(&regions));
@@ -120,14 +124,14 @@ const Module *emit_module(Arena *arena, const Plan *plan, const Language *langua
     Module *module = ARENA_NEW(arena, Module, 1);
     module->workspace_bytes = plan->layout->workspace_bytes;
     module->formulas = plan->source->formulas;
-    for (int number = 0; number < plan->partition->kernels.count; number++) {
+    FOR_EACH (launch, plan->layout->launches) {
         Text source = {.arena = arena}, code = {.arena = arena};
         Library *library = start_unit(&source, plan, language);
         Kernel kernel;
         text_printf(&code, "\n// ---- A kernel in blocks %s ----\n\n",
-                    describe_block(arena, plan, number));
+                    describe_block(arena, plan, launch));
         /* One suffix for all, so that equal kernels are compiled once. */
-        emit_kernel(&code, (Emitter){arena, plan, language, library, number, &kernel}, 0);
+        emit_kernel(&code, (Emitter){arena, plan, language, library, launch, &kernel}, 0);
         library_link(library, &source, text_chars(&code));
         kernel.source = text_chars(&source);
         PUSH(arena, module->kernels, kernel);
@@ -145,12 +149,13 @@ void print_kernels(Text *text, const Plan *plan, const Language *language, const
                    const int64_t *values) {
     Library *library = start_unit(text, plan, language);
     Text code = {.arena = text->arena};
-    for (int number = 0; number < plan->partition->kernels.count; number++) {
-        int64_t blocks = extent_value(plan->layout->kernels[number].blocks, values);
+    for (int number = 0; number < plan->layout->launches.count; number++) {
+        const Launch *launch = &plan->layout->launches.items[number];
+        int64_t blocks = extent_value(launch->blocks, values);
         text_printf(&code, "\n// ---- Kernel %d: %" PRId64 " block%s %s ----\n\n", number, blocks,
-                    blocks == 1 ? "" : "s", describe_block(text->arena, plan, number));
+                    blocks == 1 ? "" : "s", describe_block(text->arena, plan, launch));
         Kernel kernel;
-        emit_kernel(&code, (Emitter){text->arena, plan, language, library, number, &kernel},
+        emit_kernel(&code, (Emitter){text->arena, plan, language, library, launch, &kernel},
                     number);
         text_printf(&code, FINGERPRINT_LINE, kernel_fingerprint(&module->kernels.items[number]),
                     kernel.name);

@@ -2,6 +2,7 @@
 #include "common/verifier.h"
 #include "fuse/cpu/tile_layout.h"
 #include "fuse/cuda/by_warp.h"
+#include "fuse/cuda/halves.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -10,23 +11,23 @@ typedef struct {
     const char *name;
     int64_t offset, size;
     int first, last; /* levels or phases */
-} Claim;
+} Stake;
 
-typedef LIST(Claim) Claims;
+typedef LIST(Stake) Stakes;
 
-static void stake(const Compiled *c, Claims *claims, Claim claim) {
+static void stake(const Compiled *c, Stakes *claims, Stake claim) {
     if (claim.size)
         PUSH(c->arena, *claims, claim);
 }
 
 static int by_offset_and_time(const void *left, const void *right) {
-    const Claim *a = left, *b = right;
+    const Stake *a = left, *b = right;
     return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset)
                                   : a->first - b->first;
 }
 
-static jf_status check_claims(const Compiled *c, Claims claims, int64_t room, int64_t alignment) {
-    Claim *all = claims.items;
+static jf_status check_claims(const Compiled *c, Stakes claims, int64_t room, int64_t alignment) {
+    Stake *all = claims.items;
     if (claims.count)
         qsort(all, (size_t)claims.count, sizeof *all, by_offset_and_time);
     int *next_offset = ARENA_NEW(c->arena, int, claims.count);
@@ -49,7 +50,7 @@ static jf_status check_claims(const Compiled *c, Claims claims, int64_t room, in
 
 /* ---- The workspace ---- */
 
-static void extend_lives(Claim *by_buffer, Indices buffers, int level) {
+static void extend_lives(Stake *by_buffer, Indices buffers, int level) {
     FOR_EACH (buffer, buffers) {
         by_buffer[*buffer].first = min_int(by_buffer[*buffer].first, level);
         by_buffer[*buffer].last = max_int(by_buffer[*buffer].last, level);
@@ -60,15 +61,15 @@ static jf_status check_workspace(const Compiled *c) {
     const Partition *partition = c->plan->partition;
     const Layout *layout = c->plan->layout;
     int bytes = element_bytes(c->plan->source);
-    Claims claims = {0};
-    Claim *by_buffer = ARENA_NEW(c->arena, Claim, partition->buffers.count);
+    Stakes claims = {0};
+    Stake *by_buffer = ARENA_NEW(c->arena, Stake, partition->buffers.count);
     for (int i = 0; i < partition->buffers.count; i++) {
         const Buffer *buffer = buffer_of(c, i);
         const BufferLayout *own = &layout->buffers[i];
         int64_t elements = buffer->reduce
                                ? value_of(c, own->partials) * value_of(c, own->partial_stride)
                                : value_of(c, buffer->count);
-        by_buffer[i] = (Claim){buffer->name, value_of(c, own->offset_bytes),
+        by_buffer[i] = (Stake){buffer->name, value_of(c, own->offset_bytes),
                                elements * (buffer->is_integer ? 8 : bytes),
                                buffer->constants ? 0 : INT_MAX, buffer->constants ? INT_MAX : -1};
     }
@@ -79,9 +80,19 @@ static jf_status check_workspace(const Compiled *c) {
         extend_lives(by_buffer, region->writes, region->level);
         if (region->kind == REGION_TILE)
             stake(c, &claims,
-                  (Claim){"a spill", value_of(c, own->spill_bytes),
+                  (Stake){"a spill", value_of(c, own->spill_bytes),
                           value_of(c, own->blocks) * own->tile->spill * bytes, region->level,
                           region->level});
+        const HalvesLayout *halves = region->kind == REGION_TILE ? own->tile->halves : NULL;
+        if (!halves)
+            continue;
+        int64_t rows = round_up(value_of(c, region->tile->rows), knob_of(c->plan, i, KNOB_ROWS));
+        stake(c, &claims,
+              (Stake){"split weights", value_of(c, own->weights_bytes), halves->weights * bytes,
+                      region->level, region->level});
+        stake(c, &claims,
+              (Stake){"kept halves", value_of(c, own->kept_bytes),
+                      rows / FRAGMENT_SHORT * halves->kept * bytes, region->level, region->level});
     }
     for (int i = 0; i < partition->buffers.count; i++)
         if (buffer_of(c, i)->variable == IN_WORKSPACE && by_buffer[i].last >= 0)
@@ -93,11 +104,11 @@ static jf_status check_workspace(const Compiled *c) {
 
 /* A set of registers may be taken over in the very phase that last reads it. */
 static jf_status stake_tile_buffers(const Compiled *c, const TileLayout *tile, int rows,
-                                    Claims *by_memory) {
+                                    Stakes *by_memory) {
     const TileBuffer *buffers = tile->program->buffers.items;
     for (int i = 0; i < tile->program->buffers.count; i++) {
         Placed placed = tile->buffers[i];
-        Claim claim = {buffers[i].name, placed.offset,
+        Stake claim = {buffers[i].name, placed.offset,
                        (int64_t)padded_rows(rows, buffers[i].directions) * placed.stride,
                        buffers[i].first_phase, buffers[i].last_phase};
         ENSURE(placed.stride >= buffers[i].width, "the stride of %s is too short", claim.name);
@@ -113,7 +124,70 @@ static jf_status stake_tile_buffers(const Compiled *c, const TileLayout *tile, i
     return JF_OK;
 }
 
-static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_memory) {
+static int64_t halves_size(const TileLayout *tile, int buffer, int rows) {
+    return (int64_t)rows / FRAGMENT_SHORT *
+           strip_length(tile->program->buffers.items[buffer].width, tile->halves->count);
+}
+
+/* Whether a buffer's halves are at that place in shared memory during a phase. */
+static bool lies_at(const HalvesLayout *halves, int buffer, int phase, int64_t offset) {
+    bool found =
+        halves->buffers[buffer].memory == IN_SHARED && halves->buffers[buffer].offset == offset;
+    FOR_EACH (fetch, halves->fetches)
+        found |= fetch->buffer == buffer && fetch->phase == phase && fetch->offset == offset;
+    return found;
+}
+
+static jf_status check_bundles(const TileLayout *tile, const Task *task, int rows) {
+    const TaskHalves *own = &tile->halves->tasks[task - tile->program->tasks.items];
+    FOR_EACH (stack, task->map.stacks) {
+        int bundled = 0;
+        FOR_EACH (bundle, own->bundles) {
+            for (int i = 0;
+                 &task->map.stacks.items[bundle->stack] == stack && i < bundle->members.count;
+                 i++, bundled++) {
+                int buffer = stack->operands.items[bundle->members.items[i]];
+                ENSURE(lies_at(tile->halves, buffer, task->phase,
+                               bundle->offset + i * halves_size(tile, buffer, rows)),
+                       "the members of a bundle do not lie side by side");
+            }
+        }
+        bool is_split = split_weights_of(tile, task, stack) != UNSET;
+        ENSURE(bundled == is_split * stack->operands.count, "an operand is in no bundle");
+        FOR_EACH (operand, stack->operands)
+            ENSURE(is_split || tile->buffers[*operand].memory != NOWHERE,
+                   "a plain operand is nowhere");
+    }
+    return JF_OK;
+}
+
+static jf_status stake_halves(const Compiled *c, const TileLayout *tile, int rows, int threads,
+                              Stakes *by_memory) {
+    const HalvesLayout *halves = tile->halves;
+    for (int i = 0; i < tile->program->buffers.count; i++) {
+        const TileBuffer *buffer = &tile->program->buffers.items[i];
+        Placed placed = halves->buffers[i];
+        ENSURE(placed.memory != NOWHERE || tile->buffers[i].memory != NOWHERE, "%s is nowhere",
+               buffer->name);
+        stake(c, &by_memory[placed.memory],
+              placed.memory == IN_KEPT
+                  ? (Stake){buffer->name, placed.offset, halves_size(tile, i, FRAGMENT_SHORT)}
+                  : (Stake){buffer->name, placed.offset, halves_size(tile, i, rows),
+                            buffer->first_phase, buffer->last_phase});
+    }
+    FOR_EACH (fetch, halves->fetches)
+        stake(c, &by_memory[IN_SHARED],
+              (Stake){"a fetched operand", fetch->offset, halves_size(tile, fetch->buffer, rows),
+                      fetch->phase, fetch->phase});
+    stake(c, &by_memory[IN_SHARED],
+          (Stake){"the exchange of scales", halves->exchange.offset,
+                  (int64_t)threads / WARP / WARPGROUP * 2 * halves->exchange.stride, 0, INT_MAX});
+    FOR_EACH (task, tile->program->tasks)
+        TRY(check_bundles(tile, task, rows));
+    return check_claims(c, by_memory[IN_KEPT], halves->kept, 1);
+}
+
+static void stake_totals(const Compiled *c, const TileLayout *tile, Stakes *by_memory) {
     const Source *source = c->plan->source;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
@@ -121,19 +195,19 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
         int64_t size = is_gpu(&source->target)
                            ? task->kind == TASK_REDUCE && task->directions == 1 ? task->width : 0
                            : total_vectors(task, vector_lanes(source)) * vector_lanes(source);
-        stake(c, &by_memory[totals.memory], (Claim){"a total", totals.offset, size, 0, INT_MAX});
+        stake(c, &by_memory[totals.memory], (Stake){"a total", totals.offset, size, 0, INT_MAX});
     }
 }
 
 static jf_status stake_residents(const Compiled *c, const TileLayout *tile, bool by_warp,
-                                 Claims *shared) {
+                                 Stakes *shared) {
     FOR_EACH (resident, tile->residents) {
         const char *name = buffer_of(c, resident->buffer)->name;
         ENSURE(by_warp || resident->stride >= resident->length,
                "the stride of the copy of %s is too short", name);
         int64_t size = (int64_t)resident->rows * (by_warp ? resident->length : resident->stride);
         bool halved = by_warp && c->plan->source->mode.precision == JF_PRECISION_F16;
-        stake(c, shared, (Claim){name, resident->offset, halved ? size / 2 : size, 0, INT_MAX});
+        stake(c, shared, (Stake){name, resident->offset, halved ? size / 2 : size, 0, INT_MAX});
     }
     return JF_OK;
 }
@@ -150,19 +224,21 @@ static jf_status check_tile(const Compiled *c, int region, int threads) {
            "it is the layout of another program");
     ENSURE(tile->shared * bytes <= own->shared_bytes, "it uses more shared memory than it has");
 
-    Claims claims[IN_REGISTERS + 1] = {0}, *shared = &claims[IN_SHARED];
+    Stakes claims[NOWHERE + 1] = {0}, *shared = &claims[IN_SHARED];
     TRY(stake_tile_buffers(c, tile, by_warp ? WARP_ROWS : knob_of(c->plan, region, KNOB_ROWS),
                            claims));
     if (by_warp) {
         TRY(check_claims(c, *shared, tile->warp_shared, vector));
         int64_t size = tile->warp_shared * threads / WARP;
-        *shared = (Claims){0};
-        stake(c, shared, (Claim){"the warps' memory", tile->shared - size, size, 0, INT_MAX});
+        *shared = (Stakes){0};
+        stake(c, shared, (Stake){"the warps' memory", tile->shared - size, size, 0, INT_MAX});
     } else if (!is_gpu(&source->target)) {
         stake(c, shared,
-              (Claim){"the staging area", tile->staging_offset, tile->shared - tile->staging_offset,
+              (Stake){"the staging area", tile->staging_offset, tile->shared - tile->staging_offset,
                       0, INT_MAX});
     }
+    if (tile->halves)
+        TRY(stake_halves(c, tile, knob_of(c->plan, region, KNOB_ROWS), threads, claims));
     stake_totals(c, tile, claims);
     TRY(stake_residents(c, tile, by_warp, shared));
     TRY(check_claims(c, *shared, tile->shared, vector));
@@ -178,19 +254,29 @@ static jf_status check_gpu_matmul(const Compiled *c, int region) {
     int bytes = element_bytes(c->plan->source);
     ENSURE(matmul->left.stride >= of[KNOB_K] && matmul->right.stride >= of[KNOB_COLUMNS],
            "the stride of an operand is too short");
-    Claims claims = {0};
+    Stakes claims = {0};
     for (int copy = 0; copy < 2; copy++) {
         stake(c, &claims,
-              (Claim){"the left operand", matmul->left.offset + copy * matmul->copy_stride,
+              (Stake){"the left operand", matmul->left.offset + copy * matmul->copy_stride,
                       (int64_t)of[KNOB_ROWS] * matmul->left.stride});
         stake(c, &claims,
-              (Claim){"the right operand", matmul->right.offset + copy * matmul->copy_stride,
+              (Stake){"the right operand", matmul->right.offset + copy * matmul->copy_stride,
                       (int64_t)of[KNOB_K] * matmul->right.stride});
     }
     return check_claims(c, claims, own->shared_bytes / bytes, VECTOR_ALIGNMENT / bytes);
 }
 
 /* ---- Blocks ---- */
+
+static bool is_summed_later(const Compiled *c, int region, int buffer) {
+    const TileLayout *tile = region_at(c->plan, region)->kind == REGION_TILE
+                                 ? c->plan->layout->regions[region].tile
+                                 : NULL;
+    for (int i = 0; tile && i < tile->program->tasks.count; i++)
+        if (is_deferred(tile, i) && tile->program->tasks.items[i].sum.partials == buffer)
+            return true;
+    return false;
+}
 
 static jf_status check_partials(const Compiled *c, int index) {
     const Region *region = region_at(c->plan, index);
@@ -204,14 +290,16 @@ static jf_status check_partials(const Compiled *c, int index) {
         const BufferLayout *own = &layout->buffers[*written];
         ENSURE(!buffer->reduce || (value_of(c, own->partials) *
                                            (buffer->is_by_group ? region->tile->groups : team) ==
-                                       writers &&
+                                       (is_summed_later(c, index, *written)
+                                            ? layout->regions[index].tile->halves->splits
+                                            : writers) &&
                                    value_of(c, own->partial_stride) >= value_of(c, buffer->count)),
                "%s has no partial sum for each that writes one", buffer->name);
     }
     return JF_OK;
 }
 
-static jf_status check_region(const Compiled *c, int region, const KernelLayout *kernel) {
+static jf_status check_region(const Compiled *c, int region, const Launch *kernel) {
     const RegionLayout *own = &c->plan->layout->regions[region];
     RegionKind kind = region_at(c->plan, region)->kind;
     int64_t first = value_of(c, own->first_block), blocks = value_of(c, own->blocks);
@@ -226,13 +314,17 @@ static jf_status check_region(const Compiled *c, int region, const KernelLayout 
 
 jf_status layout_verify(const Compiled *c) {
     const Target *target = &c->plan->source->target;
-    for (int kernel = 0; kernel < c->plan->partition->kernels.count; kernel++) {
-        KernelSpan span = c->plan->partition->kernels.items[kernel];
-        const KernelLayout *own = &c->plan->layout->kernels[kernel];
-        ENSURE(!is_gpu(target) || own->shared_bytes <= target->shared_per_block,
-               "kernel %d has more shared memory than the GPU", kernel);
-        for (int i = span.first; i < span.end; i++)
-            TRY_IN("region", i, check_region(c, i, own));
+    int kernels = 0;
+    FOR_EACH (launch, c->plan->layout->launches) {
+        KernelSpan span = c->plan->partition->kernels.items[launch->kernel];
+        ENSURE(!is_gpu(target) || launch->shared_bytes <= target->shared_per_block,
+               "kernel %d has more shared memory than the GPU", launch->kernel);
+        ENSURE(launch->kernel == kernels - (launch->kind == LAUNCH_GRADIENTS),
+               "a launch is out of order");
+        kernels += launch->kind == LAUNCH_REGIONS;
+        for (int i = span.first; launch->kind == LAUNCH_REGIONS && i < span.end; i++)
+            TRY_IN("region", i, check_region(c, i, launch));
     }
+    ENSURE(kernels == c->plan->partition->kernels.count, "a kernel is not launched");
     return check_workspace(c);
 }

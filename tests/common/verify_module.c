@@ -53,8 +53,10 @@ static jf_status check_arguments(const Compiled *c, const Kernel *kernel, const 
 
 static jf_status check_results_passed(const Compiled *c, int number) {
     Table passed = {0};
-    FOR_EACH (argument, c->module->kernels.items[number].arguments)
-        table_set(c->arena, &passed, argument, sizeof *argument, 0);
+    for (int i = 0; i < c->module->kernels.count; i++)
+        if (c->plan->layout->launches.items[i].kernel == number)
+            FOR_EACH (argument, c->module->kernels.items[i].arguments)
+                table_set(c->arena, &passed, argument, sizeof *argument, 0);
     KernelSpan span = c->plan->partition->kernels.items[number];
     for (int i = span.first; i < span.end; i++) {
         FOR_EACH (written, region_at(c->plan, i)->writes) {
@@ -72,7 +74,7 @@ static jf_status check_results_passed(const Compiled *c, int number) {
 
 static jf_status check_kernel(const Compiled *c, int number, const bool *bound) {
     const Kernel *kernel = &c->module->kernels.items[number];
-    const KernelLayout *layout = &c->plan->layout->kernels[number];
+    const Launch *layout = &c->plan->layout->launches.items[number];
     ENSURE(strstr(kernel->source, arena_printf(c->arena, "%s(", kernel->name)),
            "its source does not define it");
     ENSURE(is_index(value_of(c, kernel->blocks) - 1, INT32_MAX) &&
@@ -82,7 +84,7 @@ static jf_status check_kernel(const Compiled *c, int number, const bool *bound) 
     ENSURE(!kernel->starts_early || c->plan->source->target.sm >= 90,
            "the device cannot start it early");
     TRY(check_arguments(c, kernel, bound));
-    return check_results_passed(c, number);
+    return layout->kind == LAUNCH_REGIONS ? check_results_passed(c, layout->kernel) : JF_OK;
 }
 
 jf_status module_verify(const Compiled *c) {
@@ -95,8 +97,8 @@ jf_status module_verify(const Compiled *c) {
         bound[assignment->variable] = true;
 
     TRY(check_formulas(module->formulas));
-    ENSURE(module->kernels.count == c->plan->partition->kernels.count,
-           "the module has other kernels than the partition");
+    ENSURE(module->kernels.count == c->plan->layout->launches.count,
+           "the module has other kernels than the layout");
     for (int i = 0; i < module->kernels.count; i++)
         TRY_IN("kernel", i, check_kernel(c, i, bound));
     FOR_EACH (constant, module->constants)

@@ -5,12 +5,16 @@
 enum { WARP = 32, MOST_THREADS = 1024, FRAGMENT_ROWS = 8 };
 
 static jf_status check_instruction(const Source *source, int instruction) {
-    static const jf_precision needed[INSTRUCTION_COUNT] = {
-        [TF32] = JF_PRECISION_TF32, [F16] = JF_PRECISION_F16};
+    static const jf_precision needed[INSTRUCTION_COUNT] = {[TF32] = JF_PRECISION_TF32,
+                                                           [F16X1] = JF_PRECISION_TF32,
+                                                           [WGMMA_F16X1] = JF_PRECISION_TF32,
+                                                           [F16] = JF_PRECISION_F16};
     ENSURE(is_index(instruction, INSTRUCTION_COUNT), "it has no instruction");
     if (instruction == FMA)
         return JF_OK;
-    ENSURE(source->target.sm >= 80, "the GPU lacks its instruction");
+    ENSURE(instruction == WGMMA_F16X3 || instruction == WGMMA_F16X1 ? source->target.sm == 90
+                                                                    : source->target.sm >= 80,
+           "the GPU lacks its instruction");
     ENSURE((instruction == F64) == (source->mode.dtype == JF_F64) &&
                needed[instruction] <= source->mode.precision,
            "its instruction is less precise than was asked for");
@@ -20,10 +24,10 @@ static jf_status check_instruction(const Source *source, int instruction) {
 static jf_status check_gpu_tile(const TileProgram *program, const int *of, int threads) {
     ENSURE(program->directions > 1 || of[KNOB_ROWS] % FRAGMENT_ROWS == 0,
            "its rows split a fragment");
-    ENSURE(of[KNOB_STRATEGY] == BY_BLOCK || of[KNOB_ROWS] == threads / WARP * 2 * FRAGMENT_ROWS,
+    ENSURE(of[KNOB_STRATEGY] != BY_WARP || of[KNOB_ROWS] == threads / WARP * 2 * FRAGMENT_ROWS,
            "its rows are not those of its warps");
     FOR_EACH (task, program->tasks) {
-        ENSURE(of[KNOB_STRATEGY] == BY_BLOCK || task->kind == TASK_MAP,
+        ENSURE(of[KNOB_STRATEGY] != BY_WARP || task->kind == TASK_MAP,
                "warps cannot sum over one another's rows");
         FOR_EACH (stack, task->map.stacks)
             ENSURE(!stack->needs_range || of[KNOB_INSTRUCTION] != F16, "a derivative is in f16");

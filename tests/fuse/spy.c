@@ -3,6 +3,7 @@
 
 #include "codegen/kernels.h"
 #include "codegen/pipeline.h"
+#include "fuse/cuda/halves.h"
 #include "support/error.h"
 
 enum { RESERVED_BYTES = 1024 };
@@ -27,6 +28,17 @@ static unsigned stack_paths(const TileLayout *tile, const Task *task, const Stac
     return paths;
 }
 
+static unsigned halves_paths(const TileLayout *tile) {
+    unsigned paths = PATH_HALVES | (tile->halves->kept > 0) * PATH_DEFERRED;
+    for (int i = 0; i < tile->program->tasks.count; i++) {
+        const TileMap *map = &tile->program->tasks.items[i].map;
+        FOR_EACH (step, map->body)
+            paths |= loads_halves(tile, step) * PATH_HALVES_LOADED;
+        paths |= (tile->halves->tasks[i].bundles.count > map->stacks.count) * PATH_SEVERAL_BUNDLES;
+    }
+    return paths;
+}
+
 static void note_tile(PlanFacts *facts, const Plan *plan, int region, const int64_t *values) {
     const TileLayout *tile = plan->layout->regions[region].tile;
     int64_t blocks = extent_value(plan->layout->regions[region].blocks, values);
@@ -36,7 +48,8 @@ static void note_tile(PlanFacts *facts, const Plan *plan, int region, const int6
     facts->paths |= (rows > 2 * blocks * height && rows % height) * PATH_MANY_TILES |
                     (tile->spill > 0) * PATH_SPILLED |
                     tile->program->rematerialised * PATH_REMATERIALISED |
-                    (knob_of(plan, region, KNOB_TEAM) > 1) * PATH_TEAMS | by_warp * PATH_BY_WARP;
+                    (knob_of(plan, region, KNOB_TEAM) > 1) * PATH_TEAMS | by_warp * PATH_BY_WARP |
+                    (tile->halves ? halves_paths(tile) : 0);
     FOR_EACH (task, tile->program->tasks) {
         FOR_EACH (stack, task->map.stacks)
             facts->paths |= stack_paths(tile, task, stack, by_warp);
@@ -65,12 +78,12 @@ static void note_choices(PlanFacts *facts, Choices choices) {
 }
 
 static PlanFacts inspect(const Plan *plan, const int64_t *values) {
-    PlanFacts facts = {.kernels = plan->partition->kernels.count,
+    PlanFacts facts = {.kernels = plan->layout->launches.count,
                        .fallbacks = plan->partition->rows.notes.count,
                        .workspace_bytes = extent_value(plan->layout->workspace_bytes, values)};
-    for (int i = 0; i < facts.kernels; i++) {
-        facts.shared_bytes = max_int(facts.shared_bytes, plan->layout->kernels[i].shared_bytes);
-        note_choices(&facts, plan->schedule->kernels[i]);
+    FOR_EACH (launch, plan->layout->launches) {
+        facts.shared_bytes = max_int(facts.shared_bytes, launch->shared_bytes);
+        note_choices(&facts, plan->schedule->kernels[launch->kernel]);
     }
     for (int i = 0; i < plan->partition->regions.count; i++) {
         const Region *region = region_at(plan, i);

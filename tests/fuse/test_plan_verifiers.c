@@ -137,8 +137,8 @@ static Argument *argument(const Compiled *c, ArgumentKind kind) {
     X(layout, a_copy_out_of_bounds, tile(c)->residents.items->offset = 1 << 20, "out of bounds")    \
     X(layout, unaligned_operands,                                                                   \
       MUTABLE(MatmulLayout, placed(c, REGION_MATMUL)->matmul)->left.offset++, "not aligned")        \
-    X(layout, too_much_shared_memory, layout(c)->kernels->shared_bytes = 1 << 20, "than the GPU")   \
-    X(layout, blocks_not_launched, layout(c)->kernels->blocks = fixed(1), "not launched")           \
+    X(layout, too_much_shared_memory, layout(c)->launches.items->shared_bytes = 1 << 20, "than the GPU")   \
+    X(layout, blocks_not_launched, layout(c)->launches.items->blocks = fixed(1), "not launched")           \
     X(module, an_argument_too_few, kernel(c)->arguments.count--, "declares other arguments")        \
     X(module, no_such_variable, argument(c, ARGUMENT_VARIABLE)->value = fixed(999), "no variable")  \
     X(module, no_such_buffer, argument(c, ARGUMENT_WORKSPACE)->value = fixed(1 << 30), "no buffer") \

@@ -9,13 +9,14 @@ enum { TRIES = 24, MOST_VALUES = 12, STATEMENT_SIZE = 80, MOST_SPOTS = 4096 };
 static const struct {
     const char *knob, *values[MOST_VALUES];
 } candidates[] = {
-    {"warps", {"8", "16"}},
-    {"occupancy", {"1", "2"}},
-    {"strategy", {"block", "warp"}},
+    {"warps", {"4", "8", "16"}},
+    {"occupancy", {"1", "2", "3"}},
+    {"strategy", {"block", "warp", "layer"}},
     {"rows", {"3", "8", "16", "24", "32", "40", "48", "64", "96", "128", "192", "256"}},
     {"columns", {"16", "32", "48", "64", "96", "128", "192", "256"}},
     {"k", {"16", "32"}},
-    {"instruction", {"fma", "tf32x3", "tf32", "f16", "f64"}},
+    {"instruction",
+     {"fma", "tf32x3", "f16x3", "wgmma_f16x3", "tf32", "f16x1", "wgmma_f16x1", "f16", "f64"}},
     {"team", {"1", "2", "4"}},
     {"rematerialise", {"0", "1"}},
     {"uniform", {"0", "1"}},

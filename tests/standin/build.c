@@ -22,7 +22,7 @@ static Hash128 chain_text(Hash128 hash, const char *text) {
 
 static jf_status hash_inputs(const char *flags, const char *text, Hash128 *key) {
     static const char *const headers[] = {SHIM_DIR "/shim.h", SHIM_DIR "/machine.h",
-                                          SHIM_DIR "/hardware.h"};
+                                          SHIM_DIR "/hardware.h", SHIM_DIR "/halves.h"};
     *key = chain_text(chain_text(chain_text((Hash128){0}, HOST_COMPILER), flags), text);
     for (int i = 0; i < COUNT_OF(headers); i++) {
         Bytes header;

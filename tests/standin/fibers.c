@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MAX_THREADS = 1024, STACK_BYTES = 1 << 20, GUARD_BYTES = 64 << 10 };
+enum { WARPGROUP_THREADS = 128, MAX_THREADS = 1024, STACK_BYTES = 1 << 20, GUARD_BYTES = 64 << 10 };
 
 extern void __asan_unpoison_memory_region(const volatile void *memory, size_t bytes)
     __attribute__((weak));
@@ -67,6 +67,7 @@ static struct {
     Warp warps[MAX_THREADS / WARP_LANES];
     int ready[MAX_THREADS], ready_count;
     int waiting[MAX_THREADS], waiting_count, barrier_line; /* at __syncthreads() */
+    int gathered[MAX_THREADS / WARPGROUP_THREADS];         /* at the barrier of each warpgroup */
     int living;
     uint64_t random;
     char fault[256];
@@ -120,6 +121,18 @@ static void synchronize_block(int line) {
     run_another(&block.fibers[self]);
 }
 
+static void synchronize_warpgroup(unsigned number) {
+    unsigned self = block.machine.thread.x;
+    if (number != self / WARPGROUP_THREADS)
+        fault("a thread waits at the barrier of another warpgroup");
+    if (++block.gathered[number] == WARPGROUP_THREADS) {
+        for (int i = 0; i < WARPGROUP_THREADS; i++)
+            block.ready[block.ready_count++] = (int)number * WARPGROUP_THREADS + i;
+        block.gathered[number] = 0;
+    }
+    run_another(&block.fibers[self]);
+}
+
 static const void *exchange(const void *mine, size_t bytes) {
     unsigned self = block.machine.thread.x, lane = self % WARP_LANES;
     Warp *warp = &block.warps[self / WARP_LANES];
@@ -170,6 +183,7 @@ static void run_block(void) {
         Warp *warp = &block.warps[i / WARP_LANES];
         warp->arrived = warp->ended = 0;
     }
+    memset(block.gathered, 0, sizeof block.gathered);
     block.ready_count = block.living = threads;
     block.waiting_count = 0;
     run_another(&block.host);
@@ -196,6 +210,7 @@ const char *run_grid(const HostKernel *kernel, const LaunchConfig *config, const
                               .blocks = {blocks},
                               .shared_memory = shared,
                               .synchronize_block = synchronize_block,
+                              .synchronize_warpgroup = synchronize_warpgroup,
                               .exchange = exchange,
                               .fault = fault,
                               .from_half = from_half,

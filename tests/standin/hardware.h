@@ -73,40 +73,47 @@ inline float pack_halves(float low, float high) {
     return __uint_as_float(shim_to_half(low) | unsigned(shim_to_half(high)) << 16);
 }
 
-template <class T> struct Fragments { T a[4], b[2]; };
+/* As tensor cores round their sums. */
+inline float towards_zero(double sum) {
+    const float near = float(sum);
+    return fabs(double(near)) > fabs(sum) && isfinite(near)
+               ? __uint_as_float(__float_as_uint(near) - 1)
+               : near;
+}
 
-template <class T> inline void warp_product(T *c, Fragments<T> mine) {
-    const Fragments<T> *lanes = shim_warp_view(mine);
+template <class T, int PER_WORD> struct Fragments { T a[4][PER_WORD], b[2][PER_WORD]; };
+
+template <class T, int PER_WORD> inline void warp_product(T *c, Fragments<T, PER_WORD> mine) {
+    const Fragments<T, PER_WORD> *lanes = shim_warp_view(mine);
     const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     for (int e = 0; e < 4; e++) {
         double sum = c[e];
         for (int k = 0; k < 8; k++)
-            sum += double(lanes[4 * g + k % 4].a[e / 2 + k / 4 * 2]) *
-                   lanes[4 * (2 * t + e % 2) + k % 4].b[k / 4];
-        c[e] = T(sum);
-        if constexpr (sizeof(T) == 4) /* tensor cores round towards zero */
-            if (fabs(double(c[e])) > fabs(sum) && isfinite(c[e]))
-                c[e] = __uint_as_float(__float_as_uint(c[e]) - 1);
+            for (int i = 0; i < PER_WORD; i++)
+                sum += double(lanes[4 * g + k % 4].a[e / 2 + k / 4 * 2][i]) *
+                       lanes[4 * (2 * t + e % 2) + k % 4].b[k / 4][i];
+        c[e] = sizeof(T) == 4 ? towards_zero(sum) : sum;
     }
 }
 
 template <class Four, class Two> inline void mma_tf32(Four &c, const Four &a, const Two &b) {
     const auto cut = [](float x) { return __uint_as_float(__float_as_uint(x) & ~0x1fffu); };
-    warp_product<float>(&c.x, {{cut(a.x), cut(a.y), cut(a.z), cut(a.w)}, {cut(b.x), cut(b.y)}});
+    warp_product<float, 1>(&c.x, {{cut(a.x), cut(a.y), cut(a.z), cut(a.w)}, {cut(b.x), cut(b.y)}});
 }
 
-template <class Four, class Two> inline void mma_f16(Four &c, const Four &a, const Two &b) {
-    for (int shift = 0; shift <= 16; shift += 16) {
-        const auto half = [=](float x) {
-            return float(shim_from_half(__float_as_uint(x) >> shift & 0xffff));
-        };
-        warp_product<float>(&c.x,
-                            {{half(a.x), half(a.y), half(a.z), half(a.w)}, {half(b.x), half(b.y)}});
+template <class Four, class Two = struct real2>
+inline void mma_f16(Four &c, const Four &a, const Two &b) {
+    Fragments<float, 2> mine;
+    for (int i = 0; i < 12; i++) {
+        const float word = i < 8 ? (&a.x)[i / 2] : (&b.x)[i / 2 - 4];
+        (i < 8 ? mine.a[i / 2] : mine.b[i / 2 - 4])[i % 2] =
+            float(shim_from_half(__float_as_uint(word) >> i % 2 * 16 & 0xffff));
     }
+    warp_product(&c.x, mine);
 }
 
 template <class Four, class Two> inline void mma_f64(Four &c, const Four &a, const Two &b) {
-    warp_product<double>(&c.x, {{a.x, a.y, a.z, a.w}, {b.x, b.y}});
+    warp_product<double, 1>(&c.x, {{a.x, a.y, a.z, a.w}, {b.x, b.y}});
 }
 
 #endif

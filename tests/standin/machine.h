@@ -15,6 +15,7 @@ typedef struct {
     void *shared_memory;
 
     void (*synchronize_block)(int line);
+    void (*synchronize_warpgroup)(unsigned number);
     /* Waits for the warp. Gives all lanes' bytes side by side, valid until the next exchange. */
     const void *(*exchange)(const void *mine, size_t bytes);
     void (*fault)(const char *cause);

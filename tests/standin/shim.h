@@ -56,6 +56,13 @@ inline int __any_sync(unsigned mask, int condition) {
     return any != 0;
 }
 
+inline int __reduce_max_sync(unsigned mask, int value) {
+    const int *values = shim_warp_view(value, mask);
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        value = values[lane] > value ? values[lane] : value;
+    return value;
+}
+
 /* The stand-in runs one thread at a time. */
 template <class T> inline T atomicAdd(T *to, T term) { return (*to += term) - term; }
 template <class T> inline T atomicCAS(T *to, T expected, T desired) {
@@ -74,6 +81,15 @@ SHIM_BITS(__float_as_int, int, float)
 SHIM_BITS(__float_as_uint, unsigned, float)
 SHIM_BITS(__longlong_as_double, double, long long)
 SHIM_BITS(__double_as_longlong, long long, double)
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+    unsigned picked = 0;
+    for (int i = 0; i < 4; i++)
+        picked |=
+            unsigned((low | (unsigned long long)high << 32) >> 8 * (selectors >> 4 * i & 7) & 0xff)
+            << 8 * i;
+    return picked;
+}
 
 /* A namespace keeps these apart from the C library's symbols. */
 inline namespace shim_math {
@@ -134,5 +150,7 @@ template <class Parameter> Parameter shim_parameter_of(void (*kernel)(Parameter)
         }};
 
 #include "hardware.h"
+
+#include "halves.h"
 
 #endif

@@ -1,6 +1,7 @@
 /* CUDA for tiles that run by block. device/block_tile.cuh describes the mapping to threads. */
 #include "codegen/cuda/tile_body.h"
 
+#include "codegen/cuda/halves.h"
 #include "codegen/repeats.h"
 #include "codegen/tiles.h"
 
@@ -22,6 +23,21 @@ static void open_turns(const TileWriter *w, int64_t count) {
                     "; turn.number += %1$d) {"
                   : "if (const Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64 ") {",
               w->warps, w->layout->first_warp, count);
+}
+
+/* Opens the turns of a task by warpgroup, four for each panel, and declares the warp tile. */
+static void open_panels(const TileWriter *w) {
+    int64_t across = ceil_div(w->task->width, PANEL),
+            down = WARPGROUP * ceil_div(w->task->sum.height, PANEL);
+    open_turns(w, across * (down ? down : WARPGROUP));
+    if (w->task->kind == TASK_OUTER)
+        text_line(&w->e->code,
+                  "const WarpTile<16, 64> tile = {turn.thread, turn.number %% %1$" PRId64
+                  " * 16, turn.number / %1$" PRId64 " * 64};",
+                  down);
+    else
+        text_line(&w->e->code, "const WarpTile<%d, 16> tile = {turn.thread, 0, turn.number * 16};",
+                  task_rows(w));
 }
 
 static void declare_warp_tile(const TileWriter *w, const char *number) {
@@ -50,7 +66,7 @@ static void emit_multiply(const TileWriter *w, const Stack *stack, const char *s
     const char *first = weights_pointer(w, stack, &weights);
     const char *down = emit_extent(e, weights.strides[0], "stride");
     const char *across = emit_extent(e, weights.strides[1], "stride");
-    text_line(&e->code, "multiply<%s, %d>(%s, tile, %s,", instruction_name(e, w->region),
+    text_line(&e->code, "multiply<%s, %d>(%s, tile, %s,", plain_instruction_name(e, w->region),
               w->layout->unroll, sums, operands);
     text_line(&e->code, "        Weights<%d, %d, %s, %s>{%s, %s, %s});", stack->k, w->task->width,
               is_packed(e->plan->partition, &weights, 1, 2)   ? "ALONG_COLUMNS"
@@ -70,9 +86,13 @@ static void emit_map_task(BlockWriter *b) {
         emit_row_body(w);
         text_line(&e->code, "}");
     } else {
-        open_turns(w,
-                   task_rows(w) / w->layout->rows * ceil_div(w->task->width, w->layout->columns));
-        declare_warp_tile(w, "turn.number");
+        if (runs_by_warpgroup(w->tile, w->task)) {
+            open_panels(w);
+        } else {
+            open_turns(w, task_rows(w) / w->layout->rows *
+                              ceil_div(w->task->width, w->layout->columns));
+            declare_warp_tile(w, "turn.number");
+        }
         emit_fragment_task(
             w, w->layout->rows * w->layout->columns / (FRAGMENT_LONG * FRAGMENT_SHORT),
             arena_printf(e->arena, "place<%d>(tile, fragment)", w->task->width), emit_multiply);
@@ -85,11 +105,26 @@ static const char *own_partial(const BlockWriter *b) {
                             b->team > 1 ? "(long long)team" : "(long long)block");
 }
 
+static const char *outer_side(const TileWriter *w, int side) {
+    const OuterPair *first = w->task->sum.pairs.items;
+    bool halves =
+        w->tile->halves && w->tile->halves->tasks[w->task - w->program->tasks.items].sides[side];
+    return (halves ? halves_stack : stack_text)(w, side ? &first->right : &first->left,
+                                                w->task->sum.pairs.count, 2);
+}
+
 /* The blocks of a team take its warp tiles in turn. */
 static void emit_outer_task(const BlockWriter *b) {
     const TileWriter *w = &b->w;
     Emitter *e = w->e;
     const TileSum *sum = &w->task->sum;
+    const char *adder = w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS";
+    if (runs_by_warpgroup(w->tile, w->task)) {
+        open_panels(w);
+        emit_outer_halves(w, own_partial(b), adder);
+        text_line(&e->code, "}");
+        return;
+    }
     int64_t count =
         ceil_div(sum->height, w->layout->rows) * ceil_div(w->task->width, w->layout->columns);
     const char *number = b->team > 1
@@ -100,13 +135,12 @@ static void emit_outer_task(const BlockWriter *b) {
     if (count % b->team)
         text_line(&e->code, "if (%s < %" PRId64 ")", number, count);
     const char *partial = own_partial(b);
-    const char *left = stack_text(w, &sum->pairs.items->left, sum->pairs.count, 2);
+    const char *left = outer_side(w, 0);
     text_line(&e->code, "add_outer_products<%s, %d, %d, %s>(%s, first_tile, tile,",
-              instruction_name(e, w->region), w->layout->unroll, task_rows(w),
-              w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS", partial);
+              plain_instruction_name(e, w->region), w->layout->unroll, task_rows(w), adder,
+              partial);
     text_line(&e->code, "        %s,", left);
-    text_line(&e->code, "        %s);",
-              stack_text(w, &sum->pairs.items->right, sum->pairs.count, 2));
+    text_line(&e->code, "        %s);", outer_side(w, 1));
     text_line(&e->code, "}");
 }
 
@@ -225,16 +259,18 @@ static void emit_phase(void *context, int phase) {
         text_line(&e->code, "await_copies();");
     if (phase > 0)
         text_line(&e->code, "__syncthreads();");
+    if (w->tile->halves)
+        emit_fetches(w, phase);
     if (w->tile->residents.count && !e->probe)
         start_copies(b, phase);
-    if (phase == w->program->phases - 1 && e->plan->partition->kernels.count > 1 &&
+    if (phase == w->program->phases - 1 && e->plan->layout->launches.count > 1 &&
         source->target.sm >= FIRST_SM_TO_START_EARLY)
         text_line(&e->code, "if (last_tile) admit_next_kernel();");
     for (int i = w->program->first_task[phase]; i < w->program->first_task[phase + 1]; i++) {
         start_task(w, i);
         if (w->task->kind == TASK_MAP)
             emit_map_task(b);
-        else
+        else if (!is_deferred(w->tile, i))
             (w->task->kind == TASK_OUTER ? emit_outer_task : emit_reduce_task)(b);
     }
 }
@@ -250,6 +286,8 @@ void cuda_block_tile(Emitter *e, int region) {
                   "real *const spill = %s + (long long)block * %" PRId64 ";",
                   emit_workspace(e, e->plan->layout->regions[region].spill_bytes, "spills"),
                   b.w.tile->spill);
+    if (b.w.tile->halves)
+        declare_halves(&b.w);
     if (b.team > 1) {
         text_line(code, "const unsigned team = block / %d, member = block %% %d;", b.team, b.team);
         text_line(code, "[[maybe_unused]] constexpr bool first_tile = true, last_tile = true;");
@@ -264,6 +302,8 @@ void cuda_block_tile(Emitter *e, int region) {
         text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
     }
     text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
+    if (b.w.tile->halves)
+        declare_kept_tile(&b.w);
     if (b.w.program->phases > 1)
         emit_prefetches(&b, rows);
     emit_repeats(e, (Repeats){emit_phase, &b, "layer"}, b.w.program->phases, IN_ORDER);

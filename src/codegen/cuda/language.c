@@ -10,7 +10,8 @@ extern const char embedded_scalar_ops_h[], embedded_scatter_h[], embedded_types_
     embedded_hardware_cuh[], embedded_functions_cuh[], embedded_rough_functions_cuh[],
     embedded_double_functions_cuh[], embedded_reduce_cuh[], embedded_mma_cuh[],
     embedded_matmul_cuh[], embedded_fragments_cuh[], embedded_block_tile_cuh[],
-    embedded_warp_tile_cuh[];
+    embedded_warp_tile_cuh[], embedded_halves_cuh[], embedded_half_matmul_cuh[],
+    embedded_gradients_cuh[];
 
 static const char *start(Library *library, const Source *source) {
     bool single = source->mode.dtype == JF_F32;
@@ -29,7 +30,10 @@ static const char *start(Library *library, const Source *source) {
         embedded_matmul_cuh,
         embedded_fragments_cuh,
         embedded_block_tile_cuh,
-        embedded_warp_tile_cuh};
+        embedded_warp_tile_cuh,
+        embedded_halves_cuh,
+        embedded_half_matmul_cuh,
+        embedded_gradients_cuh};
     for (int i = 0; i < COUNT_OF(files); i++)
         library_add(library, files[i]);
     return "";
@@ -67,14 +71,14 @@ static void region_body(Emitter *e, int region) {
                                                        [REGION_REDUCE] = cuda_reduce,
                                                        [REGION_MATMUL] = cuda_matmul,
                                                        [REGION_TILE] = cuda_block_tile};
-    const Partition *partition = e->plan->partition;
-    KernelSpan span = partition->kernels.items[e->number];
+    KernelSpan span = e->plan->partition->kernels.items[e->launch->kernel];
 
     /* Finding the region and fetching its code overlap the previous kernel. A tile admits the next
      * one at its end: blocks admitted earlier crowd the few idle multiprocessors. */
     if (e->plan->source->target.sm >= FIRST_SM_TO_START_EARLY) {
         text_line(&e->code, "follow_previous_kernel();");
-        if (partition->kernels.count == 1 || region_at(e->plan, span.first)->kind < REGION_MATMUL)
+        if (e->plan->layout->launches.count == 1 ||
+            region_at(e->plan, span.first)->kind < REGION_MATMUL)
             text_line(&e->code, "admit_next_kernel();");
     }
     e->cast = "";
@@ -89,7 +93,10 @@ static void region_body(Emitter *e, int region) {
 static void head(Emitter *e, const char *arguments_type, const char *block_name) {
     e->kernel->starts_early = e->plan->source->target.sm >= FIRST_SM_TO_START_EARLY;
     text_line(&e->code, "extern \"C\" __global__ void __launch_bounds__(%d, %d)",
-              e->kernel->threads, e->plan->schedule->kernels[e->number].of[KNOB_OCCUPANCY]);
+              e->kernel->threads,
+              e->launch->kind == LAUNCH_REGIONS
+                  ? e->plan->schedule->kernels[e->launch->kernel].of[KNOB_OCCUPANCY]
+                  : 1);
     text_line(&e->code,
               e->kernel->indirect ? "%s(const %s *__restrict__ arguments) {"
                                   : "%s(const __grid_constant__ %s a) {",
@@ -99,4 +106,5 @@ static void head(Emitter *e, const char *arguments_type, const char *block_name)
     text_line(&e->code, "const int %s = blockIdx.x;", block_name);
 }
 
-const Language cuda_language = {".", "real", "jf_", "%s", start, lift, region_body, head};
+const Language cuda_language = {".",         "real", "jf_",           "%s", start, lift,
+                                region_body, head,   cuda_side_launch};

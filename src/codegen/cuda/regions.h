@@ -16,6 +16,13 @@ void cuda_matmul(Emitter *e, int region);
 void cuda_block_tile(Emitter *e, int region);
 void cuda_warp_tile(Emitter *e, int region);
 
+/* launches.c */
+void cuda_side_launch(Emitter *e);
+
+static inline const char *plain_instruction_name(const Emitter *e, int region) {
+    return instruction_traits[plain_instruction(knob_of(e->plan, region, KNOB_INSTRUCTION))].name;
+}
+
 static inline const char *instruction_name(const Emitter *e, int region) {
     return instruction_traits[knob_of(e->plan, region, KNOB_INSTRUCTION)].name;
 }

@@ -1,19 +1,9 @@
 #include "codegen/cuda/tile_body.h"
 
+#include "codegen/cuda/halves.h"
 #include "fuse/cuda/tile_layout.h"
 
 #include <inttypes.h>
-
-TileWriter start_tile(Emitter *e, int region) {
-    const TileLayout *tile = e->plan->layout->regions[region].tile;
-    return (TileWriter){e, region, e->kernel->threads / WARP, tile, tile->program};
-}
-
-void start_task(TileWriter *w, int task) {
-    w->task = &w->program->tasks.items[task];
-    w->layout = &w->tile->tasks[task];
-    w->sums.count = w->summed.count = 0;
-}
 
 void emit_phase_comment(const TileWriter *w, int phase) {
     Emitter *e = w->e;
@@ -226,6 +216,8 @@ static const char *read_fragment(void *context, const Step *step, const char *op
         return matmul_result(w, step->count.bound);
     if (held_fragment(w, &step->access))
         return held_fragment(w, &step->access);
+    if (loads_halves(w->tile, step))
+        return load_halves(w, &step->access);
     if (step->access.space != SPACE_TILE && step->kind != STEP_GATHER && is_uniform(&step->access))
         return read_row(context, step, operand);
     Access access;
@@ -260,6 +252,12 @@ static void write_fragment(void *context, const Step *step, const char *value) {
         text_line(&e->code, "%s = within_width(at, %s);", held_fragment(w, &step->access), value);
         return;
     }
+    if (stores_halves(w->tile, step)) {
+        text_line(&e->code, "%s = %s;", outgoing_fragment(w, &step->access), value);
+        value = outgoing_fragment(w, &step->access);
+        if (w->tile->buffers[step->access.buffer].memory == NOWHERE)
+            return;
+    }
     Access access;
     const char *base = locate_step(w, step, &access), *row = "first_row";
     const char *corner = emit_address(e, base, &access, &row, access.space == SPACE_MEMORY);
@@ -273,8 +271,15 @@ static void write_fragment(void *context, const Step *step, const char *value) {
         text_line(&e->code, "store<%s>(at, %s, %s);", packing(w, &access), to, value);
 }
 
+/* Warps of a warpgroup that have no columns only keep the others company. */
+static const char *if_warp_has_columns(const TileWriter *w) {
+    bool all_have = !runs_by_warpgroup(w->tile, w->task) ||
+                    round_up(w->task->width, FRAGMENT_LONG) % PANEL == 0;
+    return all_have ? "" : arena_printf(w->e->arena, "if (tile.start < %d) ", w->task->width);
+}
+
 static void open_fragments(const TileWriter *w, int fragments, const char *place) {
-    text_line(&w->e->code, "UNROLLED(fragment, %d) {", fragments);
+    text_line(&w->e->code, "%sUNROLLED(fragment, %d) {", if_warp_has_columns(w), fragments);
     text_line(&w->e->code, "const auto at = %s;", place);
 }
 
@@ -316,11 +321,25 @@ void emit_fragment_task(TileWriter *w, int fragments, const char *place,
         text_line(&e->code, "real4 %s[%d][%d] = {};", name, stack->operands.count, fragments);
     }
     Body body = start_from_biases(w, fragments, place);
-    for (int i = 0; i < w->sums.count; i++)
-        multiply(w, &w->task->map.stacks.items[i], w->sums.items[i]);
+    if (w->tile->halves)
+        open_halves(w);
+    for (int i = 0; i < w->sums.count; i++) {
+        const Stack *stack = &w->task->map.stacks.items[i];
+        if (split_weights_of(w->tile, w->task, stack) != UNSET) {
+            multiply_halves(w, stack, w->sums.items[i]);
+        } else if (*if_warp_has_columns(w)) {
+            text_line(&e->code, "%s{", if_warp_has_columns(w));
+            multiply(w, stack, w->sums.items[i]);
+            text_line(&e->code, "}");
+        } else {
+            multiply(w, stack, w->sums.items[i]);
+        }
+    }
     open_fragments(w, fragments, place);
     emit_body(e, &body, &(Dialect){"real4", "real", read_fragment, write_fragment, w});
     text_line(&e->code, "}");
+    if (w->tile->halves)
+        close_halves(w);
     if (w->summed.count) {
         text_line(&e->code, "if (%s < %d) {", live_rows(w), task_rows(w));
         open_fragments(w, fragments, place);

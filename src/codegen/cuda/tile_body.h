@@ -2,30 +2,7 @@
 #ifndef JF_CODEGEN_CUDA_TILE_BODY_H
 #define JF_CODEGEN_CUDA_TILE_BODY_H
 
-#include "codegen/cuda/regions.h"
-
-typedef struct {
-    Emitter *e;
-    int region, warps;
-    const TileLayout *tile;
-    const TileProgram *program;
-    const char *const *registers; /* by warp: the names of the tile buffers that lie in them */
-
-    const Task *task;
-    const TaskLayout *layout;  /* of the task */
-    LIST(const char *) sums;   /* for each of its stacks, the array of the results */
-    LIST(const char *) summed; /* the corners and strides of its stores that are summed over rows */
-} TileWriter;
-
-TileWriter start_tile(Emitter *e, int region);
-
-/* Makes a task the current one. */
-void start_task(TileWriter *w, int task);
-
-/* Those that the current task runs over. */
-static inline int task_rows(const TileWriter *w) {
-    return padded_rows(knob_of(w->e->plan, w->region, KNOB_ROWS), w->task->directions);
-}
+#include "codegen/cuda/tile_writer.h"
 
 const char *tile_pointer(const TileWriter *w, int buffer);
 

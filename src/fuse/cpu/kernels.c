@@ -155,7 +155,6 @@ static Extent lay_out_matmul(Arena *arena, const Plan *plan, int region, RegionL
 static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int kernel) {
     KernelSpan span = plan->partition->kernels.items[kernel];
     Extent next_block = fixed(0);
-    layout->kernels[kernel].threads = 1;
     for (int i = span.first; i < span.end; i++) {
         RegionLayout *own = &layout->regions[i];
         RegionKind kind = region_at(plan, i)->kind;
@@ -170,6 +169,7 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
         own->first_block = next_block;
         next_block = extent_sum(next_block, own->blocks);
     }
+    PUSH(arena, layout->launches, regions_launch(plan, layout, kernel, 1));
 }
 
 const Machine cpu_machine = {

@@ -120,7 +120,8 @@ static void add_work(WarpWork *work, const Source *source, const Task *task,
 WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *tile,
                              Instruction instruction, Occupancy occupancy) {
     const InstructionTraits *traits = &instruction_traits[instruction];
-    if (instruction == FMA || instruction == F64 || !only_evaluates(tile->program))
+    if (instruction == FMA || instruction == F64 || traits->has_scales ||
+        !only_evaluates(tile->program))
         return (WarpEstimate){false};
     place_weights(arena, tile, traits);
     double copied = (double)tile->shared * element_bytes(source);
@@ -128,7 +129,8 @@ WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *til
         return (WarpEstimate){false};
     choose_registers(tile);
     share_registers(arena, tile);
-    tile->warp_shared = pack_tile_buffers(arena, tile, IN_SHARED, WARP_ROWS, INT64_MAX);
+    tile->warp_shared =
+        pack_tile_buffers(arena, tile, IN_SHARED, WARP_ROWS, INT64_MAX, (Claims){0});
     tile->shared += tile->warp_shared * occupancy.warps;
 
     WarpWork work = {0};

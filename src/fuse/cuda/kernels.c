@@ -1,6 +1,7 @@
 #include "fuse/cuda/kernels.h"
 
 #include "fuse/cuda/advice.h"
+#include "fuse/cuda/launches.h"
 #include "fuse/cuda/reduce.h"
 #include "fuse/cuda/tile_layout.h"
 #include "fuse/cuda/tile_search.h"
@@ -78,7 +79,7 @@ static void schedule_matmul(const Source *source, const LoopNest *nest, const Ch
     choose_knob(chooser, KNOB_K, roomy ? 32 : 16, (int[]){16}, 1);
     int instructions[INSTRUCTION_COUNT], count = 0;
     for (Instruction instruction = FMA; instruction < INSTRUCTION_COUNT; instruction++)
-        if (may_use(source, instruction, false))
+        if (may_use(source, instruction, false) && !instruction_traits[instruction].has_scales)
             instructions[count++] = instruction;
     choose_knob(chooser, KNOB_INSTRUCTION, best_instruction(source, false), instructions, count);
 }
@@ -225,7 +226,6 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
             all_needed = extent_sum(all_needed, blocks_needed(plan, i));
         }
     }
-    layout->kernels[kernel].threads = threads;
     for (int i = span.first; i < span.end; i++) {
         RegionLayout *own = &layout->regions[i];
         own->first_block = next_block;
@@ -244,6 +244,12 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
         if (!tiles || i < span.first + tiles)
             next_block = extent_sum(next_block, own->blocks);
     }
+    const Launch launches[] = {weights_launch(plan, layout, kernel),
+                               regions_launch(plan, layout, kernel, threads),
+                               gradients_launch(plan, layout, kernel)};
+    for (int i = 0; i < COUNT_OF(launches); i++)
+        if (launches[i].threads)
+            PUSH(arena, layout->launches, launches[i]);
 }
 
 const Machine cuda_machine = {

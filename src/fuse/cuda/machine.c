@@ -11,6 +11,10 @@ enum {
 const InstructionTraits instruction_traits[INSTRUCTION_COUNT] = {
     [FMA] = {"Fma", 8, 1, 32, 2, 32},
     [TF32X3] = {"Tf32x3", 8, 2, 5, 2.5, 20},
+    [F16X3] = {"MmaSync<2>", 16, 2, 6, 2, 20, true},
+    [WGMMA_F16X3] = {"Wgmma<2>", 16, 2, 2.5, 2, 9, true, true},
+    [F16X1] = {"MmaSync<1>", 16, 1, 4, 1, 7, true},
+    [WGMMA_F16X1] = {"Wgmma<1>", 16, 1, 2.2, 1, 3, true, true},
     [TF32] = {"Tf32", 8, 1, 1, 1.5, 7},
     [F16] = {"F16", 16, 1, 1, 1, 7},
     [F64] = {"F64", 8, 1, 4, 1, 32}};
@@ -26,11 +30,19 @@ Instruction best_instruction(const Source *source, bool fits_f16) {
     return source->mode.precision == JF_PRECISION_F16 && fits_f16 ? F16 : TF32;
 }
 
+Instruction plain_instruction(Instruction instruction) {
+    const InstructionTraits *traits = &instruction_traits[instruction];
+    return !traits->has_scales ? instruction : traits->halves == 2 ? TF32X3 : TF32;
+}
+
 _Static_assert(FMA < TF32X3 && TF32X3 < TF32 && TF32 < F16, "f32's are ordered by precision");
 
 bool may_use(const Source *source, Instruction instruction, bool fits_f16) {
     Instruction best = best_instruction(source, fits_f16);
-    return instruction == best || instruction == FMA || (best != F64 && instruction < best);
+    Instruction plain = plain_instruction(instruction);
+    if (instruction_traits[instruction].is_wgmma && source->target.sm != 90)
+        return false;
+    return plain == best || plain == FMA || (best != F64 && plain < best);
 }
 
 int64_t shared_elements(const Source *source, Occupancy occupancy) {

@@ -18,19 +18,23 @@ enum {
     CACHE_PER_PROCESSOR = 300 * 1024 /* of the L2 cache */
 };
 
-/* A matrix instruction. codegen/cuda/device/matmul.cuh has a struct of the same name. */
+/* A matrix instruction. codegen/cuda/device has a struct of the same name. */
 typedef struct {
     const char *name;
-    int k;                 /* of one step */
-    int halves;            /* in which it holds each operand, and each sum */
-    double issue, prepare; /* slots: for a fragment's step, and to load and ready an element */
-    double cycles;         /* for which a fragment's step occupies the arithmetic unit */
+    int k;                     /* of one step */
+    int halves;                /* in which it holds each operand, and each sum */
+    double issue, prepare;     /* slots: for a fragment's step, and to load and ready an element */
+    double cycles;             /* for which a fragment's step occupies the arithmetic unit */
+    bool has_scales, is_wgmma; /* the former: it takes tile buffers as halves; see halves.h */
 } InstructionTraits;
 
 extern const InstructionTraits instruction_traits[INSTRUCTION_COUNT];
 
 /* The fastest that keeps to the precision asked for. f16 needs `fits_f16`. */
 Instruction best_instruction(const Source *source, bool fits_f16);
+
+/* What multiplies the operands that are not halves. */
+Instruction plain_instruction(Instruction instruction);
 
 /* Whether the target has an instruction, and it is at least as precise as the best. */
 bool may_use(const Source *source, Instruction instruction, bool fits_f16);

@@ -93,8 +93,8 @@ static int choose_slices(const Source *source, const LoopNest *nest, const RowWo
         slices = min_int(slices, threads / slices_for(min64(work->results, WARP)));
     }
     int fewest = work->sums ? __builtin_ctz((unsigned)holding) : 0;
-    return choose_knob(chooser, KNOB_SLICES, max_int(slices, powers[fewest]), powers + fewest,
-                       COUNT_OF(powers) - fewest);
+    return choose_knob(chooser, KNOB_SLICES, max_int(min_int(slices, threads), powers[fewest]),
+                       powers + fewest, COUNT_OF(powers) - (threads < PLAIN_THREADS) - fewest);
 }
 
 int64_t cuda_schedule_reduce(const Source *source, const LoopNest *nest, const Chooser *chooser,

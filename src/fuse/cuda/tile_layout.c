@@ -1,9 +1,14 @@
 #include "fuse/cuda/tile_layout.h"
 
+#include "fuse/cuda/bundles.h"
 #include "fuse/cuda/by_warp.h"
+#include "fuse/cuda/launches.h"
 #include "fuse/cuda/warp_tiles.h"
 
-enum { SMALL_RESIDENT = 1024, VECTOR = 4 }; /* elements */
+enum { SMALL_RESIDENT = 1024, VECTOR = 4, LINE = 32 }; /* elements */
+enum { LAUNCH_CYCLES = 3000 };
+
+static const int64_t most_kept = (int64_t)1 << 30; /* elements */
 
 /* Rows 8 banks apart let a warp load and store a fragment without conflicts. */
 static int buffer_stride(int width) { return width == 1 ? 1 : (int)round_up(width - 8, 16) + 8; }
@@ -27,21 +32,29 @@ static int64_t place_buffers(Trial *trial, int64_t limit) {
     TileLayout *tile = trial->layout;
     const TileBuffer *buffers = trial->program->buffers.items;
     int rows = trial->choices.of[KNOB_ROWS], count = trial->program->buffers.count;
-    int64_t used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit);
+    Shelving halves = tile->halves ? claim_halves(trial->arena, tile, rows, trial->occupancy.warps)
+                                   : (Shelving){0};
+    int64_t used =
+        pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit, halves.claims[IN_SHARED]);
     bool spills = false;
     for (int i = 0; i < count; i++)
         spills |= tile->buffers[i].memory == IN_SPILL;
     if (spills && trial->choices.of[KNOB_UNIFORM]) {
         for (int i = 0; i < count; i++)
-            if (!is_hot(&buffers[i]) && buffers[i].width > NARROW)
+            if (tile->buffers[i].memory == IN_SHARED && !is_hot(&buffers[i]) &&
+                buffers[i].width > NARROW)
                 tile->buffers[i].memory = IN_SPILL;
-        used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit);
+        used =
+            pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit, halves.claims[IN_SHARED]);
     }
+    trial->runs = trial->sound = !tile->halves || settle_halves(&halves);
+    bool by_layer = trial->choices.of[KNOB_STRATEGY] == BY_LAYER;
     for (int i = 0; i < count; i++)
-        trial->sound &= tile->buffers[i].memory == IN_SHARED ||
+        trial->sound &= tile->buffers[i].memory != IN_SPILL || by_layer ||
                         (!is_hot(&buffers[i]) && trial->choices.of[KNOB_TEAM] == 1);
-    tile->spill =
-        round_up(pack_tile_buffers(trial->arena, tile, IN_SPILL, rows, INT64_MAX), VECTOR);
+    tile->spill = round_up(
+        pack_tile_buffers(trial->arena, tile, IN_SPILL, rows, INT64_MAX, halves.claims[IN_SPILL]),
+        VECTOR);
     return round_up(used, VECTOR);
 }
 
@@ -59,11 +72,22 @@ static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
 
 /* ---- Residents ---- */
 
+static bool is_split(const TileLayout *tile, const SharedRead *read) {
+    const TileProgram *program = tile->program;
+    for (int i = program->first_task[read->phase];
+         tile->halves && i < program->first_task[read->phase + 1]; i++)
+        FOR_EACH (stack, program->tasks.items[i].map.stacks)
+            if (&stack->weights == read->access)
+                return split_weights_of(tile, &program->tasks.items[i], stack) != UNSET;
+    return false;
+}
+
 /* The elements that a block would copy: all, or its group's share. 0 if it cannot. */
 static int64_t resident_count(const Trial *trial, const SharedRead *read) {
     const Buffer *buffer = &trial->plan->partition->buffers.items[read->access->buffer];
     Extent share = read->access->strides[GROUP_AXIS];
-    if (read->phase == 0 || varies(buffer->count) || varies(share) || varies(read->access->offset))
+    if (read->phase == 0 || varies(buffer->count) || varies(share) ||
+        varies(read->access->offset) || is_split(trial->layout, read))
         return 0;
     if (share.bound == 0)
         return buffer->count.bound;
@@ -150,10 +174,13 @@ static void lay_out_by_block(Trial *trial) {
     int64_t limit = shared_elements(source, trial->occupancy) / VECTOR * VECTOR;
     int64_t totals = place_totals(tile, IN_SHARED, 0);
     bool totals_fit = totals <= limit / 4;
-    trial->runs = trial->sound = true;
     tile->shared = place_buffers(trial, limit - (totals_fit ? totals : 0));
+    if (!trial->runs)
+        return;
     int64_t *end = totals_fit ? &tile->shared : &tile->spill;
     *end = place_totals(tile, totals_fit ? IN_SHARED : IN_SPILL, *end);
+
+    tile->spill = round_up(tile->spill, tile->halves ? LINE : 1);
 
     int64_t before_residents = tile->shared;
     choose_residents(trial, false, limit);
@@ -166,6 +193,32 @@ static void lay_out_by_block(Trial *trial) {
     trial->cycles = deal_warp_tiles(source, tile, &trial->choices, trial->occupancy);
 }
 
+/* Halves need whole warpgroups, and strips that pair up or stand alone. */
+static bool may_have_halves(const Trial *trial) {
+    int rows = trial->choices.of[KNOB_ROWS];
+    return trial->program->groups == 1 && trial->program->directions == 1 &&
+           trial->choices.of[KNOB_TEAM] == 1 && rows <= WIDEST_BUNDLE &&
+           (rows == FRAGMENT_SHORT || rows % (2 * FRAGMENT_SHORT) == 0);
+}
+
+static void lay_out_with_halves(Trial *trial) {
+    TileLayout *tile = trial->layout;
+    const int *of = trial->choices.of;
+    if (!may_have_halves(trial))
+        return;
+    choose_halves(trial->arena, tile, instruction_traits[of[KNOB_INSTRUCTION]].halves,
+                  of[KNOB_STRATEGY]);
+    lay_out_by_block(trial);
+    HalvesLayout *halves = tile->halves;
+    if (!halves || !trial->runs)
+        return;
+    trial->sound &=
+        ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <= most_kept;
+    trial->start_cycles += LAUNCH_CYCLES * ((halves->weights > 0) + (halves->kept > 0));
+    trial->cycles += plan_gradients(trial->plan->source, tile, of[KNOB_INSTRUCTION]) *
+                     of[KNOB_ROWS] * trial->occupancy.blocks;
+}
+
 void lay_out_tile(Trial *trial) {
     const TileProgram *program = trial->program;
     TileLayout *tile = trial->layout = ARENA_NEW(trial->arena, TileLayout, 1);
@@ -174,8 +227,11 @@ void lay_out_tile(Trial *trial) {
     tile->tasks = ARENA_NEW(trial->arena, TaskLayout, program->tasks.count);
     for (int i = 0; i < program->buffers.count; i++)
         tile->buffers[i].stride = buffer_stride(program->buffers.items[i].width);
-    if (trial->choices.of[KNOB_STRATEGY] == BY_BLOCK) {
-        lay_out_by_block(trial);
+    if (trial->choices.of[KNOB_STRATEGY] != BY_WARP) {
+        if (instruction_traits[trial->choices.of[KNOB_INSTRUCTION]].has_scales)
+            lay_out_with_halves(trial);
+        else if (trial->choices.of[KNOB_STRATEGY] == BY_BLOCK)
+            lay_out_by_block(trial);
         return;
     }
     WarpEstimate estimate = lay_out_by_warp(trial->arena, trial->plan->source, tile,

@@ -13,7 +13,7 @@ typedef struct {
     Occupancy occupancy;
 
     TileLayout *layout;
-    bool runs;                   /* a tile that runs by block always does */
+    bool runs;                   /* by block it always does, unless it has halves */
     bool sound;                  /* it runs, and spills nothing that is read many times */
     double cycles, start_cycles; /* for each tile, and once for each block */
 } Trial;

@@ -48,12 +48,13 @@ static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows,
     of[KNOB_STRATEGY] = strategy;
     of[KNOB_ROWS] = rows;
     of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION, best_instruction(source, f16));
-    if (strategy == BY_BLOCK) {
+    if (strategy != BY_WARP) {
         of[KNOB_REMATERIALISE] = rematerialise;
         of[KNOB_TEAM] = team;
         of[KNOB_UNIFORM] = forced_or(s, KNOB_UNIFORM, s->programs[0]->phases > LONGEST_VARIED) != 0;
         of[KNOB_UNROLL] = min_int(
-            forced_or(s, KNOB_UNROLL, of[KNOB_INSTRUCTION] == TF32X3 ? 6 : 16), MOST_UNROLLED);
+            forced_or(s, KNOB_UNROLL, plain_instruction(of[KNOB_INSTRUCTION]) == TF32X3 ? 6 : 16),
+            MOST_UNROLLED);
     }
     bool permitted = may_use(source, of[KNOB_INSTRUCTION], f16);
     for (int knob = 0; knob < KNOB_COUNT; knob++)
@@ -85,17 +86,25 @@ static int team_size(const Search *s, int rows) {
     return team;
 }
 
-static Candidates list_candidates(Search s, bool any) {
+/* From `lowest` rows on, for as long as they fit. */
+static void consider_heights(Search *s, Strategy strategy, bool rematerialise, int lowest,
+                             bool any) {
     static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
+    bool taller = consider(s, strategy, rematerialise, lowest, 1, any) &&
+                  s->chooser.forced->of[KNOB_ROWS] == UNSET;
+    for (int i = 1; taller && i < COUNT_OF(heights); i++)
+        if (heights[i] > lowest && heights[i - 1] < s->programs[0]->rows.bound)
+            taller = consider(s, strategy, rematerialise, heights[i], 1, any);
+}
+
+static Candidates list_candidates(Search s, bool any) {
     int unit = s.programs[0]->directions > 1 ? 1 : FRAGMENT_SHORT; /* directions fill fragments */
-    int forced = s.chooser.forced->of[KNOB_ROWS], lowest = forced_or(&s, KNOB_ROWS, unit);
+    int lowest = forced_or(&s, KNOB_ROWS, unit);
     bool valid = lowest % unit == 0 && lowest > 0 && lowest <= MOST_ROWS;
-    for (int variant = 0; valid && variant < 2 && s.programs[variant]; variant++) {
-        bool taller = consider(&s, BY_BLOCK, variant, lowest, 1, any) && forced == UNSET;
-        for (int i = 1; taller && i < COUNT_OF(heights); i++)
-            if (heights[i] > unit && heights[i - 1] < s.programs[0]->rows.bound)
-                taller = consider(&s, BY_BLOCK, variant, heights[i], 1, any);
-    }
+    for (int variant = 0; valid && variant < 2 && s.programs[variant]; variant++)
+        consider_heights(&s, BY_BLOCK, variant, lowest, any);
+    if (valid && instruction_traits[forced_or(&s, KNOB_INSTRUCTION, FMA)].has_scales)
+        consider_heights(&s, BY_LAYER, false, lowest, any);
     consider(&s, BY_WARP, false, WARP_ROWS * s.occupancy.warps, 1, any);
     if (valid && team_size(&s, lowest) > 1)
         consider(&s, BY_BLOCK, forced_or(&s, KNOB_REMATERIALISE, 0) != 0, lowest,
@@ -144,7 +153,7 @@ static double share_blocks(const Source *source, Candidates *regions, int count,
         const Trial *trial = own->chosen;
         int team = max_int(trial->choices.of[KNOB_TEAM], 1);
         own->blocks = team > 1 ? tile_count(trial) * team : own->blocks;
-        enough += (double)(partial_elements(trial->program, TASK_OUTER) * own->blocks) / team *
+        enough += (double)(block_partials(trial->layout) * own->blocks) / team *
                   element_bytes(source) / (16.0 * source->target.processors);
         blocks -= own->blocks;
         own->blocks /= trial->program->groups;
@@ -183,23 +192,42 @@ static Choice try_occupancy(const Plan *plan, const Scheduling *scheduling, int 
     return choice;
 }
 
+/* Bits for those of `occupancies` that are worth trying. */
+enum { FIRST = 1, USUAL = 7, STREAMING = 8, FOR_HALVES = 7 << 4 };
+
+static const Occupancy occupancies[] = {{8, 1}, {16, 1}, {8, 2}, {8, 4}, {4, 2}, {4, 3}, {4, 4}};
+
+static unsigned occupancies_to_try(const Plan *plan, const Scheduling *scheduling, int kernel,
+                                   int count) {
+    KernelSpan span = plan->partition->kernels.items[kernel];
+    const int *forced = scheduling->forced.kernels[kernel].of;
+    bool streams = true; /* with no tile buffers it is a map, which wants many loads in flight */
+    bool has_halves = false, needs_eight_warps = false;
+    for (int i = span.first; i < span.first + count; i++) {
+        int instruction = scheduling->forced.regions[i].of[KNOB_INSTRUCTION];
+        streams &= plan->tiles[i][0]->buffers.count == 0;
+        has_halves |= instruction != UNSET && instruction_traits[instruction].has_scales;
+    }
+    for (int i = span.first + count; i < span.end; i++)
+        needs_eight_warps |= region_at(plan, i)->nest->sums_rows;
+    unsigned small = needs_eight_warps ? 0 : FOR_HALVES;
+    if (forced[KNOB_WARPS] != UNSET || forced[KNOB_OCCUPANCY] != UNSET)
+        return USUAL | STREAMING | (has_halves || forced[KNOB_WARPS] != UNSET ? small : 0);
+    return streams                           ? STREAMING
+           : element_bytes(plan->source) > 4 ? FIRST
+                                             : USUAL | (has_halves ? small : 0);
+}
+
 void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, int count,
                   int processors) {
-    static const Occupancy occupancies[] = {{8, 1}, {16, 1}, {8, 2}, {8, 4}};
     Chooser chooser = kernel_chooser(scheduling, kernel);
     int first = plan->partition->kernels.items[kernel].first;
-    bool forced =
-        chooser.forced->of[KNOB_WARPS] != UNSET || chooser.forced->of[KNOB_OCCUPANCY] != UNSET;
-    bool streams = true; /* with no tile buffers it is a map, which wants many loads in flight */
-    for (int i = 0; i < count; i++)
-        streams &= plan->tiles[first + i][0]->buffers.count == 0;
-    int last = COUNT_OF(occupancies) - 1;
-    int from = streams && !forced ? last : 0;
-    int options = streams || forced ? last + 1 : element_bytes(plan->source) == 4 ? last : 1;
+    unsigned worth_trying = occupancies_to_try(plan, scheduling, kernel, count);
     Choice best = {.cycles = INFINITY};
     for (int any = 0; any < 2 && best.cycles == INFINITY; any++) {
-        for (const Occupancy *own = occupancies + from; own < occupancies + options; own++) {
-            if (!permits(&chooser, KNOB_WARPS, own->warps) ||
+        for (const Occupancy *own = occupancies; own < occupancies + COUNT_OF(occupancies); own++) {
+            if (!(worth_trying >> (own - occupancies) & 1) ||
+                !permits(&chooser, KNOB_WARPS, own->warps) ||
                 !permits(&chooser, KNOB_OCCUPANCY, own->blocks))
                 continue;
             Choice choice = try_occupancy(plan, scheduling, first, count, *own, processors, any);
@@ -207,14 +235,17 @@ void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, in
         }
     }
     if (!best.regions)
-        refuse_schedule(chooser.arena, "%s can have 8 or 16 warps at occupancy 1, or 8 at 2 or 4",
+        refuse_schedule(chooser.arena,
+                        "%s can have 8 or 16 warps at occupancy 1, 8 at 2 or 4, or 4 at 2 to 4",
                         chooser.subject);
     if (best.cycles == INFINITY)
         refuse_schedule(chooser.arena,
                         "tile %d cannot run so. By block, rows are a multiple of 8 up to %d; "
                         "rematerialise and a team of 2 or 4 need weight gradients. By warp it must "
                         "have no sums over rows, and weights that fit in shared memory. The "
-                        "instruction must keep the precision",
+                        "instruction must keep the precision. With halves, rows are 8 or a "
+                        "multiple of 16 up to 128, and the operands of a phase must fit in shared "
+                        "memory; only they can go by layer",
                         best.refused, MOST_ROWS);
     chooser.chosen->of[KNOB_WARPS] = best.occupancy.warps;
     chooser.chosen->of[KNOB_OCCUPANCY] = best.occupancy.blocks;

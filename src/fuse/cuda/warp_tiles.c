@@ -1,5 +1,7 @@
 #include "fuse/cuda/warp_tiles.h"
 
+#include "fuse/cuda/halves.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -7,6 +9,9 @@ enum {
     PHASE_CYCLES = 350, /* a barrier, and the pipeline filling again */
     WARP_TILE_CYCLES = 40,
     MEMORY_CYCLES = 350, /* a trip to the L2 cache */
+    SPLIT_SLOTS = 8,     /* to find an element's scale, split it and store it */
+    JOIN_SLOTS = 4,
+    PANEL_CYCLES = 80, /* around the instructions for 64 of K */
     MOST_ACROSS = 4,
     MOST_DOWN = 5
 };
@@ -15,7 +20,7 @@ typedef struct {
     const Source *source;
     TileLayout *tile;
     Occupancy occupancy;
-    Instruction instruction;
+    Instruction instruction, for_halves;
     int rows, team, unroll;
     double busy[MOST_WARPS]; /* in the phase being dealt */
     int next_warp;           /* the least busy */
@@ -34,6 +39,12 @@ static double step_cycles(const Dealer *d, int across, int down) {
     return step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
 }
 
+static double halves_cycles(const Dealer *d, int k, int fragments, int prepared) {
+    return (double)ceil_div(k, PANEL) * PANEL_CYCLES +
+           (double)ceil_div(k, 16) *
+               step_work(d->source, d->for_halves, fragments, prepared).cycles;
+}
+
 static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
     double elements = 4.0 * grid.across * grid.down;
     if (task->kind == TASK_OUTER)
@@ -41,7 +52,14 @@ static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
                task->sum.pairs.count * rows_of(d, task) / 8.0 *
                    step_cycles(d, grid.across, grid.down);
     double cycles = WARP_TILE_CYCLES + elements * (double)body_cost(&task->map.body);
+    FOR_EACH (step, task->map.body)
+        cycles += elements * (SPLIT_SLOTS * stores_halves(d->tile, step) +
+                              JOIN_SLOTS * loads_halves(d->tile, step));
     FOR_EACH (stack, task->map.stacks) {
+        if (split_weights_of(d->tile, task, stack) != UNSET) {
+            cycles += halves_cycles(d, stack->k, grid.down * stack->operands.count, 0);
+            continue;
+        }
         double steps = (double)ceil_div(stack->k, 8);
         cycles += steps * step_cycles(d, grid.across, grid.down * stack->operands.count);
         if (!find_resident(d->tile, stack->weights.buffer))
@@ -105,8 +123,46 @@ static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid 
         own->unroll = max_int(own->unroll, pairs);
 }
 
+/* Sums of the widest bundle, two blocks of weights, and what waits for the body or for its scales.
+ */
+static double warpgroup_load(const Dealer *d, const Task *task, const TaskHalves *own) {
+    int widest = 0, stores = 0, down = d->rows / FRAGMENT_SHORT;
+    FOR_EACH (bundle, own->bundles)
+        widest = max_int(widest, bundle->members.count);
+    FOR_EACH (step, task->map.body)
+        stores += stores_halves(d->tile, step);
+    int weights = 0, results = 0;
+    FOR_EACH (stack, task->map.stacks) {
+        weights = max_int(weights, (stack->k > PANEL ? 32 : 16) * d->tile->halves->count);
+        results += stack->k > PANEL || task->map.matmuls > widest ? stack->operands.count : 0;
+    }
+    int registers = max_int(4 * down * (results + widest) + weights,
+                            4 * down * (max_int(stores, task->map.matmuls) + 2));
+    return registers / (0.8 * thread_registers(d->occupancy));
+}
+
+/* Each warpgroup takes a panel at a time, with all of the tile's rows. */
+static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
+    const TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
+    int64_t count = WARPGROUP * ceil_div(task->width, PANEL);
+    d->next_warp = d->next_warp / WARPGROUP * WARPGROUP;
+    if (task->kind == TASK_OUTER) {
+        *own = (TaskLayout){FRAGMENT_LONG, PANEL};
+        return take(
+            d, own, halves->is_deferred ? 0 : count * ceil_div(task->sum.height, PANEL),
+            WARP_TILE_CYCLES + PANEL +
+                halves_cycles(d, task->sum.pairs.count * d->rows, PANEL / FRAGMENT_SHORT, 8));
+    }
+    Grid grid = {1, d->rows / FRAGMENT_SHORT};
+    double load = warpgroup_load(d, task, halves);
+    shape_task(d, task, own, grid);
+    return take(d, own, count, warp_tile_cycles(d, task, grid) * (load > 1 ? 2 * load : 1));
+}
+
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
 static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
+    if (runs_by_warpgroup(d->tile, task))
+        return deal_panels(d, task, own);
     if (task->kind == TASK_REDUCE && task->directions > 1)
         return take(d, own, d->occupancy.warps,
                     MEMORY_CYCLES +
@@ -157,6 +213,10 @@ static double traffic(const Dealer *d, double partials, bool cached) {
         FOR_EACH (stack, task->map.stacks)
             if (!find_resident(d->tile, stack->weights.buffer))
                 elements += 0.3 * stack->k * task->width;
+    for (int i = 0; d->tile->halves && i < d->tile->halves->fetches.count; i++)
+        elements += d->rows *
+                    program->buffers.items[d->tile->halves->fetches.items[i].buffer].width *
+                    d->tile->halves->count / 2.0;
     return elements;
 }
 
@@ -164,8 +224,14 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
                        Occupancy occupancy) {
     const TileProgram *program = tile->program;
     const int *of = choices->of;
-    Dealer d = {source,        tile,          occupancy,      of[KNOB_INSTRUCTION],
-                of[KNOB_ROWS], of[KNOB_TEAM], of[KNOB_UNROLL]};
+    Dealer d = {source,
+                tile,
+                occupancy,
+                plain_instruction(of[KNOB_INSTRUCTION]),
+                of[KNOB_INSTRUCTION],
+                of[KNOB_ROWS],
+                of[KNOB_TEAM],
+                of[KNOB_UNROLL]};
     double cycles = 0;
     for (int phase = 0; phase < program->phases; phase++) {
         double busiest = 0;
@@ -175,7 +241,7 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
             busiest = deal_task(&d, &program->tasks.items[i], &tile->tasks[i]);
         cycles += PHASE_CYCLES + busiest;
     }
-    double partials = (double)partial_elements(program, TASK_OUTER) / d.team;
+    double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
     tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;
 

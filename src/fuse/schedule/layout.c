@@ -31,15 +31,15 @@ static void take(Arena *arena, Intervals *taken, Interval own) {
     taken->count = count + 1 - (end - first);
 }
 
-/* The nodes that make up a buffer's life, and those above them. */
+/* The nodes that make up a claim's life, and those above them. */
 typedef struct {
     Period *nodes[4 * 32];
     int within, count; /* the former come first */
 } Life;
 
-static Life life_of(Period *tree, int leaves, const TileBuffer *buffer) {
+static Life life_of(Period *tree, int leaves, const Claim *claim) {
     Life life = {0};
-    int first = leaves + buffer->first_phase, last = leaves + buffer->last_phase;
+    int first = leaves + claim->first_phase, last = leaves + claim->last_phase;
     for (int low = first, end = last + 1; low < end; low /= 2, end /= 2) {
         if (low % 2)
             life.nodes[life.count++] = &tree[low++];
@@ -68,15 +68,9 @@ static int64_t first_fit(const Life *life, int64_t size) {
 
 /* ---- Packing ---- */
 
-typedef struct {
-    const TileBuffer *buffer;
-    Placed *placed;
-    int64_t size;
-} Claim;
-
 /* Operands of matmuls first, then the widest, so that narrow buffers fill the gaps. */
 static int by_priority(const void *left, const void *right) {
-    const TileBuffer *a = ((const Claim *)left)->buffer, *b = ((const Claim *)right)->buffer;
+    const TileBuffer *a = *(const TileBuffer *const *)left, *b = *(const TileBuffer *const *)right;
     int a_hot = a->multiplied || a->summed, b_hot = b->multiplied || b->summed;
     if (a_hot != b_hot)
         return b_hot - a_hot;
@@ -85,23 +79,37 @@ static int by_priority(const void *left, const void *right) {
     return a->first_phase != b->first_phase ? a->first_phase - b->first_phase : (int)(a - b);
 }
 
-int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit) {
-    int count = 0, leaves = 1;
-    Claim *claims = ARENA_NEW(arena, Claim, tile->program->buffers.count);
+static void claim_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows,
+                               Claims *claims) {
+    const TileBuffer *all = tile->program->buffers.items;
+    LIST(const TileBuffer *) buffers = {0};
     for (int i = 0; i < tile->program->buffers.count; i++)
         if (tile->buffers[i].memory == memory)
-            claims[count++] =
-                (Claim){&tile->program->buffers.items[i], &tile->buffers[i],
-                        (int64_t)padded_rows(rows, tile->program->buffers.items[i].directions) *
-                            tile->buffers[i].stride};
-    qsort(claims, (size_t)count, sizeof(Claim), by_priority);
+            PUSH(arena, buffers, &all[i]);
+    if (buffers.count)
+        qsort((void *)buffers.items, (size_t)buffers.count, sizeof *buffers.items, by_priority);
+    for (int i = 0; i < buffers.count; i++) {
+        const TileBuffer *own = buffers.items[i];
+        Placed *placed = &tile->buffers[own - all];
+        PUSH(arena, *claims,
+             (Claim){own->first_phase, own->last_phase,
+                     (int64_t)padded_rows(rows, own->directions) * placed->stride, placed});
+    }
+}
 
+int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit,
+                          Claims first) {
+    Claims claims = {0};
+    FOR_EACH (claim, first)
+        PUSH(arena, claims, *claim);
+    claim_tile_buffers(arena, tile, memory, rows, &claims);
+    int leaves = 1;
     while (leaves < tile->program->phases)
         leaves *= 2;
-    Period *tree = ARENA_NEW(arena, Period, count ? 2 * leaves : 0);
+    Period *tree = ARENA_NEW(arena, Period, claims.count ? 2 * leaves : 0);
     int64_t used = 0;
-    for (const Claim *own = claims; own < claims + count; own++) {
-        Life life = life_of(tree, leaves, own->buffer);
+    FOR_EACH (own, claims) {
+        Life life = life_of(tree, leaves, own);
         int64_t offset = first_fit(&life, own->size), end = offset + own->size;
         if (end > limit) {
             own->placed->memory = IN_SPILL;
@@ -116,4 +124,14 @@ int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int row
         }
     }
     return used;
+}
+
+int64_t block_partials(const TileLayout *tile) {
+    int64_t elements = 0;
+    for (int i = 0; i < tile->program->tasks.count; i++) {
+        const Task *task = &tile->program->tasks.items[i];
+        if (task->kind == TASK_OUTER && !is_deferred(tile, i))
+            elements += (int64_t)task->sum.height * task->width;
+    }
+    return elements;
 }

@@ -6,9 +6,11 @@
 #include "fuse/tile/program.h"
 
 typedef enum {
-    IN_SHARED,   /* on the CPU, the thread's scratch memory */
-    IN_SPILL,    /* the block's share of the workspace */
-    IN_REGISTERS /* `offset` is the first tile buffer to have the same registers */
+    IN_SHARED,    /* on the CPU, the thread's scratch memory */
+    IN_SPILL,     /* the block's share of the workspace */
+    IN_REGISTERS, /* `offset` is the first tile buffer to have the same registers */
+    IN_KEPT,      /* in the workspace, for all of the region's rows */
+    NOWHERE       /* the tile buffer is held only in its other form: plain, or as halves */
 } Memory;
 
 /* The stride is from row to row; on the CPU, in vectors from strip to strip. */
@@ -38,11 +40,47 @@ typedef struct {
     int64_t group_stride; /* in the buffer, if only the share of the block's group is copied */
 } Resident;
 
+/* Operands of a stack whose halves lie side by side in shared memory, from `offset` on. One
+ * instruction multiplies them all. */
+typedef struct {
+    int stack;
+    Indices members; /* among its operands */
+    int64_t offset;
+} Bundle;
+
+/* By layer: a tile buffer is copied to shared memory for the matmuls of one phase. */
+typedef struct {
+    int phase, buffer;
+    int64_t offset;
+} Fetch;
+
+typedef struct {
+    bool by_warpgroup; /* it multiplies halves by halves, or stores some */
+    LIST(Bundle) bundles;
+    int64_t *weights; /* by stack: where its split weights start, or UNSET if it is plain */
+    bool sides[2];    /* of an outer product: whether it reads the halves of each */
+    bool is_deferred; /* to the launch that sums over all rows */
+} TaskHalves;
+
+/* Tile buffers as scaled f16, which codegen/cuda/device/halves.cuh describes. */
+typedef struct {
+    int count;       /* of halves that a number has */
+    Placed *buffers; /* by tile buffer. The stride is from strip to strip */
+    TaskHalves *tasks;
+    LIST(Fetch) fetches;
+    Placed exchange; /* of scales; each warpgroup has two copies of `stride` */
+    int64_t weights; /* all that are split */
+    int64_t kept;    /* for each strip of the region's rows */
+    int splits;      /* the partial sums of each deferred outer product */
+    int depth;       /* the strips that those take at once */
+} HalvesLayout;
+
 typedef struct {
     const TileProgram *program;
     Placed *buffers;   /* by tile buffer */
     TaskLayout *tasks; /* by task */
     LIST(Resident) residents;
+    HalvesLayout *halves;   /* or NULL */
     Table resident_index;   /* by buffer */
     int64_t shared, spill;  /* for each block */
     int64_t warp_shared;    /* by warp: the tile buffers of each, at the end of `shared` */
@@ -69,8 +107,9 @@ typedef struct {
 typedef struct {
     Extent first_block, blocks;
     int shared_bytes;
-    Extent work;        /* roughly, scalar operations */
-    Extent spill_bytes; /* where its blocks' spills start in the workspace */
+    Extent work; /* roughly, scalar operations */
+    Extent spill_bytes, kept_bytes,
+        weights_bytes; /* where a tile's shares of the workspace start */
     union {
         const TileLayout *tile;
         const MatmulLayout *matmul;
@@ -78,10 +117,16 @@ typedef struct {
     };
 } RegionLayout;
 
+/* What a kernel of the partition launches, in this order. Only halves need the first and the last.
+ */
+typedef enum { LAUNCH_WEIGHTS, LAUNCH_REGIONS, LAUNCH_GRADIENTS, LAUNCH_KINDS } LaunchKind;
+
 typedef struct {
+    int kernel;
+    LaunchKind kind;
     Extent blocks, work;
     int threads, shared_bytes;
-} KernelLayout;
+} Launch;
 
 typedef struct {
     Extent offset_bytes;             /* in the workspace */
@@ -89,7 +134,7 @@ typedef struct {
 } BufferLayout;
 
 typedef struct {
-    KernelLayout *kernels;
+    LIST(Launch) launches;
     RegionLayout *regions;
     BufferLayout *buffers;
     Extent workspace_bytes;
@@ -101,9 +146,26 @@ static inline const Resident *find_resident(const TileLayout *tile, int buffer) 
     return index == TABLE_MISSING ? NULL : &tile->residents.items[index];
 }
 
-/* Gives offsets to the tile buffers that are in `memory`, with room for `rows` points. Those
- * whose phases do not overlap share memory. Operands of matmuls go first, and a buffer that would
- * end beyond `limit` moves to IN_SPILL. Returns the elements used. */
-int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit);
+static inline bool is_deferred(const TileLayout *tile, int task) {
+    return tile->halves && tile->halves->tasks[task].is_deferred;
+}
+
+/* The elements of the outer products that each block sums for itself. */
+int64_t block_partials(const TileLayout *tile);
+
+/* A range of a block's memory that is wanted for some phases. */
+typedef struct {
+    int first_phase, last_phase;
+    int64_t size;
+    Placed *placed;
+} Claim;
+
+typedef LIST(Claim) Claims;
+
+/* Gives offsets to `first`, and then to the tile buffers that are in `memory`, with room for `rows`
+ * points. Those whose phases do not overlap share memory. Operands of matmuls go first, and what
+ * would end beyond `limit` moves to IN_SPILL. Returns the elements used. */
+int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit,
+                          Claims first);
 
 #endif

@@ -41,6 +41,11 @@ static void count_partials(const Plan *plan, Layout *layout, int index) {
         own->partial_stride =
             buffer->count.bound > 1 ? extent_round_up(buffer->count, PARTIAL_ALIGNMENT) : fixed(1);
     }
+    const TileLayout *tile = region->kind == REGION_TILE ? layout->regions[index].tile : NULL;
+    for (int i = 0; tile && i < tile->program->tasks.count; i++)
+        if (is_deferred(tile, i))
+            layout->buffers[tile->program->tasks.items[i].sum.partials].partials =
+                passed(plan->source->formulas, fixed(tile->halves->splits));
 }
 
 /* ---- The workspace ---- */
@@ -101,6 +106,25 @@ static int *find_last_levels(Arena *arena, const Partition *partition) {
     return last;
 }
 
+/* What a tile region needs only while it runs. */
+static void allocate_for_tile(Workspace *w, int region, Indices *dying) {
+    RegionLayout *own = &w->layout->regions[region];
+    const HalvesLayout *halves = own->tile->halves;
+    if (own->tile->spill)
+        PUSH(w->arena, *dying,
+             allocate(w, extent_product(own->blocks, fixed(own->tile->spill)), &own->spill_bytes));
+    if (halves && halves->weights)
+        PUSH(w->arena, *dying, allocate(w, fixed(halves->weights), &own->weights_bytes));
+    if (halves && halves->kept) {
+        int rows = knob_of(w->plan, region, KNOB_ROWS);
+        Extent tiles =
+            extent_maximum(extent_ceil_div(own->tile->program->rows, fixed(rows)), fixed(1));
+        PUSH(w->arena, *dying,
+             allocate(w, extent_product(tiles, fixed(rows / NARROW * halves->kept)),
+                      &own->kept_bytes));
+    }
+}
+
 static void lay_out_workspace(Workspace *w) {
     const Partition *partition = w->plan->partition;
     const Region *regions = partition->regions.items;
@@ -122,36 +146,34 @@ static void lay_out_workspace(Workspace *w) {
             allocated[*buffer] = true;
             PUSH(w->arena, dying[last_level[*buffer]], block);
         }
-        RegionLayout *own = &w->layout->regions[i];
-        if (regions[i].kind == REGION_TILE && own->tile->spill) {
-            int block = allocate(w, extent_product(own->blocks, fixed(own->tile->spill)),
-                                 &own->spill_bytes);
-            PUSH(w->arena, dying[regions[i].level], block);
-        }
+        if (regions[i].kind == REGION_TILE)
+            allocate_for_tile(w, i, &dying[regions[i].level]);
     }
+}
+
+Launch regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads) {
+    KernelSpan span = plan->partition->kernels.items[kernel];
+    Launch launch = {kernel, LAUNCH_REGIONS, .threads = threads};
+    for (const RegionLayout *own = layout->regions + span.first; own < layout->regions + span.end;
+         own++) {
+        launch.blocks = extent_maximum(launch.blocks, extent_sum(own->first_block, own->blocks));
+        launch.work = extent_sum(launch.work, own->work);
+        launch.shared_bytes = max_int(launch.shared_bytes, own->shared_bytes);
+    }
+    return launch;
 }
 
 const Layout *layout_create(Arena *arena, const Plan *plan, const Machine *machine) {
     const Partition *partition = plan->partition;
     Layout *layout = ARENA_NEW(arena, Layout, 1);
-    layout->kernels = ARENA_NEW(arena, KernelLayout, partition->kernels.count);
     layout->regions = ARENA_NEW(arena, RegionLayout, partition->regions.count);
     layout->buffers = ARENA_NEW(arena, BufferLayout, partition->buffers.count);
     for (int i = 0; i < partition->buffers.count; i++)
         layout->buffers[i].partials = fixed(1);
-    for (int kernel = 0; kernel < partition->kernels.count; kernel++) {
-        KernelSpan span = partition->kernels.items[kernel];
-        KernelLayout *own = &layout->kernels[kernel];
+    for (int kernel = 0; kernel < partition->kernels.count; kernel++)
         machine->lay_out_kernel(arena, plan, layout, kernel);
-        for (int i = span.first; i < span.end; i++) {
-            const RegionLayout *region = &layout->regions[i];
-            own->blocks =
-                extent_maximum(own->blocks, extent_sum(region->first_block, region->blocks));
-            own->work = extent_sum(own->work, region->work);
-            own->shared_bytes = max_int(own->shared_bytes, region->shared_bytes);
-            count_partials(plan, layout, i);
-        }
-    }
+    for (int i = 0; i < partition->regions.count; i++)
+        count_partials(plan, layout, i);
     lay_out_workspace(&(Workspace){arena, plan, layout});
     return layout;
 }

@@ -21,7 +21,8 @@ typedef struct {
     /* Chooses the knobs of a kernel and of its regions. */
     void (*schedule_kernel)(const Plan *plan, const Scheduling *scheduling, int kernel);
 
-    /* Fills in the layouts of a kernel's regions, but for `spill_bytes`; and its `threads`. */
+    /* Fills in the layouts of a kernel's regions, but for their shares of the workspace, and adds
+     * its launches. */
     void (*lay_out_kernel)(Arena *arena, const Plan *plan, Layout *layout, int kernel);
 } Machine;
 
@@ -30,6 +31,9 @@ const Schedule *schedule_create(Arena *arena, const Plan *plan, const Machine *m
                                 const char *forced);
 
 const Layout *layout_create(Arena *arena, const Plan *plan, const Machine *machine);
+
+/* The launch of a kernel's regions, which are laid out. */
+Launch regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads);
 
 static inline const Region *region_at(const Plan *plan, int region) {
     return &plan->partition->regions.items[region];

@@ -9,9 +9,22 @@ static int64_t kibibytes(const Plan *plan, int64_t elements) {
     return ceil_div(elements * element_bytes(plan->source), 1024);
 }
 
+static void print_halves_summary(Text *text, const Plan *plan, const TileLayout *tile,
+                                 const char *prefix) {
+    int counts[NOWHERE + 1] = {0}, all = tile->program->buffers.count;
+    for (int i = 0; i < all; i++)
+        counts[tile->halves->buffers[i].memory]++;
+    text_printf(text, "%s  holds %d tile buffers as scaled f16, in %s\n", prefix,
+                all - counts[NOWHERE], counts[IN_SHARED] ? "shared memory" : "the workspace");
+    if (counts[IN_KEPT])
+        text_printf(text,
+                    "%s  keeps %d of them for the next kernel, %" PRId64 " KiB for every 8 rows\n",
+                    prefix, counts[IN_KEPT], kibibytes(plan, tile->halves->kept));
+}
+
 static void print_tile_summary(Text *text, const Plan *plan, int region, const char *prefix) {
     const TileLayout *tile = plan->layout->regions[region].tile;
-    int counts[IN_REGISTERS + 1] = {0};
+    int counts[NOWHERE + 1] = {0};
     for (int i = 0; i < tile->program->buffers.count; i++)
         counts[tile->buffers[i].memory]++;
     text_printf(text, "tile region: tiles of %d rows in %d phase%s\n",
@@ -39,14 +52,23 @@ static void print_tile_summary(Text *text, const Plan *plan, int region, const c
     if (tile->spill)
         text_printf(text, "%s  spills %d tile buffers, %" PRId64 " KiB a block\n", prefix,
                     counts[IN_SPILL], kibibytes(plan, tile->spill));
+    if (tile->halves)
+        print_halves_summary(text, plan, tile, prefix);
     if (tile->program->rematerialised)
         text_printf(text, "%s  rematerialises activations for weight gradients\n", prefix);
 }
 
 void print_region_summary(Text *text, const Plan *plan, int region, const char *prefix) {
     static const char *const instructions[INSTRUCTION_COUNT] = {
-        "multiply-adds", "split TF32 on tensor cores, as accurate as f32", "TF32 on tensor cores",
-        "f16 on tensor cores", "f64 on tensor cores"};
+        [FMA] = "multiply-adds",
+        [TF32X3] = "split TF32 on tensor cores, as accurate as f32",
+        [F16X3] = "split f16 on tensor cores, as accurate as f32",
+        [WGMMA_F16X3] = "split f16 by wgmma, as accurate as f32",
+        [TF32] = "TF32 on tensor cores",
+        [F16X1] = "scaled f16 on tensor cores, as accurate as TF32",
+        [WGMMA_F16X1] = "scaled f16 by wgmma, as accurate as TF32",
+        [F16] = "f16 on tensor cores",
+        [F64] = "f64 on tensor cores"};
     text_printf(text, "%s", prefix);
     if (region_at(plan, region)->kind == REGION_TILE) {
         print_tile_summary(text, plan, region, prefix);
@@ -62,8 +84,7 @@ void print_region_summary(Text *text, const Plan *plan, int region, const char *
                     instructions[knob_of(plan, region, KNOB_INSTRUCTION)]);
 }
 
-const char *describe_block(Arena *arena, const Plan *plan, int kernel) {
-    const KernelLayout *own = &plan->layout->kernels[kernel];
+const char *describe_block(Arena *arena, const Plan *plan, const Launch *own) {
     return is_gpu(&plan->source->target)
                ? arena_printf(arena, "of %d threads, with %d bytes of shared memory", own->threads,
                               own->shared_bytes)
@@ -81,10 +102,16 @@ void print_tiles(Text *text, const Plan *plan) {
     text_printf(text, "%s", text->length ? "" : "no tile regions\n");
 }
 
-static void print_kernel_line(Text *text, const Plan *plan, int kernel, const int64_t *values) {
-    int64_t blocks = extent_value(plan->layout->kernels[kernel].blocks, values);
-    text_printf(text, "\nkernel %d: %" PRId64 " block%s %s\n", kernel, blocks,
-                blocks == 1 ? "" : "s", describe_block(text->arena, plan, kernel));
+/* Returns the regions that it runs. */
+static KernelSpan print_launch(Text *text, const Plan *plan, const Launch *launch,
+                               const int64_t *values) {
+    static const char *const heads[LAUNCH_KINDS] = {"the weights of kernel", "kernel",
+                                                    "the gradients of kernel"};
+    int64_t blocks = extent_value(launch->blocks, values);
+    text_printf(text, "\n%s %d: %" PRId64 " block%s %s\n", heads[launch->kind], launch->kernel,
+                blocks, blocks == 1 ? "" : "s", describe_block(text->arena, plan, launch));
+    return launch->kind == LAUNCH_REGIONS ? plan->partition->kernels.items[launch->kernel]
+                                          : (KernelSpan){0};
 }
 
 static void print_blocks(Text *text, const RegionLayout *region, const int64_t *values) {
@@ -94,15 +121,21 @@ static void print_blocks(Text *text, const RegionLayout *region, const int64_t *
 }
 
 static void print_placed(Text *text, const char *name, Placed placed) {
-    static const char *const memories[] = {"shared memory", "the spill", "register set"};
-    text_printf(text, "    %s: %s at %" PRId64 ", stride %d\n", name, memories[placed.memory],
-                placed.offset, placed.stride);
+    static const char *const memories[] = {"shared memory", "the spill", "register set",
+                                           "each kept strip"};
+    if (placed.memory != NOWHERE)
+        text_printf(text, "    %s: %s at %" PRId64 ", stride %d\n", name, memories[placed.memory],
+                    placed.offset, placed.stride);
 }
 
 static void print_tile_layout(Text *text, const Plan *plan, const TileLayout *tile) {
     const Buffer *buffers = plan->partition->buffers.items;
     for (int i = 0; i < tile->program->buffers.count; i++)
         print_placed(text, tile->program->buffers.items[i].name, tile->buffers[i]);
+    for (int i = 0; tile->halves && i < tile->program->buffers.count; i++)
+        print_placed(
+            text, arena_printf(text->arena, "halves of %s", tile->program->buffers.items[i].name),
+            tile->halves->buffers[i]);
     FOR_EACH (resident, tile->residents)
         print_placed(text, arena_printf(text->arena, "copy of %s", buffers[resident->buffer].name),
                      (Placed){IN_SHARED, resident->stride, resident->offset});
@@ -132,9 +165,9 @@ void print_layout(Text *text, const Plan *plan, const int64_t *values) {
                         partials, extent_text(text->arena, plan->source->g, buffer->count),
                         extent_value(layout->buffers[i].offset_bytes, values));
     }
-    FOR_EACH (kernel, plan->partition->kernels) {
-        print_kernel_line(text, plan, (int)(kernel - plan->partition->kernels.items), values);
-        for (int i = kernel->first; i < kernel->end; i++) {
+    FOR_EACH (launch, layout->launches) {
+        KernelSpan span = print_launch(text, plan, launch, values);
+        for (int i = span.first; i < span.end; i++) {
             RegionKind kind = region_at(plan, i)->kind;
             text_printf(text, "  %s %d: ", region_kind_names[kind], i);
             print_blocks(text, &layout->regions[i], values);
@@ -151,8 +184,8 @@ void print_layout(Text *text, const Plan *plan, const int64_t *values) {
 void print_plan(Text *text, const Plan *plan, const int64_t *values) {
     const Source *source = plan->source;
     const Partition *partition = plan->partition;
-    text_printf(text, "%d kernel%s for ", partition->kernels.count,
-                partition->kernels.count == 1 ? "" : "s");
+    text_printf(text, "%d kernel%s for ", plan->layout->launches.count,
+                plan->layout->launches.count == 1 ? "" : "s");
     if (is_gpu(&source->target))
         text_printf(text, "sm_%d with %d multiprocessors", source->target.sm,
                     source->target.processors);
@@ -166,9 +199,9 @@ void print_plan(Text *text, const Plan *plan, const int64_t *values) {
                     pattern->matches == 1 ? "" : "s");
     FOR_EACH (note, partition->rows.notes)
         text_printf(text, "no tile region for %s\n", *note);
-    FOR_EACH (kernel, partition->kernels) {
-        print_kernel_line(text, plan, (int)(kernel - partition->kernels.items), values);
-        for (int i = kernel->first; i < kernel->end; i++) {
+    FOR_EACH (launch, plan->layout->launches) {
+        KernelSpan span = print_launch(text, plan, launch, values);
+        for (int i = span.first; i < span.end; i++) {
             print_region_summary(text, plan, i, "  ");
             text_printf(text, "    ");
             print_blocks(text, &plan->layout->regions[i], values);

@@ -23,8 +23,9 @@ static const int knob_owners[] = {
 
 /* For the knobs whose values are words; each list ends in NULL. */
 static const char *const *const knob_words[KNOB_COUNT] = {
-    [KNOB_STRATEGY] = (const char *const[]){"block", "warp", NULL},
-    [KNOB_INSTRUCTION] = (const char *const[]){"fma", "tf32x3", "tf32", "f16", "f64", NULL}};
+    [KNOB_STRATEGY] = (const char *const[]){"block", "warp", "layer", NULL},
+    [KNOB_INSTRUCTION] = (const char *const[]){"fma", "tf32x3", "f16x3", "wgmma_f16x3", "tf32",
+                                               "f16x1", "wgmma_f16x1", "f16", "f64", NULL}};
 
 Choices no_choices(void) {
     Choices choices;

@@ -42,11 +42,24 @@ typedef enum {
 
 typedef enum {
     BY_BLOCK, /* a block's warps share each phase of a tile */
-    BY_WARP   /* each warp takes its own rows through all phases, in registers */
+    BY_WARP,  /* each warp takes its own rows through all phases, in registers */
+    BY_LAYER  /* by block, but halves lie in the workspace, and a later launch sums their outer
+                 products */
 } Strategy;
 
 /* How a GPU multiplies matrices. cuda/machine.c has their traits. */
-typedef enum { FMA, TF32X3, TF32, F16, F64, INSTRUCTION_COUNT } Instruction;
+typedef enum {
+    FMA,
+    TF32X3,
+    F16X3,
+    WGMMA_F16X3,
+    TF32,
+    F16X1,
+    WGMMA_F16X1,
+    F16,
+    F64,
+    INSTRUCTION_COUNT
+} Instruction;
 
 enum { UNSET = -1 }; /* the knob is left open, or does not apply */
 

@@ -140,8 +140,9 @@ static nvrtcResult build(const Nvrtc *nvrtc, nvrtcProgram program, const NvrtcJo
     int sm = nearest_architecture(nvrtc, job->sm);
     bool ptx = job->wants_ptx || sm != job->sm;
     char architecture[48];
-    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%d", ptx ? "compute" : "sm",
-             sm);
+    /* wgmma needs sm_90a, whose code runs on no later GPU. */
+    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%d%s",
+             ptx ? "compute" : "sm", sm, sm == 90 && job->sm == 90 ? "a" : "");
     /* From 12.9 it would start the driver, keep a cache of its own and raise the stack limit. */
     const char *options[] = {architecture, LANGUAGE_OPTION, ROUNDING_OPTION, "--no-cache",
                              "--modify-stack-limit=false"};

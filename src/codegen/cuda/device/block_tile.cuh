@@ -41,9 +41,9 @@ INLINE void multiply(real4 (&results)[COUNT][ROWS * COLUMNS / 128], WarpTile<ROW
 }
 
 // Takes no address of the array, which so stays in registers.
-template <int WIDTH, int STRIDE, int COUNT>
-INLINE const real *member_at(const Stack<WIDTH, STRIDE, COUNT> &stack, int index) {
-    const real *member = stack.members[0];
+template <int WIDTH, int STRIDE, int COUNT, int HALVES>
+INLINE real *member_at(const Stack<WIDTH, STRIDE, COUNT, HALVES> &stack, int index) {
+    real *member = stack.members[0];
     if constexpr (COUNT > 1)
         UNROLLED (i, COUNT - 1)
             member = index > i ? stack.members[i + 1] : member;
@@ -79,6 +79,12 @@ template <int WIDTH, int STRIDE, int COUNT, bool EVERY, bool RIGHT> struct Colum
     }
 };
 
+template <bool EVERY, bool RIGHT, int WIDTH, int STRIDE, int COUNT>
+INLINE ColumnFragments<WIDTH, STRIDE, COUNT, EVERY, RIGHT>
+column_fragments(Stack<WIDTH, STRIDE, COUNT> stack, int member, int start) {
+    return {stack, member, start};
+}
+
 enum Adder { IN_REGISTERS, IN_CACHE }; // where a tile's sum meets those of earlier tiles
 
 // The first `count` of four neighbours, which are aligned to VECTOR elements.
@@ -90,13 +96,12 @@ template <int VECTOR> INLINE real4 load_four(const real *from, int count) {
     return {a.x, a.y, b.x, b.y};
 }
 
-// Adds the sum over members of left^T right to a warp tile of `partial`, which is HEIGHT by WIDTH.
-// A thread holds two rows of four neighbouring columns of every square.
-template <class Mma, int UNROLL, int TILE_ROWS, Adder ADDER, int ROWS, int COLUMNS, int HEIGHT,
-          int LEFT_STRIDE, int WIDTH, int RIGHT_STRIDE, int COUNT>
-INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, COLUMNS> tile,
-                               Stack<HEIGHT, LEFT_STRIDE, COUNT> left,
-                               Stack<WIDTH, RIGHT_STRIDE, COUNT> right) {
+// Adds what compute(sums) gives to a warp tile of `partial`, which is HEIGHT by WIDTH. Warp tiles
+// cover it to a multiple of UNIT. A thread holds two rows of four neighbouring columns of every
+// square.
+template <Adder ADDER, int HEIGHT, int WIDTH, int UNIT, int ROWS, int COLUMNS, class Compute>
+INLINE void add_to_partial(real *partial, bool first_tile, WarpTile<ROWS, COLUMNS> tile,
+                           Compute compute) {
     constexpr int ACROSS = ROWS / 16, SQUARES = COLUMNS / 16, FOURS = 2 * ACROSS * SQUARES;
     constexpr int VECTOR = WIDTH % 4 == 0 ? 4 : WIDTH % 2 == 0 ? 2 : 1;
     constexpr bool CACHE_ADDS = ADDER == IN_CACHE && VECTOR == 4;
@@ -108,26 +113,17 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
     UNROLLED (n, FOURS) {
         const int down = n / SQUARES / 2 * 16 + n / SQUARES % 2, across = n % SQUARES * 16;
         offsets[n] = down * WIDTH + across;
-        counts[n] = HEIGHT % 16 && row + down >= HEIGHT ? 0
-                    : WIDTH % 16                        ? WIDTH - column - across
-                                                        : 4;
+        counts[n] = HEIGHT % UNIT && row + down >= HEIGHT ? 0
+                    : WIDTH % UNIT                        ? WIDTH - column - across
+                                                          : 4;
         if constexpr (!CACHE_ADDS)
             earlier[n] = load_four<VECTOR>(partial + offsets[n], first_tile ? 0 : counts[n]);
     }
-    Sum sums[ACROSS][2 * SQUARES] = {};
-    constexpr bool EVERY = TILE_ROWS == 8; // steps are taken in pairs, and a member has only one
-    constexpr int STEPS = EVERY ? COUNT : TILE_ROWS / 8;
-#pragma unroll(2 * UNROLL >= STEPS * COUNT ? COUNT : 1)
-    for (int member = 0; member < (EVERY ? 1 : COUNT); member++)
-        Mma::template accumulate<STEPS, UNROLL>(
-            sums,
-            ColumnFragments<HEIGHT, LEFT_STRIDE, COUNT, EVERY, false>{left, member, (int)tile.top},
-            ColumnFragments<WIDTH, RIGHT_STRIDE, COUNT, EVERY, true>{right, member,
-                                                                     (int)tile.start},
-            g, t);
+    real4 sums[ACROSS][2 * SQUARES] = {};
+    compute(sums);
     UNROLLED (n, FOURS) {
-        const real4 even = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2]);
-        const real4 odd = Mma::last_result(sums[n / SQUARES / 2][n % SQUARES * 2 + 1]);
+        const real4 even = sums[n / SQUARES / 2][n % SQUARES * 2];
+        const real4 odd = sums[n / SQUARES / 2][n % SQUARES * 2 + 1];
         real4 v = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
                                   : real4(even.x, odd.x, even.y, odd.y);
         real *const to = partial + offsets[n];
@@ -143,6 +139,30 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
                 add_in_cache(to, v.x, v.y, v.z, v.w);
         }
     }
+}
+
+// Adds the sum over members of left^T right to a warp tile of `partial`.
+template <class Mma, int UNROLL, int TILE_ROWS, Adder ADDER, int ROWS, int COLUMNS, int HEIGHT,
+          int LEFT_STRIDE, int LEFT_HALVES, int WIDTH, int RIGHT_STRIDE, int RIGHT_HALVES,
+          int COUNT>
+INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, COLUMNS> tile,
+                               Stack<HEIGHT, LEFT_STRIDE, COUNT, LEFT_HALVES> left,
+                               Stack<WIDTH, RIGHT_STRIDE, COUNT, RIGHT_HALVES> right) {
+    constexpr int ACROSS = ROWS / 16, DOWN = COLUMNS / 8;
+    constexpr bool EVERY = TILE_ROWS == 8; // steps are taken in pairs, and a member has only one
+    constexpr int STEPS = EVERY ? COUNT : TILE_ROWS / 8;
+    add_to_partial<ADDER, HEIGHT, WIDTH, 16>(
+        partial, first_tile, tile, [&](real4(&results)[ACROSS][DOWN]) {
+            Sum sums[ACROSS][DOWN] = {};
+#pragma unroll(2 * UNROLL >= STEPS * COUNT ? COUNT : 1)
+            for (int member = 0; member < (EVERY ? 1 : COUNT); member++)
+                Mma::template accumulate<STEPS, UNROLL>(
+                    sums, column_fragments<EVERY, false>(left, member, tile.top),
+                    column_fragments<EVERY, true>(right, member, tile.start), tile.thread % 32 / 4,
+                    tile.thread % 4);
+            UNROLLED (n, ACROSS * DOWN)
+                results[n / DOWN][n % DOWN] = Mma::last_result(sums[n / DOWN][n % DOWN]);
+        });
 }
 
 // Reduces a tile buffer's live rows into running totals, a thread for each column. After the

@@ -144,3 +144,115 @@ INLINE void mma_f64(real4 &c, const real4 &a, const real2 &b) {
                  : "+d"(c.x), "+d"(c.y), "+d"(c.z), "+d"(c.w)
                  : "d"(a.x), "d"(a.y), "d"(a.z), "d"(a.w), "d"(b.x), "d"(b.y));
 }
+
+// An infinity becomes the largest f16.
+INLINE float pack_finite_halves(float low, float high) {
+    unsigned packed;
+#if 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ < 1201 // saturating needs PTX 8.1
+    asm("{.reg .b32 end; cvt.rn.f16x2.f32 %0, %1, %2; mov.b32 end, 0x7bff7bff; "
+        "min.f16x2 %0, %0, end; mov.b32 end, 0xfbfffbff; max.f16x2 %0, %0, end;}"
+#else
+    asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;"
+#endif
+        : "=r"(packed)
+        : "f"(high), "f"(low));
+    return __uint_as_float(packed);
+}
+
+INLINE real2 unpack_halves(float packed) {
+    real2 both;
+    asm("{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
+        : "=f"(both.x), "=f"(both.y)
+        : "r"(__float_as_uint(packed)));
+    return both;
+}
+
+// Of two pairs.
+INLINE float multiply_f16s(float a, float b) {
+    unsigned product;
+    asm("mul.rn.f16x2 %0, %1, %2;"
+        : "=r"(product)
+        : "r"(__float_as_uint(a)), "r"(__float_as_uint(b)));
+    return __uint_as_float(product);
+}
+
+// Of two pairs. A NaN loses.
+INLINE unsigned larger_bf16s(unsigned a, unsigned b) {
+    asm("max.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+INLINE unsigned shared_address(const real *element) {
+    return (unsigned)__cvta_generic_to_shared(element);
+}
+
+// Four 8 by 8 matrices of f16 in shared memory. Lane 8 i + j gives line j of matrix i.
+template <bool TRANSPOSED> INLINE real4 load_matrices(const real *line) {
+    unsigned x, y, z, w;
+    if constexpr (TRANSPOSED)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "r"(shared_address(line))
+                     : "memory");
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "r"(shared_address(line))
+                     : "memory");
+    return {__uint_as_float(x), __uint_as_float(y), __uint_as_float(z), __uint_as_float(w)};
+}
+
+INLINE void store_matrices(real *line, real4 words) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};"
+                 :
+                 : "r"(shared_address(line)), "r"(__float_as_uint(words.x)),
+                   "r"(__float_as_uint(words.y)), "r"(__float_as_uint(words.z)),
+                   "r"(__float_as_uint(words.w))
+                 : "memory");
+#endif
+}
+
+// 16 bytes, which pass the first-level cache by.
+INLINE void start_copy_once(real *to_shared, const real *from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                 :
+                 : "r"(shared_address(to_shared)), "l"(from)
+                 : "memory");
+}
+
+INLINE void await_all_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// A barrier for the four warps of that number.
+INLINE void await_warpgroup(unsigned number) {
+    asm volatile("bar.sync %0, 128;" ::"r"(number + 1) : "memory");
+}
+
+// wgmma reads shared memory by a path of its own. This goes between a store and the next barrier.
+INLINE void show_to_wgmma() {
+#if __CUDA_ARCH__ == 900
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+}
+
+INLINE void open_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+INLINE void await_wgmmas() {
+    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+}
+
+// Tells the compiler that the old value is not needed.
+INLINE void discard(real4 &v) { asm volatile("" : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)); }
+
+// Keeps the compiler from reading a value before this point.
+INLINE void pin(real4 &v) {
+    asm volatile("" : "+f"(v.x), "+f"(v.y), "+f"(v.z), "+f"(v.w)::"memory");
+}
+
+// Likewise, from computing one later.
+INLINE void pin_words(real4 &v) {
+    unsigned x = __float_as_uint(v.x), y = __float_as_uint(v.y), z = __float_as_uint(v.z),
+             w = __float_as_uint(v.w);
+    asm volatile("" : "+r"(x), "+r"(y), "+r"(z), "+r"(w)::"memory");
+    v = {__uint_as_float(x), __uint_as_float(y), __uint_as_float(z), __uint_as_float(w)};
+}

@@ -230,8 +230,8 @@ template <int K, int WIDTH, Packing PACKING, class Index> struct WeightFragments
     }
 };
 
-// COUNT arrays of rows of WIDTH elements, STRIDE apart.
-template <int WIDTH, int STRIDE, int COUNT> struct Stack { const real *members[COUNT]; };
+// COUNT arrays of rows of WIDTH elements, STRIDE apart. With HALVES, STRIDE parts strips of those.
+template <int WIDTH, int STRIDE, int COUNT, int HALVES = 0> struct Stack { real *members[COUNT]; };
 
 // A stack from row `top` on as the right operand, DOWN fragments of each member.
 template <int K, int STRIDE, int COUNT, int DOWN> struct RowFragments {

@@ -1,0 +1,31 @@
+/* Where a tile's halves lie. The operands of a stack go side by side, so that they make one wide
+ * operand for the tensor cores. By layer they are fetched to such a place for each phase. */
+#ifndef JF_FUSE_CUDA_BUNDLES_H
+#define JF_FUSE_CUDA_BUNDLES_H
+
+#include "fuse/cuda/halves.h"
+
+enum { WIDEST_BUNDLE = 128 }; /* rows; each four take a register for their sums */
+
+/* Tile buffers that lie side by side, and where. */
+typedef struct {
+    Indices buffers;
+    int first_phase, last_phase;
+    Placed placed;
+} Shelf;
+
+typedef struct {
+    Arena *arena;
+    TileLayout *tile;
+    int rows;
+    LIST(Shelf) shelves;
+    Claims claims[IN_SPILL + 1]; /* for pack_tile_buffers() */
+} Shelving;
+
+/* Stakes the claims of a tile's halves, for so many warps. */
+Shelving claim_halves(Arena *arena, TileLayout *tile, int rows, int warps);
+
+/* Once those are packed, fills in the offsets and bundles. False if shared memory was too small. */
+bool settle_halves(const Shelving *shelving);
+
+#endif

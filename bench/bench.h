@@ -21,15 +21,16 @@ typedef struct {
     const char *name, *peer; /* on the command line; in the results' keys */
     jf_options options;
     double tolerance; /* relative L2 error of each array */
-} Mode;
+} JobMode;
 
 /* One graph at one size in one mode. */
 typedef struct {
     char name[64], path[512];
     int64_t rows;
     int64_t longest_period; /* of its data; the interpreter checks so many rows at most */
-    const Mode *mode;
+    const JobMode *mode;
     const char *schedule; /* that is forced, or NULL */
+    int tune_count;       /* 0 if it is not tuned */
 
     jf_device *device;
     jf_graph *graph;
@@ -71,6 +72,10 @@ jf_status data_compare(jf_program *program, jf_program *reference, jf_role role,
 int64_t data_bytes(jf_program *program);
 
 /* ---- job.c ---- */
+
+/* Makes the job's program and gives it data, but no kernels yet. */
+jf_status job_compile(Job *job, const char *device);
+bool job_trains(const Job *job);
 
 /* Compiles, checks the result if asked, and readies the job for job_run(). */
 jf_status job_prepare(Job *job, const char *device, bool check);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Mode known_modes[] = {
+static const JobMode known_modes[] = {
     {"exact", "jetfuse", {0}, 1e-4},
     {"tf32", "jetfuse-tf32", {.precision = JF_PRECISION_TF32}, 2e-2},
     {"f16", "jetfuse-f16", {.precision = JF_PRECISION_F16}, 4e-2},
@@ -40,8 +40,8 @@ static const char *const networks[] = {"width20", "width50",     "width100",    
                                        "gated",   "third_order", "fourth_order", "point_sets"};
 static const char network_sizes[] = "997,9999";
 
-static const Mode *find_mode(const char *name, size_t length) {
-    for (const Mode *mode = known_modes; mode < known_modes + COUNT_OF(known_modes); mode++)
+static const JobMode *find_mode(const char *name, size_t length) {
+    for (const JobMode *mode = known_modes; mode < known_modes + COUNT_OF(known_modes); mode++)
         if (strlen(mode->name) == length && strncmp(mode->name, name, length) == 0)
             return mode;
     return NULL;

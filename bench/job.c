@@ -13,13 +13,13 @@ static int64_t period_of(const Job *job) {
     return job->rows;
 }
 
-static bool trains(const Job *job) { return jf_rank(job->graph, jf_loss(job->graph)) == 0; }
+bool job_trains(const Job *job) { return jf_rank(job->graph, jf_loss(job->graph)) == 0; }
 
 /* Adam hides a wrongly scaled gradient. But with a huge epsilon and rate, which are only data to
  * its kernels, one step leaves each parameter at about -10^4 times its gradient. */
-static jf_status reveal_gradients(jf_program *program) {
+static jf_status reveal_gradients(jf_program *program, const char *schedule) {
     jf_trainer *trainer;
-    TRY(jf_trainer_create(&trainer, program, NULL));
+    TRY(jf_trainer_create(&trainer, program, &(jf_trainer_options){.schedule = schedule}));
     jf_status status = jf_trainer_begin(trainer, &(jf_stage){.lr = 1e12, .epsilon = 1e8});
     if (status == JF_OK)
         status = jf_trainer_advance(trainer, 1);
@@ -29,16 +29,20 @@ static jf_status reveal_gradients(jf_program *program) {
     return status;
 }
 
+static jf_status take_step(const Job *job, jf_program *program) {
+    return job_trains(job) ? reveal_gradients(program, job->schedule) : jf_program_run(program);
+}
+
 static jf_status compare_with(Job *job, jf_program *reference) {
-    jf_status (*step)(jf_program *) = trains(job) ? reveal_gradients : jf_program_run;
     int64_t period = period_of(job);
-    TRY(step(job->program));
+    TRY(take_step(job, job->program));
     TRY(data_set(reference, period, period));
-    TRY(step(reference));
-    if (!trains(job) && period < job->rows)
+    TRY(take_step(job, reference));
+    if (!job_trains(job) && period < job->rows)
         TRY(data_extrapolate(reference, period, job->rows / period));
-    TRY(data_compare(job->program, reference, trains(job) ? JF_PARAMS : JF_OUTPUTS, &job->error));
-    return trains(job) ? data_set(job->program, job->rows, period) : JF_OK;
+    TRY(data_compare(job->program, reference, job_trains(job) ? JF_PARAMS : JF_OUTPUTS,
+                     &job->error));
+    return job_trains(job) ? data_set(job->program, job->rows, period) : JF_OK;
 }
 
 static jf_status measure_error(Job *job) {
@@ -58,7 +62,7 @@ static void print_warning(void *user, const char *message) {
     fprintf(stderr, "%s: %s\n", ((const Job *)user)->name, message);
 }
 
-jf_status job_prepare(Job *job, const char *device, bool check) {
+jf_status job_compile(Job *job, const char *device) {
     job->error = NAN;
     TRY(jf_device_open(&job->device, device,
                        &(jf_device_options){.log = print_warning, .log_user = job}));
@@ -66,12 +70,18 @@ jf_status job_prepare(Job *job, const char *device, bool check) {
     jf_options options = job->mode->options;
     options.struct_size = sizeof options;
     options.schedule = job->schedule;
+    options.tune = job->tune_count > 0;
+    options.tune_count = job->tune_count;
     TRY(jf_compile(&job->program, job->device, job->graph, &options));
-    TRY(data_set(job->program, job->rows, period_of(job)));
+    return data_set(job->program, job->rows, period_of(job));
+}
+
+jf_status job_prepare(Job *job, const char *device, bool check) {
+    TRY(job_compile(job, device));
     if (check)
         TRY(measure_error(job));
-    return trains(job) ? job_start_training(job, JF_MAX_SYNC_INTERVAL)
-                       : jf_program_prepare(job->program);
+    return job_trains(job) ? job_start_training(job, JF_MAX_SYNC_INTERVAL)
+                           : jf_program_prepare(job->program);
 }
 
 jf_status job_start_training(Job *job, int64_t sync_interval) {

@@ -22,6 +22,7 @@ static const char usage[] =
     "  --extras       also that copy, one forward call with its wait, and 100 helmholtz\n"
     "                 steps that read each loss and every tenth\n"
     "  --schedule TEXT  force these knobs, as \"tile: rows=16\"\n"
+    "  --tune N       time the N most promising schedules, list them, and take the fastest\n"
     "  --profile      list each case's kernels\n"
     "  --steps N      take only N steps, unchecked, and time the start; for profilers\n"
     "  --json FILE    write microseconds under keys such as \"helmholtz 200 jetfuse\"\n"
@@ -33,6 +34,7 @@ typedef struct {
     const char *device, *modes, *json, *folder, *schedule;
     bool extras, copy;
     int64_t steps;
+    int tune_count;
     Report report;
     Jobs jobs;
     atomic_int next;
@@ -57,7 +59,8 @@ static void prepare_side_by_side(Session *session) {
     int wanted = sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
     pthread_t threads[MOST_THREADS];
     int started = 0;
-    while (started + 1 < wanted && started < MOST_THREADS &&
+    while (!session->tune_count /* which needs the GPU to itself */ && started + 1 < wanted &&
+           started < MOST_THREADS &&
            pthread_create(&threads[started], NULL, prepare_jobs, session) == 0)
         started++;
     prepare_jobs(session);
@@ -113,11 +116,17 @@ static bool run_session(Session *session, double start) {
 }
 
 static bool read_arguments(int argc, char **argv, Session *session) {
-    static const struct option names[] = {{"device", 1, NULL, 'd'},   {"modes", 1, NULL, 'm'},
-                                          {"extras", 0, NULL, 'e'},   {"profile", 0, NULL, 'p'},
-                                          {"steps", 1, NULL, 's'},    {"json", 1, NULL, 'j'},
-                                          {"folder", 1, NULL, 'f'},   {"copy", 0, NULL, 'c'},
-                                          {"schedule", 1, NULL, 'k'}, {NULL}};
+    static const struct option names[] = {{"device", 1, NULL, 'd'},
+                                          {"modes", 1, NULL, 'm'},
+                                          {"extras", 0, NULL, 'e'},
+                                          {"profile", 0, NULL, 'p'},
+                                          {"steps", 1, NULL, 's'},
+                                          {"json", 1, NULL, 'j'},
+                                          {"folder", 1, NULL, 'f'},
+                                          {"copy", 0, NULL, 'c'},
+                                          {"schedule", 1, NULL, 'k'},
+                                          {"tune", 1, NULL, 't'},
+                                          {NULL}};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;) {
         if (option == 'd')
             session->device = optarg;
@@ -129,6 +138,8 @@ static bool read_arguments(int argc, char **argv, Session *session) {
             session->folder = optarg;
         else if (option == 'k')
             session->schedule = optarg;
+        else if (option == 't')
+            session->tune_count = (int)strtol(optarg, NULL, 10);
         else if (option == 'e')
             session->extras = true;
         else if (option == 'c')
@@ -144,8 +155,10 @@ static bool read_arguments(int argc, char **argv, Session *session) {
             return false;
         }
     }
-    for (int i = 0; i < session->jobs.count; i++)
+    for (int i = 0; i < session->jobs.count; i++) {
         session->jobs.items[i].schedule = session->schedule;
+        session->jobs.items[i].tune_count = session->tune_count;
+    }
     return true;
 }
 

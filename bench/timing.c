@@ -96,6 +96,7 @@ jf_status time_job(Report *report, Job *job) {
     printf("%-14s %8" PRId64 " %-8s %11.1f %8.3g %12.2f %8.1e%s\n", job->name, job->rows,
            job->mode->name, microseconds, launches, workspace / 1e6, job->error,
            wrong ? " WRONG" : "");
+    fputs(jf_program_tunings(job->program), stdout);
     if (report->profile)
         TRY(print_profile(job));
     if (wrong)

@@ -23,6 +23,11 @@ typedef struct jf_options {
     /* Choices to force on every run and dump: all or part of what JF_DUMP_SCHEDULE prints. The text
      * is copied. If it does not fit, they give JF_ERROR_ARGUMENT. */
     const char *schedule;
+
+    /* On a GPU, time the most promising schedules when a class of sizes is first met, in runs and
+     * in training, and use the fastest. The kernel cache and checkpoints keep it. */
+    bool tune;
+    int tune_count; /* how many to time for each kernel; default 8 */
 } jf_options;
 
 #define JF_OPTIONS_INIT JF_INIT(jf_options)
@@ -111,6 +116,10 @@ typedef enum jf_dump_stage {
  * and PTX when that is no GPU. */
 JF_API jf_status jf_program_dump(jf_program *program, jf_dump_stage stage, const char *arch,
                                  char **text);
+
+/* What has been tuned: each schedule that was timed, and the winner. The text is empty if nothing
+ * has, and lasts until the program or its trainer next does anything. */
+JF_API const char *jf_program_tunings(const jf_program *program);
 
 /* ---- Wrappers that fill in struct_size: see base.h ---- */
 

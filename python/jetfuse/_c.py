@@ -79,6 +79,9 @@ class Options(ctypes.Structure):
         ("outputs", c_char_p),
         ("seed", c_uint64),
         ("unfused", c_bool),
+        ("schedule", c_char_p),
+        ("tune", c_bool),
+        ("tune_count", c_int),
     )
 
 

@@ -74,7 +74,8 @@ class Program:
 
     `dtype` is "f32" or "f64", and `precision` "exact", "tf32" or "f16". `outputs` are the named
     values that it can compute; by default the graph's outputs. `seed` is for parameters and draws.
-    Training looks at the loss every `sync_interval` steps, which changes no result.
+    Training looks at the loss every `sync_interval` steps, which changes no result. `tune` times the
+    most promising schedules on a GPU, and uses the fastest.
     """
 
     _destroy = _c.slow.jf_program_destroy  # still here when the interpreter shuts down
@@ -91,6 +92,7 @@ class Program:
         seed: int = 0,
         sync_interval: int = 10,
         unfused: bool = False,
+        tune: bool = False,
     ) -> None:
         self.dtype = dtype_word(dtype)
         self.outputs = graph.outputs if outputs is None else _names(outputs)
@@ -103,6 +105,7 @@ class Program:
             None if outputs is None else encode(",".join(self.outputs)),
             seed,
             unfused,
+            tune=tune,
         )
         self.device = device if isinstance(device, Device) else Device(str(device))
         handle = ctypes.c_void_p()

@@ -87,7 +87,8 @@ jf_status job_compile(Job *job, jf_dtype dtype) {
                            .outputs = job->computed,
                            .seed = (uint64_t)options->seed,
                            .unfused = options->unfused,
-                           .schedule = trains ? NULL : job->schedule};
+                           .schedule = trains ? NULL : job->schedule,
+                           .tune = options->tune};
     TRY(jf_compile(&job->program, job->device, job->graph, &settings));
     return bind_data(job);
 }

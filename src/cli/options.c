@@ -98,6 +98,8 @@ static const Option OPTIONS[] = {
     {"--unfused", NULL, GRAPH, FLAG, FIELD(unfused), "one kernel for each operation, for comparison"},
     {"--schedule", "FILE", GRAPH, TEXT, FIELD(schedule_path),
      "force these choices: all or part of what --stage schedule\nprints; in training, for the first stage"},
+    {"--tune", NULL, GRAPH, FLAG, FIELD(tune),
+     "time the most promising schedules on the GPU, and use the\nfastest; the cache keeps it"},
     {"--kernels", "PATH", RUN | TRAIN, TEXT, FIELD(kernels),
      "run these kernels, a dump that you have edited or a folder\nof them, in place of those that they came from"},
     {"--profile", NULL, RUN | TRAIN, FLAG, FIELD(profile),

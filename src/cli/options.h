@@ -34,7 +34,7 @@ typedef struct {
     const char *device, *outputs, *kernels, *schedule_path;
     int dtype, precision;
     int64_t seed, threads;
-    bool unfused, profile, quiet, distributed;
+    bool unfused, tune, profile, quiet, distributed;
     const char *result_path, *plot_path, *draws_path;
     Texts references;
 

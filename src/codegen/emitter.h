@@ -62,7 +62,7 @@ struct Emitter {
     const Plan *plan;
     const Language *language;
     Library *library;
-    const Launch *launch;
+    const LaunchLayout *launch;
     Kernel *kernel;
 
     Text code;

@@ -79,7 +79,7 @@ static void emit_regions(Emitter *e) {
 
 /* Writes a kernel with its arguments, and fills in how to launch it. `suffix` ends its names. */
 static void emit_kernel(Text *text, Emitter e, int suffix) {
-    const Launch *layout = e.launch;
+    const LaunchLayout *layout = e.launch;
     KernelSpan span = span_of(&e);
     const char *const kinds[LAUNCH_KINDS] = {
         "weights", region_kind_names[region_at(e.plan, span.first)->kind], "gradients"};
@@ -150,7 +150,7 @@ void print_kernels(Text *text, const Plan *plan, const Language *language, const
     Library *library = start_unit(text, plan, language);
     Text code = {.arena = text->arena};
     for (int number = 0; number < plan->layout->launches.count; number++) {
-        const Launch *launch = &plan->layout->launches.items[number];
+        const LaunchLayout *launch = &plan->layout->launches.items[number];
         int64_t blocks = extent_value(launch->blocks, values);
         text_printf(&code, "\n// ---- Kernel %d: %" PRId64 " block%s %s ----\n\n", number, blocks,
                     blocks == 1 ? "" : "s", describe_block(text->arena, plan, launch));

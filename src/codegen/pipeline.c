@@ -27,20 +27,26 @@ void request_start(Request *request, Graph *g, const Function *function) {
     request->size_roles = find_size_roles(&g->arena, request->function);
 }
 
-static Plan run_passes(Arena *arena, const Request *request) {
+static Plan run_passes(Arena *arena, const Request *request, Alternatives *alternatives) {
     const Machine *machine = back_end_of(&request->target).machine;
     Plan plan;
     plan.source = source_create(arena, request);
     plan.partition = partition_create(arena, plan.source, &machine->advice);
     plan.tiles = lower_tiles(arena, plan.partition);
-    plan.schedule = schedule_create(arena, &plan, machine, request->schedule);
+    plan.schedule = schedule_create(arena, &plan, machine, request->schedule, alternatives);
     plan.layout = layout_create(arena, &plan, machine);
     return plan;
 }
 
 const Module *module_generate(Arena *arena, const Request *request) {
-    Plan plan = run_passes(arena, request);
+    Plan plan = run_passes(arena, request, NULL);
     return emit_module(arena, &plan, back_end_of(&request->target).language);
+}
+
+Alternatives module_alternatives(Arena *arena, const Request *request) {
+    Alternatives alternatives = {0};
+    run_passes(arena, request, &alternatives);
+    return alternatives;
 }
 
 static const int64_t *evaluate(Arena *arena, const Plan *plan, Lengths lengths) {
@@ -57,7 +63,7 @@ void module_dump(Text *text, const Request *request, jf_dump_stage stage) {
         return;
     }
     const Language *language = back_end_of(&request->target).language;
-    Plan plan = run_passes(text->arena, request);
+    Plan plan = run_passes(text->arena, request, NULL);
     bool needs_code = stage == JF_DUMP_MODULE || stage == JF_DUMP_CUDA || stage == JF_DUMP_C;
     const Module *module = needs_code ? emit_module(text->arena, &plan, language) : NULL;
     const int64_t *values = evaluate(text->arena, &plan, request->lengths);

@@ -17,6 +17,16 @@ typedef struct {
     const char *schedule; /* choices to force, as `--stage schedule` prints them; or NULL */
 } Request;
 
+/* Another way to run a kernel: a schedule to force, and the cost model's estimate. */
+typedef struct {
+    int kernel;
+    double cycles;
+    const char *text;
+} Alternative;
+
+/* By kernel. Each one's usual choice comes first, then the others from the most promising on. */
+typedef LIST(Alternative) Alternatives;
+
 /* The request for any lengths of its class. Passes take this, so none sees a row count. */
 typedef struct {
     const Graph *g;

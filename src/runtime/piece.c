@@ -4,6 +4,7 @@
 #include "runtime/dump.h"
 #include "runtime/placement.h"
 #include "runtime/stray_indices.h"
+#include "runtime/tuning.h"
 #include "support/error.h"
 
 #include <stdlib.h>
@@ -112,6 +113,7 @@ static jf_status generate(void *context) {
     Piece *piece = generation->piece;
     const Store *store = piece->store;
     Request request = request_for(piece, piece->sizes.lengths);
+    TRY(tune_request(&generation->arena, store, piece->placement.addresses, &request));
     return instance_create(generation->instance, store->device,
                            module_generate(&generation->arena, &request), store->dtype);
 }
@@ -259,34 +261,43 @@ static jf_status foresee_request(const Piece *piece, Sizes *sizes, Request *requ
 
 typedef struct {
     Arena arena;
-    jf_device *device;
+    const Store *store;
     Request request;
 } Foresight;
 
+static jf_status recall_tuning(void *context) {
+    Foresight *foresight = context;
+    return tune_request(&foresight->arena, foresight->store, NULL, &foresight->request);
+}
+
 static jf_status generate_ahead(void *context) {
     Foresight *foresight = context;
+    TRY(recall_tuning(foresight));
     const Module *module = module_generate(&foresight->arena, &foresight->request);
-    kernel_cache_foresee(foresight->device, module->kernels.items, module->kernels.count);
+    kernel_cache_foresee(foresight->store->device, module->kernels.items, module->kernels.count);
     return JF_OK;
 }
 
 void piece_foresee(Piece *piece) {
-    Foresight foresight = {.device = piece->store->device};
+    jf_device *device = piece->store->device;
+    Foresight foresight = {.store = piece->store};
     Sizes sizes = {0};
-    if (!foresight.device->interprets &&
-        foresee_request(piece, &sizes, &foresight.request) == JF_OK &&
-        device_enter(foresight.device) == JF_OK)
-        device_leave(foresight.device, arena_try(&foresight.arena, generate_ahead, &foresight));
+    if (!device->interprets && foresee_request(piece, &sizes, &foresight.request) == JF_OK &&
+        device_enter(device) == JF_OK)
+        device_leave(device, arena_try(&foresight.arena, generate_ahead, &foresight));
     arena_free(&foresight.arena);
     sizes_free(&sizes);
 }
 
 jf_status piece_dump(Piece *piece, jf_dump_stage stage, const char *arch, char **text) {
     Sizes sizes = {0};
-    Request request;
-    jf_status status = foresee_request(piece, &sizes, &request);
+    Foresight foresight = {.store = piece->store};
+    jf_status status = foresee_request(piece, &sizes, &foresight.request);
+    if (status == JF_OK && !arch)
+        status = arena_try(&foresight.arena, recall_tuning, &foresight);
     if (status == JF_OK)
-        status = dump_request(request, stage, arch, text);
+        status = dump_request(foresight.request, stage, arch, text);
+    arena_free(&foresight.arena);
     sizes_free(&sizes);
     return status;
 }

@@ -79,6 +79,11 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     Mode mode;
     TRY(READ_OPTIONS(jf_options, &own, options));
     TRY(read_mode(&own, &mode));
+    if (own.tune && device->options.ranks && jf_ranks_count(device->options.ranks) > 1)
+        return FAIL(JF_ERROR_ARGUMENT, "several ranks cannot tune, since their winners could "
+                                       "differ: tune in one process, and force that schedule");
+    if (own.tune_count < 0)
+        return FAIL(JF_ERROR_ARGUMENT, "tune_count is %d, but cannot be negative", own.tune_count);
 
     jf_program *made = calloc(1, sizeof *made);
     if (!made)
@@ -87,6 +92,8 @@ jf_status jf_compile(jf_program **program, jf_device *device, const jf_graph *g,
     made->mode = mode;
     made->outputs_named = own.outputs != NULL;
     made->store = (Store){.device = device_retain(device), .dtype = mode.dtype, .seed = own.seed};
+    made->store.tunings = &made->tunings;
+    made->tunings.tries = !own.tune ? 0 : own.tune_count ? own.tune_count : USUAL_TRIES;
     jf_status status = graph_copy(&made->store.graph, g);
     if (status == JF_OK && device->options.ranks)
         status = graph_try(made->store.graph, split_among_ranks, &made->store);
@@ -112,9 +119,14 @@ void jf_program_destroy(jf_program *program) {
     FOR_EACH (selection, program->selections)
         executable_destroy(selection->executable);
     store_free(&program->store);
+    tunings_free(&program->tunings);
     jf_graph_destroy(program->store.graph);
     jf_device_close(program->store.device);
     free(program);
+}
+
+const char *jf_program_tunings(const jf_program *program) {
+    return program && program->tunings.text ? program->tunings.text : "";
 }
 
 const jf_graph *jf_program_graph(const jf_program *program) {

@@ -3,6 +3,7 @@
 #define JF_RUNTIME_PROGRAM_H
 
 #include "runtime/executable.h"
+#include "runtime/tuning.h"
 
 /* What a run asks of an output. */
 typedef enum { NOT_WANTED, IF_COMPUTABLE, REQUIRED } Demand;
@@ -24,6 +25,7 @@ struct jf_program {
     int references;
     Store store;
     Mode mode;
+    Tunings tunings;
     const char *schedule; /* that is forced, or NULL */
     bool outputs_named;   /* by the options, so that none may be left out */
     LIST(Output) outputs;

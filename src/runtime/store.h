@@ -15,12 +15,15 @@ typedef struct {
     jf_buffer *whole; /* of a share, once the caller has asked for all its rows */
 } Binding;
 
+typedef struct Tunings Tunings;
+
 /* Start one with the first four fields. The graph may grow while the store lives. */
 typedef struct {
     Graph *graph;
     jf_device *device;
     jf_dtype dtype;
     uint64_t seed;
+    Tunings *tunings; /* the program's, or NULL */
 
     Binding *bindings; /* by variable */
     int binding_count;

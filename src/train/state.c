@@ -18,6 +18,7 @@
 #define STAGE_PREFIX PREFIX "stage."
 #define DRAW_PREFIX PREFIX "draw."
 #define MEMO_PREFIX PREFIX "memo."
+#define TUNINGS_NAME PREFIX "tunings"
 
 typedef struct {
     char chars[JF_MAX_NAME_LENGTH + 64];
@@ -160,6 +161,7 @@ static jf_status export_all(void *context) {
     add_number(out, PREFIX "stop", trainer->position.stop);
     add_number(out, PREFIX "seed_low", (double)(trainer->seed & UINT32_MAX));
     add_number(out, PREFIX "seed_high", (double)(trainer->seed >> 32));
+    add_text(out, TUNINGS_NAME, trainer->program->tunings.text);
     jf_history history = trainer->history;
     int64_t skipped = max64(0, history.row_count - out->history_rows);
     add_table(out, PREFIX "history", history.row_count - skipped, history.column_count,
@@ -247,6 +249,29 @@ static jf_status read_integer(const Import *in, const char *name, int64_t lowest
     return JF_OK;
 }
 
+/* `text` has room for it, and is zeros. */
+static jf_status read_text(const jf_state_array *array, char *text) {
+    for (int64_t i = 0; i < element_count(array); i++) {
+        if (!(array->numbers[i] >= 1 && array->numbers[i] <= UCHAR_MAX))
+            return FAIL(JF_ERROR_SYNTAX, "the state's %s is no text", array->name);
+        text[i] = (char)(unsigned char)array->numbers[i];
+    }
+    return JF_OK;
+}
+
+/* Another schedule would round sums differently. */
+static jf_status read_tunings(const Import *in) {
+    const jf_state_array *array = find(in, TUNINGS_NAME);
+    if (!array)
+        return JF_OK;
+    char *text = calloc((size_t)element_count(array) + 1, 1);
+    jf_status status = text ? read_text(array, text) : FAIL_MEMORY();
+    if (status == JF_OK)
+        status = tunings_add(&in->trainer->program->tunings, text);
+    free(text);
+    return status;
+}
+
 static jf_status read_texts(Import *in, jf_stage *stage) {
     size_t bytes = 1;
     for (int which = 0; stage_text_name(which); which++) {
@@ -261,12 +286,8 @@ static jf_status read_texts(Import *in, jf_stage *stage) {
         if (!array)
             continue;
         *stage_text(stage, which) = next;
-        for (int64_t i = 0; i < element_count(array); i++) {
-            if (!(array->numbers[i] >= 1 && array->numbers[i] <= UCHAR_MAX))
-                return FAIL(JF_ERROR_SYNTAX, "the state's %s is no text", array->name);
-            *next++ = (char)(unsigned char)array->numbers[i];
-        }
-        next++;
+        TRY(read_text(array, next));
+        next += element_count(array) + 1;
     }
     return JF_OK;
 }
@@ -389,6 +410,7 @@ static jf_status import_all(Import *in, Store *staged) {
     jf_trainer *trainer = in->trainer;
     TRY(check_arrays(in));
     TRY(read_position(in));
+    TRY(read_tunings(in));
     TRY(bind_params(in, staged));
     TRY(check_window(in));
     if (in->position.stage_index >= 0)

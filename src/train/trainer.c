@@ -105,7 +105,7 @@ static jf_status open_session(const jf_trainer *trainer, const jf_stage *stage, 
                               Session *session) {
     const Store *store = &trainer->program->store;
     *session = (Session){trainer->program, .mode = trainer->program->mode};
-    session->store = (Store){store->graph, store->device, stage->dtype, seed};
+    session->store = (Store){store->graph, store->device, stage->dtype, seed, store->tunings};
     session->mode.dtype = stage->dtype;
     session->mode.precision = stage->precision;
     TRY(trainer_problem(trainer, stage, &session->problem));

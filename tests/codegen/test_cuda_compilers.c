@@ -29,6 +29,14 @@ static const char sample[] =
 static const char inference[] =
     "input x[N, 24]\nu = mlp([24, 40, 2], tanh)\ny = sin(u(x))\noutput y";
 
+static const char layers[] =
+    "input x[N, 2]\nu = mlp([2, 64, 80, 1], tanh)\nminimize mean(d(u(x), x[:, :1])**2)\n";
+
+#define BY_LAYER(sm)                                                                           \
+    (Subject) {                                                                                \
+        layers, .rows = 5000, .arch = (sm), .options.schedule = "tile: strategy=layer rows=16" \
+    }
+
 /* The most bytes that any function spills, from the report of ptxas. */
 static long most_spilled(const char *log) {
     long most = -1;
@@ -45,7 +53,8 @@ static long compile(const char *source, const char *arch) {
         skip();
     assert_ok(nvrtc_load(&nvrtc));
     char architecture[48];
-    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", arch);
+    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s%s", arch,
+             strcmp(arch, "sm_90") == 0 ? "a" : "");
     const char *options[] = {architecture, "--std=c++17", "--ptxas-options=-v", "--no-cache"};
     bool has_cache = 100 * nvrtc.major + nvrtc.minor >= 1209; /* whose hits give no report */
     nvrtcProgram program;
@@ -58,6 +67,8 @@ static long compile(const char *source, const char *arch) {
     nvrtc.nvrtcDestroyProgram(&program);
     if (result != NVRTC_SUCCESS)
         fail_msg("for %s: %s", arch, log);
+    if (strstr(log, "GMMA") || strstr(log, "wgmma")) /* ptxas could not let them run back to back */
+        fail_msg("%s", log);
     long spilled = most_spilled(log);
     free(log);
     return spilled;
@@ -82,16 +93,19 @@ static bool reaches(const char *source, const char *file) {
 static void the_sample_uses_every_file(void **state) {
     (void)state;
     char *source = subject_dump((Subject){sample, .rows = 5000}, JF_DUMP_CUDA);
+    char *halves = subject_dump(BY_LAYER("sm_90"), JF_DUMP_CUDA);
     glob_t found;
     assert_int_equal(glob(SOURCE_DIR "/src/codegen/cuda/device/*.cuh", 0, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         Bytes file;
         assert_true(read_file(found.gl_pathv[i], &file));
-        if (!strstr(found.gl_pathv[i], "_functions") && !reaches(source, file.data))
+        if (!strstr(found.gl_pathv[i], "_functions") && !reaches(source, file.data) &&
+            !reaches(halves, file.data))
             fail_msg("the sample does not reach %s", found.gl_pathv[i]);
         free(file.data);
     }
     globfree(&found);
+    jf_free(halves);
     jf_free(source);
 }
 
@@ -102,6 +116,10 @@ static void device_code_compiles(void **state) {
     compile_subject((Subject){in_f64, .rows = 5000, .arch = arch, .options.dtype = JF_F64});
     for (jf_precision p = JF_PRECISION_TF32; p <= JF_PRECISION_F16; p++)
         compile_subject((Subject){inference, .rows = 100000, .arch = arch, .options.precision = p});
+}
+
+static void halves_compile(void **state) {
+    assert_in_range(compile_subject(BY_LAYER(*state)), 0, HEAVY_SPILL_BYTES);
 }
 
 /* The product stands for allen_cahn, which is some fifty of them there and slow to compile. */
@@ -141,6 +159,7 @@ static void dumps_compile_with_nvcc_without_warnings(void **state) {
     if (access(NVCC, X_OK) != 0)
         skip();
     check_nvcc((Subject){NULL, WORKLOAD("helmholtz"), 200, "sm_90"});
+    check_nvcc(BY_LAYER("sm_90"));
     check_nvcc((Subject){sample, .rows = 64, .arch = "sm_86"});
     check_nvcc((Subject){inference, .rows = 100000, .arch = "sm_90",
                          .options.precision = JF_PRECISION_F16});
@@ -155,6 +174,8 @@ int main(void) {
                                        arch_test(device_code_compiles, "sm_75"),
                                        arch_test(device_code_compiles, "sm_86"),
                                        arch_test(device_code_compiles, "sm_90"),
+                                       arch_test(halves_compile, "sm_86"),
+                                       arch_test(halves_compile, "sm_90"),
                                        cmocka_unit_test(workloads_fit_a_laptops_registers),
                                        cmocka_unit_test(dumps_compile_with_nvcc_without_warnings)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -299,7 +299,7 @@ static jf_status check_partials(const Compiled *c, int index) {
     return JF_OK;
 }
 
-static jf_status check_region(const Compiled *c, int region, const Launch *kernel) {
+static jf_status check_region(const Compiled *c, int region, const LaunchLayout *kernel) {
     const RegionLayout *own = &c->plan->layout->regions[region];
     RegionKind kind = region_at(c->plan, region)->kind;
     int64_t first = value_of(c, own->first_block), blocks = value_of(c, own->blocks);

@@ -74,7 +74,7 @@ static jf_status check_results_passed(const Compiled *c, int number) {
 
 static jf_status check_kernel(const Compiled *c, int number, const bool *bound) {
     const Kernel *kernel = &c->module->kernels.items[number];
-    const Launch *layout = &c->plan->layout->launches.items[number];
+    const LaunchLayout *layout = &c->plan->layout->launches.items[number];
     ENSURE(strstr(kernel->source, arena_printf(c->arena, "%s(", kernel->name)),
            "its source does not define it");
     ENSURE(is_index(value_of(c, kernel->blocks) - 1, INT32_MAX) &&

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TRIES = 24, MOST_VALUES = 12, STATEMENT_SIZE = 80, MOST_SPOTS = 4096 };
+enum { TRIES = 24, MOST_VALUES = 13 /* with a NULL */, STATEMENT_SIZE = 80, MOST_SPOTS = 4096 };
 
 static const struct {
     const char *knob, *values[MOST_VALUES];

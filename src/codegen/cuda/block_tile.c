@@ -105,12 +105,14 @@ static const char *own_partial(const BlockWriter *b) {
                             b->team > 1 ? "(long long)team" : "(long long)block");
 }
 
+static bool reads_halves(const TileWriter *w, int side) {
+    return w->tile->halves && w->tile->halves->tasks[w->task - w->program->tasks.items].sides[side];
+}
+
 static const char *outer_side(const TileWriter *w, int side) {
     const OuterPair *first = w->task->sum.pairs.items;
-    bool halves =
-        w->tile->halves && w->tile->halves->tasks[w->task - w->program->tasks.items].sides[side];
-    return (halves ? halves_stack : stack_text)(w, side ? &first->right : &first->left,
-                                                w->task->sum.pairs.count, 2);
+    return (reads_halves(w, side) ? halves_stack : stack_text)(
+        w, side ? &first->right : &first->left, w->task->sum.pairs.count, 2);
 }
 
 /* The blocks of a team take its warp tiles in turn. */
@@ -118,6 +120,7 @@ static void emit_outer_task(const BlockWriter *b) {
     const TileWriter *w = &b->w;
     Emitter *e = w->e;
     const TileSum *sum = &w->task->sum;
+    static const char *const readers[] = {"PlainColumns", "HalfColumns"};
     const char *adder = w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS";
     if (runs_by_warpgroup(w->tile, w->task)) {
         open_panels(w);
@@ -136,9 +139,9 @@ static void emit_outer_task(const BlockWriter *b) {
         text_line(&e->code, "if (%s < %" PRId64 ")", number, count);
     const char *partial = own_partial(b);
     const char *left = outer_side(w, 0);
-    text_line(&e->code, "add_outer_products<%s, %d, %d, %s>(%s, first_tile, tile,",
+    text_line(&e->code, "add_outer_products<%s, %d, %d, %s, %s, %s>(%s, first_tile, tile,",
               plain_instruction_name(e, w->region), w->layout->unroll, task_rows(w), adder,
-              partial);
+              readers[reads_halves(w, 0)], readers[reads_halves(w, 1)], partial);
     text_line(&e->code, "        %s,", left);
     text_line(&e->code, "        %s);", outer_side(w, 1));
     text_line(&e->code, "}");

@@ -244,9 +244,9 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
         if (!tiles || i < span.first + tiles)
             next_block = extent_sum(next_block, own->blocks);
     }
-    const Launch launches[] = {weights_launch(plan, layout, kernel),
-                               regions_launch(plan, layout, kernel, threads),
-                               gradients_launch(plan, layout, kernel)};
+    const LaunchLayout launches[] = {weights_launch(plan, layout, kernel),
+                                     regions_launch(plan, layout, kernel, threads),
+                                     gradients_launch(plan, layout, kernel)};
     for (int i = 0; i < COUNT_OF(launches); i++)
         if (launches[i].threads)
             PUSH(arena, layout->launches, launches[i]);

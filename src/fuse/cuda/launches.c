@@ -2,12 +2,7 @@
 
 #include <math.h>
 
-enum {
-    GRADIENT_WARPS = 16,
-    STAGES = 3,
-    DEEPEST = 8,
-    BLOCK_CYCLES = 6000 /* to fill the stages, and to write a partial sum and read it again */
-};
+enum { GRADIENT_WARPS = 16, STAGES = 3, DEEPEST = 8 };
 
 static int64_t stage_elements(const HalvesLayout *halves) {
     return 2 * (int64_t)halves->depth * strip_length(GRADIENT_SIDE, halves->count);
@@ -18,7 +13,8 @@ double plan_gradients(const Source *source, TileLayout *tile, Instruction instru
     int64_t squares = 0, room = shared_elements(source, (Occupancy){GRADIENT_WARPS, 1});
     for (halves->depth = DEEPEST; halves->depth > 1 && STAGES * stage_elements(halves) > room;)
         halves->depth /= 2;
-    double row_cycles = 0, step = step_work(source, instruction, PANEL / FRAGMENT_SHORT, 8).cycles;
+    double row_cycles = 0, step = cuda_costs()->deferred_products *
+                                  step_work(source, instruction, PANEL / FRAGMENT_SHORT, 8).cycles;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
         int64_t own = is_deferred(tile, i) ? gradient_squares(task) : 0;
@@ -30,7 +26,7 @@ double plan_gradients(const Source *source, TileLayout *tile, Instruction instru
     double all = row_cycles * (double)tile->program->rows.bound, best = INFINITY;
     for (int splits = 1; squares && splits <= source->target.processors; splits++) {
         double cycles = (double)ceil_div(squares * splits, source->target.processors) *
-                        (all / (double)(squares * splits) + BLOCK_CYCLES);
+                        (all / (double)(squares * splits) + cuda_costs()->gradient_block);
         if (cycles < 0.97 * best) {
             best = cycles;
             halves->splits = splits;
@@ -44,7 +40,7 @@ static const TileLayout *tile_with_halves(const Plan *plan, const Layout *layout
     return has ? layout->regions[region].tile : NULL;
 }
 
-Launch weights_launch(const Plan *plan, const Layout *layout, int kernel) {
+LaunchLayout weights_launch(const Plan *plan, const Layout *layout, int kernel) {
     KernelSpan span = plan->partition->kernels.items[kernel];
     int64_t warps = 0;
     for (int region = span.first; region < span.end; region++) {
@@ -56,13 +52,13 @@ Launch weights_launch(const Plan *plan, const Layout *layout, int kernel) {
                     split_weights_of(tile, task, stack) == UNSET ? 0 : weight_blocks(task, stack);
         }
     }
-    return (Launch){kernel, LAUNCH_WEIGHTS, fixed(ceil_div(warps, SPLITTING_WARPS)),
-                    .threads = warps ? SPLITTING_WARPS * WARP : 0};
+    return (LaunchLayout){kernel, LAUNCH_WEIGHTS, fixed(ceil_div(warps, SPLITTING_WARPS)),
+                          .threads = warps ? SPLITTING_WARPS * WARP : 0};
 }
 
-Launch gradients_launch(const Plan *plan, const Layout *layout, int kernel) {
+LaunchLayout gradients_launch(const Plan *plan, const Layout *layout, int kernel) {
     KernelSpan span = plan->partition->kernels.items[kernel];
-    Launch launch = {kernel, LAUNCH_GRADIENTS};
+    LaunchLayout launch = {kernel, LAUNCH_GRADIENTS};
     for (int region = span.first; region < span.end; region++) {
         const TileLayout *tile = tile_with_halves(plan, layout, region);
         for (int i = 0; tile && i < tile->program->tasks.count; i++) {

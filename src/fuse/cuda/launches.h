@@ -17,7 +17,7 @@ static inline int64_t gradient_squares(const Task *task) {
 double plan_gradients(const Source *source, TileLayout *tile, Instruction instruction);
 
 /* Each has no threads if the kernel does not need it. */
-Launch weights_launch(const Plan *plan, const Layout *layout, int kernel);
-Launch gradients_launch(const Plan *plan, const Layout *layout, int kernel);
+LaunchLayout weights_launch(const Plan *plan, const Layout *layout, int kernel);
+LaunchLayout gradients_launch(const Plan *plan, const Layout *layout, int kernel);
 
 #endif

@@ -30,6 +30,14 @@ Instruction best_instruction(const Source *source, bool fits_f16) {
     return source->mode.precision == JF_PRECISION_F16 && fits_f16 ? F16 : TF32;
 }
 
+Instruction instruction_for_halves(const Source *source) {
+    Instruction best = best_instruction(source, false);
+    bool has_wgmma = source->target.sm == 90;
+    return best == TF32X3 ? has_wgmma ? WGMMA_F16X3 : F16X3
+           : best == TF32 ? has_wgmma ? WGMMA_F16X1 : F16X1
+                          : FMA;
+}
+
 Instruction plain_instruction(Instruction instruction) {
     const InstructionTraits *traits = &instruction_traits[instruction];
     return !traits->has_scales ? instruction : traits->halves == 2 ? TF32X3 : TF32;
@@ -65,5 +73,6 @@ WarpWork step_work(const Source *source, Instruction instruction, int fragments,
     return (WarpWork){issue, arithmetic * (data_centre ? 1 : 3) + 0.8 * issue};
 }
 
-/* The other warps of a scheduler hide only some of one's stalls. */
-double scheduler_cycles(double all, double own) { return all + 0.55 * own; }
+double scheduler_cycles(double all, double own) {
+    return fmax(all + cuda_costs()->stalls * own, cuda_costs()->lone_warp * own);
+}

@@ -2,6 +2,7 @@
 #ifndef JF_FUSE_CUDA_MACHINE_H
 #define JF_FUSE_CUDA_MACHINE_H
 
+#include "fuse/cuda/costs.h"
 #include "fuse/schedule/plan.h"
 
 enum {
@@ -32,6 +33,9 @@ extern const InstructionTraits instruction_traits[INSTRUCTION_COUNT];
 
 /* The fastest that keeps to the precision asked for. f16 needs `fits_f16`. */
 Instruction best_instruction(const Source *source, bool fits_f16);
+
+/* Likewise among those that take halves; FMA if the target has none. */
+Instruction instruction_for_halves(const Source *source);
 
 /* What multiplies the operands that are not halves. */
 Instruction plain_instruction(Instruction instruction);

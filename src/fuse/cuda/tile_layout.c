@@ -6,7 +6,6 @@
 #include "fuse/cuda/warp_tiles.h"
 
 enum { SMALL_RESIDENT = 1024, VECTOR = 4, LINE = 32 }; /* elements */
-enum { LAUNCH_CYCLES = 3000 };
 
 static const int64_t most_kept = (int64_t)1 << 30; /* elements */
 
@@ -214,7 +213,7 @@ static void lay_out_with_halves(Trial *trial) {
         return;
     trial->sound &=
         ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <= most_kept;
-    trial->start_cycles += LAUNCH_CYCLES * ((halves->weights > 0) + (halves->kept > 0));
+    trial->start_cycles += cuda_costs()->launch * ((halves->weights > 0) + (halves->kept > 0));
     trial->cycles += plan_gradients(trial->plan->source, tile, of[KNOB_INSTRUCTION]) *
                      of[KNOB_ROWS] * trial->occupancy.blocks;
 }

@@ -1,115 +1,24 @@
 #include "fuse/cuda/tile_search.h"
 
-#include "fuse/cuda/by_warp.h"
-#include "fuse/cuda/tile_layout.h"
+#include "fuse/cuda/tile_candidates.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
-    LARGEST_TEAM = 4,
-    MOST_ROWS = 256,
-    LONGEST_VARIED =
-        24, /* phases; the layers of a deeper tile must lie alike to share their code */
-    MOST_UNROLLED = 64,
-    EXACT_ROUNDS = 4 /* with more tiles for each block, the class is too wide to round them up */
-};
+    EXACT_ROUNDS = 4
+}; /* with more tiles for each block, the class is too wide to round them up */
 
-/* The candidates of one tile region at one occupancy. */
+/* Of one tile region at one occupancy. */
 typedef struct {
-    LIST(Trial) trials;
+    Trials trials;
     const Trial *chosen;
     int64_t blocks;
 } Candidates;
 
-typedef struct {
-    const Plan *plan;
-    Chooser chooser;
-    const TileProgram *const *programs;
-    Occupancy occupancy;
-    Candidates found;
-} Search;
-
 static int64_t tile_count(const Trial *trial) {
     return max64(1, ceil_div(trial->program->rows.bound, trial->choices.of[KNOB_ROWS]));
-}
-
-static int forced_or(const Search *s, Knob knob, int preferred) {
-    return s->chooser.forced->of[knob] != UNSET ? s->chooser.forced->of[knob] : preferred;
-}
-
-/* Adds a candidate if it is permitted and sound, or with `any` if it runs. Says whether it fit. */
-static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows, int team,
-                     bool any) {
-    const Source *source = s->plan->source;
-    Trial trial = {s->chooser.arena, s->plan, s->programs[rematerialise], no_choices(),
-                   s->occupancy};
-    bool f16 = strategy == BY_WARP && fits_f16(trial.program);
-    int *of = trial.choices.of;
-    of[KNOB_STRATEGY] = strategy;
-    of[KNOB_ROWS] = rows;
-    of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION, best_instruction(source, f16));
-    if (strategy != BY_WARP) {
-        of[KNOB_REMATERIALISE] = rematerialise;
-        of[KNOB_TEAM] = team;
-        of[KNOB_UNIFORM] = forced_or(s, KNOB_UNIFORM, s->programs[0]->phases > LONGEST_VARIED) != 0;
-        of[KNOB_UNROLL] = min_int(
-            forced_or(s, KNOB_UNROLL, plain_instruction(of[KNOB_INSTRUCTION]) == TF32X3 ? 6 : 16),
-            MOST_UNROLLED);
-    }
-    bool permitted = may_use(source, of[KNOB_INSTRUCTION], f16);
-    for (int knob = 0; knob < KNOB_COUNT; knob++)
-        permitted &= knob == KNOB_BLOCKS || permits(&s->chooser, knob, of[knob]);
-    if (!permitted)
-        return true;
-    lay_out_tile(&trial);
-    if (any ? trial.runs : trial.sound)
-        PUSH(trial.arena, s->found.trials, trial);
-    return trial.sound;
-}
-
-/* Multiprocessors that the smallest tiles would leave idle can share their outer products. Not if
- * the tile stores rows: one block could overwrite what another has yet to read. */
-static int team_size(const Search *s, int rows) {
-    const TileProgram *program = s->programs[0];
-    bool stores = false;
-    FOR_EACH (task, program->tasks)
-        FOR_EACH (step, task->map.body)
-            stores |= step->kind == STEP_STORE && step->access.space == SPACE_MEMORY;
-    int team = s->programs[1] && !stores && program->groups == 1 && program->directions == 1
-                   ? LARGEST_TEAM
-                   : 1;
-    while (team > 1 &&
-           !(s->chooser.forced->of[KNOB_TEAM] == UNSET
-                 ? team * ceil_div(program->rows.bound, rows) < s->plan->source->target.processors
-                 : permits(&s->chooser, KNOB_TEAM, team)))
-        team /= 2;
-    return team;
-}
-
-/* From `lowest` rows on, for as long as they fit. */
-static void consider_heights(Search *s, Strategy strategy, bool rematerialise, int lowest,
-                             bool any) {
-    static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
-    bool taller = consider(s, strategy, rematerialise, lowest, 1, any) &&
-                  s->chooser.forced->of[KNOB_ROWS] == UNSET;
-    for (int i = 1; taller && i < COUNT_OF(heights); i++)
-        if (heights[i] > lowest && heights[i - 1] < s->programs[0]->rows.bound)
-            taller = consider(s, strategy, rematerialise, heights[i], 1, any);
-}
-
-static Candidates list_candidates(Search s, bool any) {
-    int unit = s.programs[0]->directions > 1 ? 1 : FRAGMENT_SHORT; /* directions fill fragments */
-    int lowest = forced_or(&s, KNOB_ROWS, unit);
-    bool valid = lowest % unit == 0 && lowest > 0 && lowest <= MOST_ROWS;
-    for (int variant = 0; valid && variant < 2 && s.programs[variant]; variant++)
-        consider_heights(&s, BY_BLOCK, variant, lowest, any);
-    if (valid && instruction_traits[forced_or(&s, KNOB_INSTRUCTION, FMA)].has_scales)
-        consider_heights(&s, BY_LAYER, false, lowest, any);
-    consider(&s, BY_WARP, false, WARP_ROWS * s.occupancy.warps, 1, any);
-    if (valid && team_size(&s, lowest) > 1)
-        consider(&s, BY_BLOCK, forced_or(&s, KNOB_REMATERIALISE, 0) != 0, lowest,
-                 team_size(&s, lowest), any);
-    return s.found;
 }
 
 /* Chooses the candidate that ends within `cycles` on the fewest blocks, and returns those. */
@@ -178,11 +87,10 @@ static Choice try_occupancy(const Plan *plan, const Scheduling *scheduling, int 
                             Occupancy occupancy, int processors, bool any) {
     Choice choice = {occupancy, ARENA_NEW(scheduling->arena, Candidates, count), INFINITY};
     for (int i = 0; i < count; i++) {
-        Search search = {plan, region_chooser(scheduling, first + i), plan->tiles[first + i],
-                         occupancy};
-        choice.regions[i] = list_candidates(search, false);
-        if (!choice.regions[i].trials.count && any)
-            choice.regions[i] = list_candidates(search, true);
+        Trials *trials = &choice.regions[i].trials;
+        *trials = list_candidates(plan, scheduling, first + i, occupancy, false);
+        if (!trials->count && any)
+            *trials = list_candidates(plan, scheduling, first + i, occupancy, true);
         choice.refused = first + i;
         if (!choice.regions[i].trials.count)
             return choice;
@@ -204,9 +112,8 @@ static unsigned occupancies_to_try(const Plan *plan, const Scheduling *schedulin
     bool streams = true; /* with no tile buffers it is a map, which wants many loads in flight */
     bool has_halves = false, needs_eight_warps = false;
     for (int i = span.first; i < span.first + count; i++) {
-        int instruction = scheduling->forced.regions[i].of[KNOB_INSTRUCTION];
         streams &= plan->tiles[i][0]->buffers.count == 0;
-        has_halves |= instruction != UNSET && instruction_traits[instruction].has_scales;
+        has_halves |= tries_halves(plan, scheduling, i);
     }
     for (int i = span.first + count; i < span.end; i++)
         needs_eight_warps |= region_at(plan, i)->nest->sums_rows;
@@ -218,6 +125,63 @@ static unsigned occupancies_to_try(const Plan *plan, const Scheduling *schedulin
                                              : USUAL | (has_halves ? small : 0);
 }
 
+static bool is_worth_trying(const Chooser *chooser, unsigned worth_trying, const Occupancy *own) {
+    return worth_trying >> (own - occupancies) & 1 && permits(chooser, KNOB_WARPS, own->warps) &&
+           permits(chooser, KNOB_OCCUPANCY, own->blocks);
+}
+
+/* ---- Alternatives ---- */
+
+static Alternative describe(Arena *arena, const Choice *choice, int kernel, int first, int count) {
+    Text text = {.arena = arena};
+    text_printf(&text, "kernel %d: warps=%d occupancy=%d", kernel, choice->occupancy.warps,
+                choice->occupancy.blocks);
+    for (int i = 0; i < count; i++) {
+        text_printf(&text, "; tile %d:", first + i);
+        print_knobs(&text, &choice->regions[i].chosen->choices);
+    }
+    return (Alternative){kernel, choice->cycles, text_chars(&text)};
+}
+
+static int by_cycles(const void *left, const void *right) {
+    const Alternative *a = left, *b = right;
+    return a->cycles != b->cycles ? a->cycles < b->cycles ? -1 : 1 : strcmp(a->text, b->text);
+}
+
+/* One for each candidate of the region with the most work. The others then take what suits that. */
+static void list_alternatives(const Plan *plan, const Scheduling *scheduling, int kernel, int count,
+                              int processors, Alternative usual) {
+    Scheduling wider = *scheduling;
+    wider.explores = true;
+    Chooser chooser = kernel_chooser(scheduling, kernel);
+    Alternatives *all = scheduling->alternatives;
+    int first = plan->partition->kernels.items[kernel].first, heaviest = 0;
+    double most = 0;
+    for (int i = 0; i < count; i++) {
+        const TileProgram *program = plan->tiles[first + i][0];
+        double work = (double)row_work(program) * (double)program->rows.bound * program->groups;
+        heaviest = work > most ? i : heaviest;
+        most = fmax(most, work);
+    }
+    int start = PUSH(chooser.arena, *all, usual) + 1;
+    unsigned worth_trying = occupancies_to_try(plan, &wider, kernel, count);
+    for (const Occupancy *own = occupancies; own < occupancies + COUNT_OF(occupancies); own++) {
+        if (!is_worth_trying(&chooser, worth_trying, own))
+            continue;
+        Choice choice = try_occupancy(plan, &wider, first, count, *own, processors, false);
+        Trials trials = choice.cycles < INFINITY ? choice.regions[heaviest].trials : (Trials){0};
+        FOR_EACH (trial, trials) {
+            choice.regions[heaviest].trials = (Trials){trial, 1};
+            choice.cycles = share_blocks(plan->source, choice.regions, count,
+                                         (int64_t)processors * own->blocks);
+            Alternative other = describe(chooser.arena, &choice, kernel, first, count);
+            if (strcmp(other.text, usual.text) != 0)
+                PUSH(chooser.arena, *all, other);
+        }
+    }
+    qsort(all->items + start, (size_t)(all->count - start), sizeof *all->items, by_cycles);
+}
+
 void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, int count,
                   int processors) {
     Chooser chooser = kernel_chooser(scheduling, kernel);
@@ -226,9 +190,7 @@ void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, in
     Choice best = {.cycles = INFINITY};
     for (int any = 0; any < 2 && best.cycles == INFINITY; any++) {
         for (const Occupancy *own = occupancies; own < occupancies + COUNT_OF(occupancies); own++) {
-            if (!(worth_trying >> (own - occupancies) & 1) ||
-                !permits(&chooser, KNOB_WARPS, own->warps) ||
-                !permits(&chooser, KNOB_OCCUPANCY, own->blocks))
+            if (!is_worth_trying(&chooser, worth_trying, own))
                 continue;
             Choice choice = try_occupancy(plan, scheduling, first, count, *own, processors, any);
             best = choice.cycles < best.cycles || !best.regions ? choice : best;
@@ -247,6 +209,9 @@ void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, in
                         "multiple of 16 up to 128, and the operands of a phase must fit in shared "
                         "memory; only they can go by layer",
                         best.refused, MOST_ROWS);
+    if (scheduling->alternatives)
+        list_alternatives(plan, scheduling, kernel, count, processors,
+                          describe(chooser.arena, &best, kernel, first, count));
     chooser.chosen->of[KNOB_WARPS] = best.occupancy.warps;
     chooser.chosen->of[KNOB_OCCUPANCY] = best.occupancy.blocks;
     for (int i = 0; i < count; i++) {

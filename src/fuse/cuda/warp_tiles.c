@@ -5,19 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    PHASE_CYCLES = 350, /* a barrier, and the pipeline filling again */
-    WARP_TILE_CYCLES = 40,
-    MEMORY_CYCLES = 350, /* a trip to the L2 cache */
-    SPLIT_SLOTS = 8,     /* to find an element's scale, split it and store it */
-    JOIN_SLOTS = 4,
-    PANEL_CYCLES = 80, /* around the instructions for 64 of K */
-    MOST_ACROSS = 4,
-    MOST_DOWN = 5
-};
+enum { MOST_ACROSS = 4, MOST_DOWN = 5 };
 
 typedef struct {
     const Source *source;
+    const Costs *costs;
     TileLayout *tile;
     Occupancy occupancy;
     Instruction instruction, for_halves;
@@ -36,25 +28,27 @@ static int rows_of(const Dealer *d, const Task *task) {
 }
 
 static double step_cycles(const Dealer *d, int across, int down) {
-    return step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
+    return d->costs->plain_products *
+           step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
 }
 
 static double halves_cycles(const Dealer *d, int k, int fragments, int prepared) {
-    return (double)ceil_div(k, PANEL) * PANEL_CYCLES +
-           (double)ceil_div(k, 16) *
+    return (double)ceil_div(k, PANEL) * d->costs->panel +
+           (double)ceil_div(k, 16) * d->costs->half_products *
                step_work(d->source, d->for_halves, fragments, prepared).cycles;
 }
 
 static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
     double elements = 4.0 * grid.across * grid.down;
     if (task->kind == TASK_OUTER)
-        return WARP_TILE_CYCLES + 2 * elements +
+        return d->costs->warp_tile + 2 * elements +
                task->sum.pairs.count * rows_of(d, task) / 8.0 *
                    step_cycles(d, grid.across, grid.down);
-    double cycles = WARP_TILE_CYCLES + elements * (double)body_cost(&task->map.body);
+    double cycles =
+        d->costs->warp_tile + elements * d->costs->body * (double)body_cost(&task->map.body);
     FOR_EACH (step, task->map.body)
-        cycles += elements * (SPLIT_SLOTS * stores_halves(d->tile, step) +
-                              JOIN_SLOTS * loads_halves(d->tile, step));
+        cycles += elements * (d->costs->split * stores_halves(d->tile, step) +
+                              d->costs->join * loads_halves(d->tile, step));
     FOR_EACH (stack, task->map.stacks) {
         if (split_weights_of(d->tile, task, stack) != UNSET) {
             cycles += halves_cycles(d, stack->k, grid.down * stack->operands.count, 0);
@@ -63,7 +57,7 @@ static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
         double steps = (double)ceil_div(stack->k, 8);
         cycles += steps * step_cycles(d, grid.across, grid.down * stack->operands.count);
         if (!find_resident(d->tile, stack->weights.buffer))
-            cycles += MEMORY_CYCLES + steps * grid.across * 6;
+            cycles += d->costs->memory + steps * grid.across * 6;
     }
     return cycles;
 }
@@ -150,7 +144,7 @@ static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
         *own = (TaskLayout){FRAGMENT_LONG, PANEL};
         return take(
             d, own, halves->is_deferred ? 0 : count * ceil_div(task->sum.height, PANEL),
-            WARP_TILE_CYCLES + PANEL +
+            d->costs->warp_tile + PANEL +
                 halves_cycles(d, task->sum.pairs.count * d->rows, PANEL / FRAGMENT_SHORT, 8));
     }
     Grid grid = {1, d->rows / FRAGMENT_SHORT};
@@ -165,13 +159,14 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
         return deal_panels(d, task, own);
     if (task->kind == TASK_REDUCE && task->directions > 1)
         return take(d, own, d->occupancy.warps,
-                    MEMORY_CYCLES +
+                    d->costs->memory +
                         (double)rows_of(d, task) * task->width / WARP / d->occupancy.warps);
     if (task->kind == TASK_REDUCE)
-        return take(d, own, ceil_div(task->width, WARP), WARP_TILE_CYCLES + 3.0 * d->rows);
+        return take(d, own, ceil_div(task->width, WARP), d->costs->warp_tile + 3.0 * d->rows);
     if (runs_row_by_row(task))
         return take(d, own, ceil_div(rows_of(d, task), WARP),
-                    WARP_TILE_CYCLES + 2.0 * (double)body_cost(&task->map.body));
+                    d->costs->warp_tile +
+                        2.0 * d->costs->body * (double)body_cost(&task->map.body));
 
     /* An outer product's fragments come in pairs, which make squares. */
     bool outer = task->kind == TASK_OUTER;
@@ -204,17 +199,18 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
  * is hidden: weights and partial sums are loaded ahead, spilled buffers when they are needed. */
 static double traffic(const Dealer *d, double partials, bool cached) {
     const TileProgram *program = d->tile->program;
-    double elements = (cached ? 0.3 : 3) * partials;
+    double elements = (cached ? d->costs->cached_partials : d->costs->uncached_partials) * partials;
     for (int i = 0; i < program->buffers.count; i++)
         if (d->tile->buffers[i].memory == IN_SPILL)
-            elements += 8.0 * padded_rows(d->rows, program->buffers.items[i].directions) *
+            elements += d->costs->spills *
+                        padded_rows(d->rows, program->buffers.items[i].directions) *
                         d->tile->buffers[i].stride;
     FOR_EACH (task, program->tasks)
         FOR_EACH (stack, task->map.stacks)
             if (!find_resident(d->tile, stack->weights.buffer))
-                elements += 0.3 * stack->k * task->width;
+                elements += d->costs->weights * stack->k * task->width;
     for (int i = 0; d->tile->halves && i < d->tile->halves->fetches.count; i++)
-        elements += d->rows *
+        elements += d->costs->fetches * d->rows *
                     program->buffers.items[d->tile->halves->fetches.items[i].buffer].width *
                     d->tile->halves->count / 2.0;
     return elements;
@@ -225,6 +221,7 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
     const TileProgram *program = tile->program;
     const int *of = choices->of;
     Dealer d = {source,
+                cuda_costs(),
                 tile,
                 occupancy,
                 plain_instruction(of[KNOB_INSTRUCTION]),
@@ -239,14 +236,13 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
         d.next_warp = 0;
         for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
             busiest = deal_task(&d, &program->tasks.items[i], &tile->tasks[i]);
-        cycles += PHASE_CYCLES + busiest;
+        cycles += d.costs->phase + busiest;
     }
     double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
     tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;
 
-    /* When rematerialising, each phase holds one kind of work, so less of it overlaps. */
-    return cycles * (program->rematerialised ? 1.18 : 1) + traffic(&d, partials, cached) *
-                                                               element_bytes(source) *
-                                                               occupancy.blocks / BYTES_PER_CYCLE;
+    return cycles * (program->rematerialised ? d.costs->rematerialised : 1) +
+           traffic(&d, partials, cached) * element_bytes(source) * occupancy.blocks /
+               BYTES_PER_CYCLE;
 }

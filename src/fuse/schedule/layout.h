@@ -126,7 +126,7 @@ typedef struct {
     LaunchKind kind;
     Extent blocks, work;
     int threads, shared_bytes;
-} Launch;
+} LaunchLayout;
 
 typedef struct {
     Extent offset_bytes;             /* in the workspace */
@@ -134,7 +134,7 @@ typedef struct {
 } BufferLayout;
 
 typedef struct {
-    LIST(Launch) launches;
+    LIST(LaunchLayout) launches;
     RegionLayout *regions;
     BufferLayout *buffers;
     Extent workspace_bytes;

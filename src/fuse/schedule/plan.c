@@ -4,11 +4,11 @@
 enum { PARTIAL_ALIGNMENT = 4 }; /* elements, so that every partial sum can be read in vectors */
 
 const Schedule *schedule_create(Arena *arena, const Plan *plan, const Machine *machine,
-                                const char *forced) {
+                                const char *forced, Alternatives *alternatives) {
     const Partition *partition = plan->partition;
     Scheduling *s = ARENA_NEW(arena, Scheduling, 1);
     *s = (Scheduling){arena, partition, schedule_parse(arena, partition, forced),
-                      schedule_parse(arena, partition, NULL)};
+                      schedule_parse(arena, partition, NULL), alternatives};
     for (int kernel = 0; kernel < partition->kernels.count; kernel++)
         machine->schedule_kernel(plan, s, kernel);
     check_forced(s);
@@ -151,9 +151,9 @@ static void lay_out_workspace(Workspace *w) {
     }
 }
 
-Launch regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads) {
+LaunchLayout regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads) {
     KernelSpan span = plan->partition->kernels.items[kernel];
-    Launch launch = {kernel, LAUNCH_REGIONS, .threads = threads};
+    LaunchLayout launch = {kernel, LAUNCH_REGIONS, .threads = threads};
     for (const RegionLayout *own = layout->regions + span.first; own < layout->regions + span.end;
          own++) {
         launch.blocks = extent_maximum(launch.blocks, extent_sum(own->first_block, own->blocks));

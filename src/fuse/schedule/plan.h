@@ -26,14 +26,14 @@ typedef struct {
     void (*lay_out_kernel)(Arena *arena, const Plan *plan, Layout *layout, int kernel);
 } Machine;
 
-/* `forced` is a schedule as text, or NULL. */
+/* `forced` is a schedule as text, or NULL. So may `alternatives` be, which it adds to. */
 const Schedule *schedule_create(Arena *arena, const Plan *plan, const Machine *machine,
-                                const char *forced);
+                                const char *forced, Alternatives *alternatives);
 
 const Layout *layout_create(Arena *arena, const Plan *plan, const Machine *machine);
 
 /* The launch of a kernel's regions, which are laid out. */
-Launch regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads);
+LaunchLayout regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads);
 
 static inline const Region *region_at(const Plan *plan, int region) {
     return &plan->partition->regions.items[region];

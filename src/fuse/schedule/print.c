@@ -84,7 +84,7 @@ void print_region_summary(Text *text, const Plan *plan, int region, const char *
                     instructions[knob_of(plan, region, KNOB_INSTRUCTION)]);
 }
 
-const char *describe_block(Arena *arena, const Plan *plan, const Launch *own) {
+const char *describe_block(Arena *arena, const Plan *plan, const LaunchLayout *own) {
     return is_gpu(&plan->source->target)
                ? arena_printf(arena, "of %d threads, with %d bytes of shared memory", own->threads,
                               own->shared_bytes)
@@ -103,7 +103,7 @@ void print_tiles(Text *text, const Plan *plan) {
 }
 
 /* Returns the regions that it runs. */
-static KernelSpan print_launch(Text *text, const Plan *plan, const Launch *launch,
+static KernelSpan print_launch(Text *text, const Plan *plan, const LaunchLayout *launch,
                                const int64_t *values) {
     static const char *const heads[LAUNCH_KINDS] = {"the weights of kernel", "kernel",
                                                     "the gradients of kernel"};

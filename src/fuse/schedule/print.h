@@ -9,7 +9,7 @@
 void print_region_summary(Text *text, const Plan *plan, int region, const char *prefix);
 
 /* As "256 threads, with 0 bytes of shared memory". */
-const char *describe_block(Arena *arena, const Plan *plan, const Launch *launch);
+const char *describe_block(Arena *arena, const Plan *plan, const LaunchLayout *launch);
 
 /* The programs that the schedule chose. */
 void print_tiles(Text *text, const Plan *plan);

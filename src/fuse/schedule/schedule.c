@@ -53,12 +53,16 @@ static const char *subject_word(int kind) {
 
 /* ---- Printing ---- */
 
-static void print_choices(Text *text, int kind, int number, const Choices *choices) {
-    text_printf(text, "%s%s %d:", kind == KERNEL ? "" : "  ", subject_word(kind), number);
+void print_knobs(Text *text, const Choices *choices) {
     for (int knob = 0; knob < KNOB_COUNT; knob++)
         if (choices->of[knob] != UNSET)
             text_printf(text, " %s=%s", knob_names[knob],
                         knob_value_text(text->arena, knob, choices->of[knob]));
+}
+
+static void print_choices(Text *text, int kind, int number, const Choices *choices) {
+    text_printf(text, "%s%s %d:", kind == KERNEL ? "" : "  ", subject_word(kind), number);
+    print_knobs(text, choices);
     text_printf(text, "\n");
 }
 

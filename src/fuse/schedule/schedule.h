@@ -100,6 +100,8 @@ typedef struct {
     Arena *arena;
     const Partition *partition;
     Schedule forced, chosen;
+    Alternatives *alternatives; /* to fill, or NULL */
+    bool explores;              /* it tries what the cost model cannot yet be trusted to choose */
 } Scheduling;
 
 Chooser kernel_chooser(const Scheduling *scheduling, int kernel);
@@ -109,6 +111,7 @@ Chooser region_chooser(const Scheduling *scheduling, int region);
 void check_forced(const Scheduling *scheduling);
 
 const char *knob_value_text(Arena *arena, Knob knob, int value);
+void print_knobs(Text *text, const Choices *choices);
 void print_schedule(Text *text, const Partition *partition, const Schedule *schedule);
 
 #endif

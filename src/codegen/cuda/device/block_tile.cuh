@@ -79,11 +79,12 @@ template <int WIDTH, int STRIDE, int COUNT, bool EVERY, bool RIGHT> struct Colum
     }
 };
 
-template <bool EVERY, bool RIGHT, int WIDTH, int STRIDE, int COUNT>
-INLINE ColumnFragments<WIDTH, STRIDE, COUNT, EVERY, RIGHT>
-column_fragments(Stack<WIDTH, STRIDE, COUNT> stack, int member, int start) {
-    return {stack, member, start};
-}
+struct PlainColumns {
+    template <bool EVERY, bool RIGHT, int WIDTH, int STRIDE, int COUNT>
+    static INLINE auto of(Stack<WIDTH, STRIDE, COUNT> stack, int member, int start) {
+        return ColumnFragments<WIDTH, STRIDE, COUNT, EVERY, RIGHT>{stack, member, start};
+    }
+};
 
 enum Adder { IN_REGISTERS, IN_CACHE }; // where a tile's sum meets those of earlier tiles
 
@@ -142,9 +143,9 @@ INLINE void add_to_partial(real *partial, bool first_tile, WarpTile<ROWS, COLUMN
 }
 
 // Adds the sum over members of left^T right to a warp tile of `partial`.
-template <class Mma, int UNROLL, int TILE_ROWS, Adder ADDER, int ROWS, int COLUMNS, int HEIGHT,
-          int LEFT_STRIDE, int LEFT_HALVES, int WIDTH, int RIGHT_STRIDE, int RIGHT_HALVES,
-          int COUNT>
+template <class Mma, int UNROLL, int TILE_ROWS, Adder ADDER, class Left, class Right, int ROWS,
+          int COLUMNS, int HEIGHT, int LEFT_STRIDE, int LEFT_HALVES, int WIDTH, int RIGHT_STRIDE,
+          int RIGHT_HALVES, int COUNT>
 INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, COLUMNS> tile,
                                Stack<HEIGHT, LEFT_STRIDE, COUNT, LEFT_HALVES> left,
                                Stack<WIDTH, RIGHT_STRIDE, COUNT, RIGHT_HALVES> right) {
@@ -157,9 +158,9 @@ INLINE void add_outer_products(real *partial, bool first_tile, WarpTile<ROWS, CO
 #pragma unroll(2 * UNROLL >= STEPS * COUNT ? COUNT : 1)
             for (int member = 0; member < (EVERY ? 1 : COUNT); member++)
                 Mma::template accumulate<STEPS, UNROLL>(
-                    sums, column_fragments<EVERY, false>(left, member, tile.top),
-                    column_fragments<EVERY, true>(right, member, tile.start), tile.thread % 32 / 4,
-                    tile.thread % 4);
+                    sums, Left::template of<EVERY, false>(left, member, tile.top),
+                    Right::template of<EVERY, true>(right, member, tile.start),
+                    tile.thread % 32 / 4, tile.thread % 4);
             UNROLLED (n, ACROSS * DOWN)
                 results[n / DOWN][n % DOWN] = Mma::last_result(sums[n / DOWN][n % DOWN]);
         });

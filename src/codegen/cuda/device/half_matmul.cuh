@@ -8,49 +8,8 @@ struct StepMatrices {
     int k_apart;
 };
 
-#define FOUR_SUMS(v) "+f"(v.x), "+f"(v.y), "+f"(v.z), "+f"(v.w)
-
-#define FOUR_WORDS(v)                                                                \
-    "r"(__float_as_uint(v.x)), "r"(__float_as_uint(v.y)), "r"(__float_as_uint(v.z)), \
-        "r"(__float_as_uint(v.w))
-
-// The generator adds start_wgmma() for each N. The right operand's matrices are N_APART along N,
-// and run along N if TRANSPOSED, else along K.
-template <int COUNT> struct Wgmma {
-    static constexpr int HALVES = COUNT;
-    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right>
-    static INLINE void multiply(real4 (&sums)[N], Halves<real4> (&left)[4], Right right, unsigned) {
-        constexpr int LOW = 256 / 4; // descriptors count 16 bytes
-        unsigned descriptors[STEPS];
-        UNROLLED (step, STEPS) {
-            const StepMatrices own = right(step);
-            descriptors[step] = shared_address(own.first) / 16 + (own.k_apart / 4 << 16);
-            pin_words(left[step].high);
-            if constexpr (HALVES == 2)
-                pin_words(left[step].low);
-        }
-        UNROLLED (n, N)
-            discard(sums[n]);
-        open_wgmmas();
-        const auto add = [&](const real4 &a, unsigned b, bool is_first) {
-            if (is_first)
-                start_wgmma<N_APART / 4, TRANSPOSED, false>(sums, a, b);
-            else
-                start_wgmma<N_APART / 4, TRANSPOSED, true>(sums, a, b);
-        };
-        UNROLLED (step, STEPS * (HALVES - 1)) {
-            add(left[step].low, descriptors[step], step == 0);
-            add(left[step].high, descriptors[step] + LOW, false);
-        }
-        UNROLLED (step, STEPS)
-            add(left[step].high, descriptors[step], step == 0 && HALVES == 1);
-        await_wgmmas();
-        UNROLLED (n, N)
-            pin(sums[n]);
-    }
-};
-
-// The same by each warp for itself. Two fragments at a time hide each other's latency.
+// The right operand's matrices are N_APART along N, and run along N if TRANSPOSED, else along K.
+// Each warp works for itself, on two fragments at a time, which hide each other's latency.
 template <int COUNT> struct MmaSync {
     static constexpr int HALVES = COUNT;
     template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right>
@@ -78,6 +37,52 @@ template <int COUNT> struct MmaSync {
                 UNROLLED (j, count)
                     mma_f16(sums[first + j], left[step].high, {words[step][j].x, words[step][j].y});
         }
+    }
+};
+
+#define FOUR_SUMS(v) "+f"(v.x), "+f"(v.y), "+f"(v.z), "+f"(v.w)
+
+#define FOUR_WORDS(v)                                                                \
+    "r"(__float_as_uint(v.x)), "r"(__float_as_uint(v.y)), "r"(__float_as_uint(v.z)), \
+        "r"(__float_as_uint(v.w))
+
+// The same by a warpgroup. The generator adds start_wgmma() for each N.
+template <int COUNT> struct Wgmma {
+    static constexpr int HALVES = COUNT;
+    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right>
+    static INLINE void multiply(real4 (&sums)[N], Halves<real4> (&left)[4], Right right,
+                                [[maybe_unused]] unsigned lane) {
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL) // compiled without sm_90a
+        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane);
+#else
+        constexpr int LOW = 256 / 4; // descriptors count 16 bytes
+        unsigned descriptors[STEPS];
+        UNROLLED (step, STEPS) {
+            const StepMatrices own = right(step);
+            descriptors[step] = shared_address(own.first) / 16 + (own.k_apart / 4 << 16);
+            pin_words(left[step].high);
+            if constexpr (HALVES == 2)
+                pin_words(left[step].low);
+        }
+        UNROLLED (n, N)
+            discard(sums[n]);
+        open_wgmmas();
+        const auto add = [&](const real4 &a, unsigned b, bool is_first) {
+            if (is_first)
+                start_wgmma<N_APART / 4, TRANSPOSED, false>(sums, a, b);
+            else
+                start_wgmma<N_APART / 4, TRANSPOSED, true>(sums, a, b);
+        };
+        UNROLLED (step, STEPS * (HALVES - 1)) {
+            add(left[step].low, descriptors[step], step == 0);
+            add(left[step].high, descriptors[step] + LOW, false);
+        }
+        UNROLLED (step, STEPS)
+            add(left[step].high, descriptors[step], step == 0 && HALVES == 1);
+        await_wgmmas();
+        UNROLLED (n, N)
+            pin(sums[n]);
+#endif
     }
 };
 

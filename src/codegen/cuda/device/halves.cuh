@@ -227,8 +227,10 @@ struct HalfColumnFragments {
     }
 };
 
-template <bool EVERY, bool RIGHT, int WIDTH, int STRIDE, int COUNT, int HALVES>
-INLINE HalfColumnFragments<WIDTH, STRIDE, COUNT, HALVES, EVERY, RIGHT>
-column_fragments(Stack<WIDTH, STRIDE, COUNT, HALVES> stack, int member, int start) {
-    return {stack, member, start};
-}
+struct HalfColumns {
+    template <bool EVERY, bool RIGHT, int WIDTH, int STRIDE, int COUNT, int HALVES>
+    static INLINE auto of(Stack<WIDTH, STRIDE, COUNT, HALVES> stack, int member, int start) {
+        return HalfColumnFragments<WIDTH, STRIDE, COUNT, HALVES, EVERY, RIGHT>{stack, member,
+                                                                               start};
+    }
+};

@@ -1,0 +1,114 @@
+#include "fuse/cuda/tile_candidates.h"
+
+#include "fuse/cuda/by_warp.h"
+
+enum {
+    LARGEST_TEAM = 4,
+    LONGEST_VARIED = 24, /* phases; deeper layers must lie alike to share their code */
+    MOST_UNROLLED = 64
+};
+
+typedef struct {
+    const Plan *plan;
+    Chooser chooser;
+    const TileProgram *const *programs;
+    Occupancy occupancy;
+    bool any;
+    Instruction for_halves; /* while those are tried; else FMA */
+    Trials found;
+} Search;
+
+static int forced_or(const Search *s, Knob knob, int preferred) {
+    return s->chooser.forced->of[knob] != UNSET ? s->chooser.forced->of[knob] : preferred;
+}
+
+/* Adds a candidate if it will do. Says whether it fit. */
+static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows, int team) {
+    const Source *source = s->plan->source;
+    Trial trial = {s->chooser.arena, s->plan, s->programs[rematerialise], no_choices(),
+                   s->occupancy};
+    bool f16 = strategy == BY_WARP && fits_f16(trial.program);
+    int *of = trial.choices.of;
+    of[KNOB_STRATEGY] = strategy;
+    of[KNOB_ROWS] = rows;
+    of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION,
+                                     s->for_halves ? s->for_halves : best_instruction(source, f16));
+    if (strategy != BY_WARP) {
+        of[KNOB_REMATERIALISE] = rematerialise;
+        of[KNOB_TEAM] = team;
+        of[KNOB_UNIFORM] = forced_or(s, KNOB_UNIFORM, s->programs[0]->phases > LONGEST_VARIED) != 0;
+        of[KNOB_UNROLL] = min_int(
+            forced_or(s, KNOB_UNROLL, plain_instruction(of[KNOB_INSTRUCTION]) == TF32X3 ? 6 : 16),
+            MOST_UNROLLED);
+    }
+    bool permitted = may_use(source, of[KNOB_INSTRUCTION], f16);
+    for (int knob = 0; knob < KNOB_COUNT; knob++)
+        permitted &= knob == KNOB_BLOCKS || permits(&s->chooser, knob, of[knob]);
+    if (!permitted)
+        return true;
+    lay_out_tile(&trial);
+    bool is_new =
+        !s->for_halves || trial.layout->halves || s->chooser.forced->of[KNOB_INSTRUCTION] != UNSET;
+    if (is_new && (s->any ? trial.runs : trial.sound))
+        PUSH(trial.arena, s->found, trial);
+    return trial.sound;
+}
+
+/* Multiprocessors that the smallest tiles would leave idle can share their outer products. Not if
+ * the tile stores rows: one block could overwrite what another has yet to read. */
+static int team_size(const Search *s, int rows) {
+    const TileProgram *program = s->programs[0];
+    bool stores = false;
+    FOR_EACH (task, program->tasks)
+        FOR_EACH (step, task->map.body)
+            stores |= step->kind == STEP_STORE && step->access.space == SPACE_MEMORY;
+    int team = s->programs[1] && !stores && program->groups == 1 && program->directions == 1
+                   ? LARGEST_TEAM
+                   : 1;
+    while (team > 1 &&
+           !(s->chooser.forced->of[KNOB_TEAM] == UNSET
+                 ? team * ceil_div(program->rows.bound, rows) < s->plan->source->target.processors
+                 : permits(&s->chooser, KNOB_TEAM, team)))
+        team /= 2;
+    return team;
+}
+
+/* From `lowest` rows on, for as long as they fit. */
+static void consider_heights(Search *s, Strategy strategy, bool rematerialise, int lowest) {
+    static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
+    bool taller = consider(s, strategy, rematerialise, lowest, 1) &&
+                  s->chooser.forced->of[KNOB_ROWS] == UNSET;
+    for (int i = 1; taller && i < COUNT_OF(heights); i++)
+        if (heights[i] > lowest && heights[i - 1] < s->programs[0]->rows.bound)
+            taller = consider(s, strategy, rematerialise, heights[i], 1);
+}
+
+bool tries_halves(const Plan *plan, const Scheduling *scheduling, int region) {
+    const int *forced = scheduling->forced.regions[region].of;
+    if (forced[KNOB_INSTRUCTION] != UNSET)
+        return instruction_traits[forced[KNOB_INSTRUCTION]].has_scales;
+    return (scheduling->explores || forced[KNOB_STRATEGY] == BY_LAYER) &&
+           instruction_for_halves(plan->source);
+}
+
+Trials list_candidates(const Plan *plan, const Scheduling *scheduling, int region,
+                       Occupancy occupancy, bool any) {
+    Search s = {plan, region_chooser(scheduling, region), plan->tiles[region], occupancy, any};
+    int unit = s.programs[0]->directions > 1 ? 1 : FRAGMENT_SHORT; /* directions fill fragments */
+    int lowest = forced_or(&s, KNOB_ROWS, unit);
+    bool valid = lowest % unit == 0 && lowest > 0 && lowest <= MOST_ROWS;
+    bool forces_halves = instruction_traits[forced_or(&s, KNOB_INSTRUCTION, FMA)].has_scales;
+    for (int variant = 0; valid && !forces_halves && variant < 2 && s.programs[variant]; variant++)
+        consider_heights(&s, BY_BLOCK, variant, lowest);
+    consider(&s, BY_WARP, false, WARP_ROWS * occupancy.warps, 1);
+    if (valid && team_size(&s, lowest) > 1)
+        consider(&s, BY_BLOCK, forced_or(&s, KNOB_REMATERIALISE, 0) != 0, lowest,
+                 team_size(&s, lowest));
+    if (!valid || !tries_halves(plan, scheduling, region))
+        return s.found;
+    s.for_halves = instruction_for_halves(plan->source);
+    for (int variant = 0; variant < 2 && s.programs[variant]; variant++)
+        consider_heights(&s, BY_BLOCK, variant, lowest);
+    consider_heights(&s, BY_LAYER, false, lowest);
+    return s.found;
+}

@@ -11,23 +11,23 @@ typedef struct {
     const char *name;
     int64_t offset, size;
     int first, last; /* levels or phases */
-} Stake;
+} Claim;
 
-typedef LIST(Stake) Stakes;
+typedef LIST(Claim) Claims;
 
-static void stake(const Compiled *c, Stakes *claims, Stake claim) {
+static void stake(const Compiled *c, Claims *claims, Claim claim) {
     if (claim.size)
         PUSH(c->arena, *claims, claim);
 }
 
 static int by_offset_and_time(const void *left, const void *right) {
-    const Stake *a = left, *b = right;
+    const Claim *a = left, *b = right;
     return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset)
                                   : a->first - b->first;
 }
 
-static jf_status check_claims(const Compiled *c, Stakes claims, int64_t room, int64_t alignment) {
-    Stake *all = claims.items;
+static jf_status check_claims(const Compiled *c, Claims claims, int64_t room, int64_t alignment) {
+    Claim *all = claims.items;
     if (claims.count)
         qsort(all, (size_t)claims.count, sizeof *all, by_offset_and_time);
     int *next_offset = ARENA_NEW(c->arena, int, claims.count);
@@ -50,7 +50,7 @@ static jf_status check_claims(const Compiled *c, Stakes claims, int64_t room, in
 
 /* ---- The workspace ---- */
 
-static void extend_lives(Stake *by_buffer, Indices buffers, int level) {
+static void extend_lives(Claim *by_buffer, Indices buffers, int level) {
     FOR_EACH (buffer, buffers) {
         by_buffer[*buffer].first = min_int(by_buffer[*buffer].first, level);
         by_buffer[*buffer].last = max_int(by_buffer[*buffer].last, level);
@@ -61,15 +61,15 @@ static jf_status check_workspace(const Compiled *c) {
     const Partition *partition = c->plan->partition;
     const Layout *layout = c->plan->layout;
     int bytes = element_bytes(c->plan->source);
-    Stakes claims = {0};
-    Stake *by_buffer = ARENA_NEW(c->arena, Stake, partition->buffers.count);
+    Claims claims = {0};
+    Claim *by_buffer = ARENA_NEW(c->arena, Claim, partition->buffers.count);
     for (int i = 0; i < partition->buffers.count; i++) {
         const Buffer *buffer = buffer_of(c, i);
         const BufferLayout *own = &layout->buffers[i];
         int64_t elements = buffer->reduce
                                ? value_of(c, own->partials) * value_of(c, own->partial_stride)
                                : value_of(c, buffer->count);
-        by_buffer[i] = (Stake){buffer->name, value_of(c, own->offset_bytes),
+        by_buffer[i] = (Claim){buffer->name, value_of(c, own->offset_bytes),
                                elements * (buffer->is_integer ? 8 : bytes),
                                buffer->constants ? 0 : INT_MAX, buffer->constants ? INT_MAX : -1};
     }
@@ -80,7 +80,7 @@ static jf_status check_workspace(const Compiled *c) {
         extend_lives(by_buffer, region->writes, region->level);
         if (region->kind == REGION_TILE)
             stake(c, &claims,
-                  (Stake){"a spill", value_of(c, own->spill_bytes),
+                  (Claim){"a spill", value_of(c, own->spill_bytes),
                           value_of(c, own->blocks) * own->tile->spill * bytes, region->level,
                           region->level});
         const HalvesLayout *halves = region->kind == REGION_TILE ? own->tile->halves : NULL;
@@ -88,10 +88,10 @@ static jf_status check_workspace(const Compiled *c) {
             continue;
         int64_t rows = round_up(value_of(c, region->tile->rows), knob_of(c->plan, i, KNOB_ROWS));
         stake(c, &claims,
-              (Stake){"split weights", value_of(c, own->weights_bytes), halves->weights * bytes,
+              (Claim){"split weights", value_of(c, own->weights_bytes), halves->weights * bytes,
                       region->level, region->level});
         stake(c, &claims,
-              (Stake){"kept halves", value_of(c, own->kept_bytes),
+              (Claim){"kept halves", value_of(c, own->kept_bytes),
                       rows / FRAGMENT_SHORT * halves->kept * bytes, region->level, region->level});
     }
     for (int i = 0; i < partition->buffers.count; i++)
@@ -104,11 +104,11 @@ static jf_status check_workspace(const Compiled *c) {
 
 /* A set of registers may be taken over in the very phase that last reads it. */
 static jf_status stake_tile_buffers(const Compiled *c, const TileLayout *tile, int rows,
-                                    Stakes *by_memory) {
+                                    Claims *by_memory) {
     const TileBuffer *buffers = tile->program->buffers.items;
     for (int i = 0; i < tile->program->buffers.count; i++) {
         Placed placed = tile->buffers[i];
-        Stake claim = {buffers[i].name, placed.offset,
+        Claim claim = {buffers[i].name, placed.offset,
                        (int64_t)padded_rows(rows, buffers[i].directions) * placed.stride,
                        buffers[i].first_phase, buffers[i].last_phase};
         ENSURE(placed.stride >= buffers[i].width, "the stride of %s is too short", claim.name);
@@ -162,7 +162,7 @@ static jf_status check_bundles(const TileLayout *tile, const Task *task, int row
 }
 
 static jf_status stake_halves(const Compiled *c, const TileLayout *tile, int rows, int threads,
-                              Stakes *by_memory) {
+                              Claims *by_memory) {
     const HalvesLayout *halves = tile->halves;
     for (int i = 0; i < tile->program->buffers.count; i++) {
         const TileBuffer *buffer = &tile->program->buffers.items[i];
@@ -171,23 +171,23 @@ static jf_status stake_halves(const Compiled *c, const TileLayout *tile, int row
                buffer->name);
         stake(c, &by_memory[placed.memory],
               placed.memory == IN_KEPT
-                  ? (Stake){buffer->name, placed.offset, halves_size(tile, i, FRAGMENT_SHORT)}
-                  : (Stake){buffer->name, placed.offset, halves_size(tile, i, rows),
+                  ? (Claim){buffer->name, placed.offset, halves_size(tile, i, FRAGMENT_SHORT)}
+                  : (Claim){buffer->name, placed.offset, halves_size(tile, i, rows),
                             buffer->first_phase, buffer->last_phase});
     }
     FOR_EACH (fetch, halves->fetches)
         stake(c, &by_memory[IN_SHARED],
-              (Stake){"a fetched operand", fetch->offset, halves_size(tile, fetch->buffer, rows),
+              (Claim){"a fetched operand", fetch->offset, halves_size(tile, fetch->buffer, rows),
                       fetch->phase, fetch->phase});
     stake(c, &by_memory[IN_SHARED],
-          (Stake){"the exchange of scales", halves->exchange.offset,
+          (Claim){"the exchange of scales", halves->exchange.offset,
                   (int64_t)threads / WARP / WARPGROUP * 2 * halves->exchange.stride, 0, INT_MAX});
     FOR_EACH (task, tile->program->tasks)
         TRY(check_bundles(tile, task, rows));
     return check_claims(c, by_memory[IN_KEPT], halves->kept, 1);
 }
 
-static void stake_totals(const Compiled *c, const TileLayout *tile, Stakes *by_memory) {
+static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_memory) {
     const Source *source = c->plan->source;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
@@ -195,19 +195,19 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Stakes *by_m
         int64_t size = is_gpu(&source->target)
                            ? task->kind == TASK_REDUCE && task->directions == 1 ? task->width : 0
                            : total_vectors(task, vector_lanes(source)) * vector_lanes(source);
-        stake(c, &by_memory[totals.memory], (Stake){"a total", totals.offset, size, 0, INT_MAX});
+        stake(c, &by_memory[totals.memory], (Claim){"a total", totals.offset, size, 0, INT_MAX});
     }
 }
 
 static jf_status stake_residents(const Compiled *c, const TileLayout *tile, bool by_warp,
-                                 Stakes *shared) {
+                                 Claims *shared) {
     FOR_EACH (resident, tile->residents) {
         const char *name = buffer_of(c, resident->buffer)->name;
         ENSURE(by_warp || resident->stride >= resident->length,
                "the stride of the copy of %s is too short", name);
         int64_t size = (int64_t)resident->rows * (by_warp ? resident->length : resident->stride);
         bool halved = by_warp && c->plan->source->mode.precision == JF_PRECISION_F16;
-        stake(c, shared, (Stake){name, resident->offset, halved ? size / 2 : size, 0, INT_MAX});
+        stake(c, shared, (Claim){name, resident->offset, halved ? size / 2 : size, 0, INT_MAX});
     }
     return JF_OK;
 }
@@ -224,17 +224,17 @@ static jf_status check_tile(const Compiled *c, int region, int threads) {
            "it is the layout of another program");
     ENSURE(tile->shared * bytes <= own->shared_bytes, "it uses more shared memory than it has");
 
-    Stakes claims[NOWHERE + 1] = {0}, *shared = &claims[IN_SHARED];
+    Claims claims[NOWHERE + 1] = {0}, *shared = &claims[IN_SHARED];
     TRY(stake_tile_buffers(c, tile, by_warp ? WARP_ROWS : knob_of(c->plan, region, KNOB_ROWS),
                            claims));
     if (by_warp) {
         TRY(check_claims(c, *shared, tile->warp_shared, vector));
         int64_t size = tile->warp_shared * threads / WARP;
-        *shared = (Stakes){0};
-        stake(c, shared, (Stake){"the warps' memory", tile->shared - size, size, 0, INT_MAX});
+        *shared = (Claims){0};
+        stake(c, shared, (Claim){"the warps' memory", tile->shared - size, size, 0, INT_MAX});
     } else if (!is_gpu(&source->target)) {
         stake(c, shared,
-              (Stake){"the staging area", tile->staging_offset, tile->shared - tile->staging_offset,
+              (Claim){"the staging area", tile->staging_offset, tile->shared - tile->staging_offset,
                       0, INT_MAX});
     }
     if (tile->halves)
@@ -254,13 +254,13 @@ static jf_status check_gpu_matmul(const Compiled *c, int region) {
     int bytes = element_bytes(c->plan->source);
     ENSURE(matmul->left.stride >= of[KNOB_K] && matmul->right.stride >= of[KNOB_COLUMNS],
            "the stride of an operand is too short");
-    Stakes claims = {0};
+    Claims claims = {0};
     for (int copy = 0; copy < 2; copy++) {
         stake(c, &claims,
-              (Stake){"the left operand", matmul->left.offset + copy * matmul->copy_stride,
+              (Claim){"the left operand", matmul->left.offset + copy * matmul->copy_stride,
                       (int64_t)of[KNOB_ROWS] * matmul->left.stride});
         stake(c, &claims,
-              (Stake){"the right operand", matmul->right.offset + copy * matmul->copy_stride,
+              (Claim){"the right operand", matmul->right.offset + copy * matmul->copy_stride,
                       (int64_t)of[KNOB_K] * matmul->right.stride});
     }
     return check_claims(c, claims, own->shared_bytes / bytes, VECTOR_ALIGNMENT / bytes);

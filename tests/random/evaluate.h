@@ -32,6 +32,7 @@ typedef struct {
     const char *schedule;
     Random forcing;  /* if not 0, a judge draws the schedule from this seed */
     Random resizing; /* if not 0, the program first runs at other row counts of the same classes */
+    bool halves;     /* the schedule that is drawn has its tiles use halves, if they can */
 } Variant;
 
 /* The inputs and parameters as they are declared to start, in numbers that f32 holds. */

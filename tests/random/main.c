@@ -28,6 +28,7 @@ static const char usage[] =
     "  --all              run each graph in f32 and f64, fused and unfused, and train it;\n"
     "                     otherwise the seed picks one way, and unfused only for even seeds\n"
     "  --force            force a random schedule on each graph\n"
+    "  --halves           likewise, with instructions that take halves\n"
     "  --tf32, --f16      allow that precision in f32\n"
     "  --seconds N        start no more graphs after that time\n"
     "  --shrink N         attempts to simplify each failure, default 100\n"
@@ -40,7 +41,7 @@ typedef struct {
     long first, end, step, jobs, shrink;
     const char *device;
     time_t deadline; /* or 0 */
-    int all, print, generate, force, precision, budget;
+    int all, print, generate, force, halves, precision, budget;
     const Family *families[MOST_FAMILIES];
     int family_count;
 } Options;
@@ -94,7 +95,7 @@ static bool check_seed(const Options *options, jf_device *device, long seed) {
 
     bool trainable = sketch.loss != NO_LINE && sketch.sizes[0] && sketch.sizes[1] &&
                      strstr(sketch_text(&sketch), "param");
-    int chosen = one_in(&random, 3) && !options->precision;
+    int chosen = one_in(&random, 3) && !options->precision && !options->halves;
     chosen |= (seed % 2 == 0 && !options->family_count && one_in(&random, 8)) << 1;
     chosen |= (trainable && one_in(&random, 2)) << 2;
     Judge judge = options->generate ? judge_by_generating : judge_by_interpreter;
@@ -104,8 +105,9 @@ static bool check_seed(const Options *options, jf_device *device, long seed) {
                            way & 2,
                            way & 4,
                            (jf_precision)options->precision,
-                           .forcing = options->force ? seed + 1 : 0,
-                           .resizing = seed + 1};
+                           .forcing = options->force || options->halves ? seed + 1 : 0,
+                           .resizing = seed + 1,
+                           .halves = options->halves};
         if ((options->all || way == chosen) && !check(options, seed, sketch, judge, variant))
             return false;
     }
@@ -191,6 +193,7 @@ static bool read_options(int argc, char **argv, Options *options) {
     const struct option names[] = {{"all", no_argument, &options->all, true},
                                    {"generate", no_argument, &options->generate, true},
                                    {"force", no_argument, &options->force, true},
+                                   {"halves", no_argument, &options->halves, true},
                                    {"budget", no_argument, &options->budget, true},
                                    {"family", required_argument, NULL, 'f'},
                                    {"print", no_argument, &options->print, true},

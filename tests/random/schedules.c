@@ -57,12 +57,21 @@ static const char *random_value(const char *knob, size_t length, Random *random)
     return "1";
 }
 
+static void force_halves(char *text, Variant *variant) {
+    static const char *const instructions[] = {"wgmma_f16x3", "f16x3", "wgmma_f16x1", "f16x1"};
+    int instruction = one_in(&variant->forcing, 3) + 2 * (variant->precision > JF_PRECISION_EXACT);
+    snprintf(text, STATEMENT_SIZE, "tile: instruction=%s strategy=%s; ", instructions[instruction],
+             one_in(&variant->forcing, 2) ? "layer" : "block");
+}
+
 const char *random_schedule(const Sketch *sketch, Variant variant, const char *arch) {
-    static char forced[TRIES * STATEMENT_SIZE];
+    static char forced[(TRIES + 1) * STATEMENT_SIZE];
     static Spot spots[MOST_SPOTS];
     char *printed, *changed;
     forced[0] = '\0';
     variant.schedule = forced;
+    if (variant.halves)
+        force_halves(forced, &variant);
     if (!variant.forcing || sketch_dump(sketch, variant, JF_DUMP_SCHEDULE, arch, &printed) != JF_OK)
         return NULL;
     for (int try = 0, count; try < TRIES && (count = find_spots(printed, spots)); try++) {

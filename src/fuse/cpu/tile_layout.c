@@ -57,7 +57,7 @@ static TileLayout *place_scratch(Arena *arena, const TileProgram *program, int r
                          ARENA_NEW(arena, TaskLayout, program->tasks.count)};
     for (int i = 0; i < program->buffers.count; i++)
         tile->buffers[i].stride = strip_stride(program->buffers.items[i].width);
-    int64_t buffers = pack_tile_buffers(arena, tile, IN_SHARED, rows, INT64_MAX, (Claims){0}),
+    int64_t buffers = pack_tile_buffers(arena, tile, IN_SHARED, rows, INT64_MAX, (Reservations){0}),
             staging = 0;
     tile->staging_offset = buffers;
     for (int i = 0; i < program->tasks.count; i++) {

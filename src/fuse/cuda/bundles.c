@@ -8,7 +8,7 @@ static int64_t length_of(const Shelving *s, int buffer) {
     return (int64_t)s->rows / FRAGMENT_SHORT * strip_of(s->tile, buffer);
 }
 
-/* ---- Claims ---- */
+/* ---- Reservations ---- */
 
 /* Those of a stack's operands that no shelf has yet get one together. */
 static void shelve(Shelving *s, Indices buffers, int phase, int *last_shelved) {
@@ -41,7 +41,7 @@ static int exchange_length(const TileLayout *tile, int rows) {
     return (int)round_up((int64_t)most * rows / 2, WARP) * WARPGROUP;
 }
 
-Shelving claim_halves(Arena *arena, TileLayout *tile, int rows, int warps) {
+Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, int warps) {
     const TileProgram *program = tile->program;
     HalvesLayout *halves = tile->halves;
     Shelving s = {arena, tile, rows};
@@ -57,13 +57,15 @@ Shelving claim_halves(Arena *arena, TileLayout *tile, int rows, int warps) {
     }
     halves->weights += overhang;
     halves->exchange.stride = exchange_length(tile, rows);
-    PUSH(arena, s.claims[IN_SHARED],
-         (Claim){0, program->phases - 1, (int64_t)warps / WARPGROUP * 2 * halves->exchange.stride,
-                 &halves->exchange});
+    PUSH(arena, s.reservations[IN_SHARED],
+         (Reservation){0, program->phases - 1,
+                       (int64_t)warps / WARPGROUP * 2 * halves->exchange.stride,
+                       &halves->exchange});
     FOR_EACH (shelf, s.shelves)
-        PUSH(arena, s.claims[IN_SHARED],
-             (Claim){shelf->first_phase, shelf->last_phase,
-                     shelf->buffers.count * length_of(&s, *shelf->buffers.items), &shelf->placed});
+        PUSH(arena, s.reservations[IN_SHARED],
+             (Reservation){shelf->first_phase, shelf->last_phase,
+                           shelf->buffers.count * length_of(&s, *shelf->buffers.items),
+                           &shelf->placed});
     for (int i = 0; i < program->buffers.count; i++) {
         const TileBuffer *buffer = &program->buffers.items[i];
         Placed *placed = &halves->buffers[i];
@@ -73,8 +75,8 @@ Shelving claim_halves(Arena *arena, TileLayout *tile, int rows, int warps) {
             halves->kept += placed->stride;
         } else if (placed->memory == IN_SPILL ||
                    (placed->memory == IN_SHARED && !last_shelved[i])) {
-            PUSH(arena, s.claims[placed->memory],
-                 (Claim){buffer->first_phase, buffer->last_phase, length_of(&s, i), placed});
+            PUSH(arena, s.reservations[placed->memory],
+                 (Reservation){buffer->first_phase, buffer->last_phase, length_of(&s, i), placed});
         }
     }
     for (int i = 0; i < program->buffers.count; i++)
@@ -135,8 +137,8 @@ static void settle_shelf(const Shelving *s, const Shelf *shelf, int64_t *offsets
 
 bool settle_halves(const Shelving *s) {
     const TileProgram *program = s->tile->program;
-    FOR_EACH (claim, s->claims[IN_SHARED])
-        if (claim->placed->memory != IN_SHARED)
+    FOR_EACH (reservation, s->reservations[IN_SHARED])
+        if (reservation->placed->memory != IN_SHARED)
             return false;
     int64_t *offsets = ARENA_NEW(s->arena, int64_t, program->buffers.count);
     int settled = 0;

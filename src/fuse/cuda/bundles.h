@@ -19,11 +19,11 @@ typedef struct {
     TileLayout *tile;
     int rows;
     LIST(Shelf) shelves;
-    Claims claims[IN_SPILL + 1]; /* for pack_tile_buffers() */
+    Reservations reservations[IN_SPILL + 1]; /* for pack_tile_buffers() */
 } Shelving;
 
-/* Stakes the claims of a tile's halves, for so many warps. */
-Shelving claim_halves(Arena *arena, TileLayout *tile, int rows, int warps);
+/* Reserves memory for a tile's halves, for so many warps. */
+Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, int warps);
 
 /* Once those are packed, fills in the offsets and bundles. False if shared memory was too small. */
 bool settle_halves(const Shelving *shelving);

@@ -130,7 +130,7 @@ WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *til
     choose_registers(tile);
     share_registers(arena, tile);
     tile->warp_shared =
-        pack_tile_buffers(arena, tile, IN_SHARED, WARP_ROWS, INT64_MAX, (Claims){0});
+        pack_tile_buffers(arena, tile, IN_SHARED, WARP_ROWS, INT64_MAX, (Reservations){0});
     tile->shared += tile->warp_shared * occupancy.warps;
 
     WarpWork work = {0};

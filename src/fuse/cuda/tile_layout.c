@@ -31,10 +31,11 @@ static int64_t place_buffers(Trial *trial, int64_t limit) {
     TileLayout *tile = trial->layout;
     const TileBuffer *buffers = trial->program->buffers.items;
     int rows = trial->choices.of[KNOB_ROWS], count = trial->program->buffers.count;
-    Shelving halves = tile->halves ? claim_halves(trial->arena, tile, rows, trial->occupancy.warps)
-                                   : (Shelving){0};
-    int64_t used =
-        pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit, halves.claims[IN_SHARED]);
+    Shelving halves = tile->halves
+                          ? reserve_halves(trial->arena, tile, rows, trial->occupancy.warps)
+                          : (Shelving){0};
+    int64_t used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit,
+                                     halves.reservations[IN_SHARED]);
     bool spills = false;
     for (int i = 0; i < count; i++)
         spills |= tile->buffers[i].memory == IN_SPILL;
@@ -43,17 +44,17 @@ static int64_t place_buffers(Trial *trial, int64_t limit) {
             if (tile->buffers[i].memory == IN_SHARED && !is_hot(&buffers[i]) &&
                 buffers[i].width > NARROW)
                 tile->buffers[i].memory = IN_SPILL;
-        used =
-            pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit, halves.claims[IN_SHARED]);
+        used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit,
+                                 halves.reservations[IN_SHARED]);
     }
     trial->runs = trial->sound = !tile->halves || settle_halves(&halves);
     bool by_layer = trial->choices.of[KNOB_STRATEGY] == BY_LAYER;
     for (int i = 0; i < count; i++)
         trial->sound &= tile->buffers[i].memory != IN_SPILL || by_layer ||
                         (!is_hot(&buffers[i]) && trial->choices.of[KNOB_TEAM] == 1);
-    tile->spill = round_up(
-        pack_tile_buffers(trial->arena, tile, IN_SPILL, rows, INT64_MAX, halves.claims[IN_SPILL]),
-        VECTOR);
+    tile->spill = round_up(pack_tile_buffers(trial->arena, tile, IN_SPILL, rows, INT64_MAX,
+                                             halves.reservations[IN_SPILL]),
+                           VECTOR);
     return round_up(used, VECTOR);
 }
 

@@ -31,15 +31,15 @@ static void take(Arena *arena, Intervals *taken, Interval own) {
     taken->count = count + 1 - (end - first);
 }
 
-/* The nodes that make up a claim's life, and those above them. */
+/* The nodes that make up a reservation's life, and those above them. */
 typedef struct {
     Period *nodes[4 * 32];
     int within, count; /* the former come first */
 } Life;
 
-static Life life_of(Period *tree, int leaves, const Claim *claim) {
+static Life life_of(Period *tree, int leaves, const Reservation *reservation) {
     Life life = {0};
-    int first = leaves + claim->first_phase, last = leaves + claim->last_phase;
+    int first = leaves + reservation->first_phase, last = leaves + reservation->last_phase;
     for (int low = first, end = last + 1; low < end; low /= 2, end /= 2) {
         if (low % 2)
             life.nodes[life.count++] = &tree[low++];
@@ -79,8 +79,8 @@ static int by_priority(const void *left, const void *right) {
     return a->first_phase != b->first_phase ? a->first_phase - b->first_phase : (int)(a - b);
 }
 
-static void claim_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows,
-                               Claims *claims) {
+static void reserve_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows,
+                                 Reservations *reservations) {
     const TileBuffer *all = tile->program->buffers.items;
     LIST(const TileBuffer *) buffers = {0};
     for (int i = 0; i < tile->program->buffers.count; i++)
@@ -91,24 +91,24 @@ static void claim_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, in
     for (int i = 0; i < buffers.count; i++) {
         const TileBuffer *own = buffers.items[i];
         Placed *placed = &tile->buffers[own - all];
-        PUSH(arena, *claims,
-             (Claim){own->first_phase, own->last_phase,
-                     (int64_t)padded_rows(rows, own->directions) * placed->stride, placed});
+        PUSH(arena, *reservations,
+             (Reservation){own->first_phase, own->last_phase,
+                           (int64_t)padded_rows(rows, own->directions) * placed->stride, placed});
     }
 }
 
 int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit,
-                          Claims first) {
-    Claims claims = {0};
-    FOR_EACH (claim, first)
-        PUSH(arena, claims, *claim);
-    claim_tile_buffers(arena, tile, memory, rows, &claims);
+                          Reservations first) {
+    Reservations reservations = {0};
+    FOR_EACH (reservation, first)
+        PUSH(arena, reservations, *reservation);
+    reserve_tile_buffers(arena, tile, memory, rows, &reservations);
     int leaves = 1;
     while (leaves < tile->program->phases)
         leaves *= 2;
-    Period *tree = ARENA_NEW(arena, Period, claims.count ? 2 * leaves : 0);
+    Period *tree = ARENA_NEW(arena, Period, reservations.count ? 2 * leaves : 0);
     int64_t used = 0;
-    FOR_EACH (own, claims) {
+    FOR_EACH (own, reservations) {
         Life life = life_of(tree, leaves, own);
         int64_t offset = first_fit(&life, own->size), end = offset + own->size;
         if (end > limit) {

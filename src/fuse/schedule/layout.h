@@ -158,14 +158,14 @@ typedef struct {
     int first_phase, last_phase;
     int64_t size;
     Placed *placed;
-} Claim;
+} Reservation;
 
-typedef LIST(Claim) Claims;
+typedef LIST(Reservation) Reservations;
 
 /* Gives offsets to `first`, and then to the tile buffers that are in `memory`, with room for `rows`
  * points. Those whose phases do not overlap share memory. Operands of matmuls go first, and what
  * would end beyond `limit` moves to IN_SPILL. Returns the elements used. */
 int64_t pack_tile_buffers(Arena *arena, TileLayout *tile, Memory memory, int rows, int64_t limit,
-                          Claims first);
+                          Reservations first);
 
 #endif

@@ -74,8 +74,8 @@ class Program:
 
     `dtype` is "f32" or "f64", and `precision` "exact", "tf32" or "f16". `outputs` are the named
     values that it can compute; by default the graph's outputs. `seed` is for parameters and draws.
-    Training looks at the loss every `sync_interval` steps, which changes no result. `tune` times the
-    most promising schedules on a GPU, and uses the fastest.
+    Training looks at the loss every `sync_interval` steps, which changes no result. `tune` times
+    the most promising schedules on a GPU, and uses the fastest.
     """
 
     _destroy = _c.slow.jf_program_destroy  # still here when the interpreter shuts down

@@ -28,5 +28,6 @@ if(NOT JETFUSE_SANITIZE)
 endif()
 add_test(NAME random_families_gpu COMMAND random_graphs --family all --device cuda --seeds 0:30)
 add_test(NAME random_gpu COMMAND random_graphs --device cuda --seeds 0:30)
-set_tests_properties(random_gpu random_forced_cuda random_families_gpu
+add_test(NAME random_halves_gpu COMMAND random_graphs --device cuda --halves --seeds 1:60 --step 2)
+set_tests_properties(random_gpu random_halves_gpu random_forced_cuda random_families_gpu
                      PROPERTIES SKIP_RETURN_CODE 77)

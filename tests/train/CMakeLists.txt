@@ -18,3 +18,6 @@ if(CUSOLVER_HEADERS)
   add_dependencies(test_gpu_training standin_algebra)
   target_compile_definitions(test_gpu_training PRIVATE HAS_STANDIN_ALGEBRA)
 endif()
+
+# They start first, so that no processor is left waiting for them at the end.
+set_tests_properties(test_examples.py test_residuals test_gpu_training PROPERTIES COST 100)

@@ -28,11 +28,11 @@ static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows,
     Trial trial = {s->chooser.arena, s->plan, s->programs[rematerialise], no_choices(),
                    s->occupancy};
     bool f16 = strategy == BY_WARP && fits_f16(trial.program);
+    Instruction usual = s->for_halves ? s->for_halves : best_instruction(source, f16);
     int *of = trial.choices.of;
     of[KNOB_STRATEGY] = strategy;
     of[KNOB_ROWS] = rows;
-    of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION,
-                                     s->for_halves ? s->for_halves : best_instruction(source, f16));
+    of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION, usual);
     if (strategy != BY_WARP) {
         of[KNOB_REMATERIALISE] = rematerialise;
         of[KNOB_TEAM] = team;

@@ -108,8 +108,8 @@ static void ask_operands(const Selector *selector, int at, Copy *copy) {
     Graph *g = selector->g;
     Ref ref = selector->order.items[at];
     bool stays = copy->selection.numbers == NO_REF && !selector->varies[at];
-    copy->picks = stays || shape_of(g, ref).dims[0] == DIM_ONE ||
-                  selector->copies[at].count > MOST_COPIES ||
+    int64_t rows = dim_length(g, shape_of(g, ref).dims[0]); /* of none, any reshape keeps them */
+    copy->picks = stays || rows == 0 || rows == 1 || selector->copies[at].count > MOST_COPIES ||
                   !works_by_row(g, ref, copy->selection);
     for (int i = 0; !copy->picks && i < operands_read(op_of(g, ref)); i++) {
         AxisMap map = axis_map(g, ref, i);

@@ -61,6 +61,7 @@ CASES = {
         input c[2] = [1, 2]
         term pde = mean((d(net(p), p) - c[0] * p - c[1])**2)
         term edge = mean(net(ends)**2)
+        term flat = mean((reshape(ends * [1, 2, 3], [-1]) * net_b1 - 1)**2)
         term periodic = sum((net(pair)[0] - net(pair)[1])**2)
         metric top = max(net(ends)) every 1
         """

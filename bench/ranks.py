@@ -3,10 +3,12 @@
     python3 bench/ranks.py [--points 100000] [--mpirun mpirun] [--only cpu] [--mpi FOLDER]
     python3 bench/ranks.py --pack FOLDER
 
-On the CPU every process has one thread. If there is a GPU, one rank then sums through NCCL, and two
-through MPI; with several GPUs, all of them sum through NCCL. A figure is the median of the rounds,
-in each of which every row runs once. Processor time is that of all processes: what a long run takes
-more than a short one.
+On the CPU every process has one thread. Two processes that each have half of the points and
+exchange nothing show the most that the machine allows. If there is a GPU, one rank then sums
+through NCCL, and two through MPI; with several GPUs, all of them sum through NCCL.
+
+A figure is the median of the rounds, in each of which every row runs once. Processor time is that
+of all processes: what a long run takes more than a short one.
 
 --pack copies this machine's MPICH into a folder, and --mpi uses that on a machine with no MPI.
 """
@@ -26,13 +28,14 @@ from typing import NamedTuple
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-WARM_UP = 10
+WARM_UP = 3
 
 
 class Row(NamedTuple):
     device: str
     ranks: int  # 0 for a plain process
     nccl: bool = False
+    apart: bool = False  # the processes are no ranks, and each trains on half of the points
 
 
 class Run(NamedTuple):
@@ -62,8 +65,10 @@ def processor_seconds() -> float:
 
 def train(options: argparse.Namespace, data: Path, row: Row, steps: int) -> Run:
     launcher = [*shlex.split(options.mpirun), "-n", str(row.ranks)] if row.ranks else []
-    words = [options.jetfuse, "train", HERE / "workloads/helmholtz.jf", data, "--output", "loss"]
-    words += ["--device", row.device, "--threads", "1", *(["--distributed"] if row.ranks else [])]
+    words = [options.jetfuse, "train", HERE / "workloads/helmholtz.jf", "--output", "loss"]
+    words += [data.with_name("half.npz") if row.apart else data]
+    words += ["--device", row.device, "--threads", "1"]
+    words += ["--distributed"] if row.ranks and not row.apart else []
     words += ["--recipe", f"adam(steps={WARM_UP}); adam(steps={steps})"]
     words += ["--history", data.with_name("history.csv")]
     variables = os.environ | ({} if row.nccl else {"JETFUSE_NCCL": "none"})
@@ -73,7 +78,7 @@ def train(options: argparse.Namespace, data: Path, row: Row, steps: int) -> Run:
     )
     if done.returncode:
         raise SystemExit(f"{row} failed:\n{done.stderr}")
-    seconds = float(re.findall(r"steps?, (\S+) s,", done.stderr)[-1])
+    seconds = max(map(float, re.findall(rf"adam: {steps} steps?, (\S+) s,", done.stderr)))
     losses = np.genfromtxt(data.with_name("history.csv"), delimiter=",", names=True)["loss"]
     transport = "".join(re.findall(r"sums go through (\w+)", done.stderr))
     return Run(seconds, processor_seconds() - before, losses[WARM_UP - 1], transport)
@@ -95,7 +100,7 @@ def compare(options: argparse.Namespace, data: Path, rows: list[Row], steps: int
         )
         wall, last = statistics.median(walls[row]), rounds[-1][row][1]
         print(
-            f"| {row.device} | {row.ranks or 'plain'} | {last.transport or '-'} "
+            f"| {row.device} | {row.ranks or 1} | {last.transport or 'none'} "
             f"| {wall:.3f} ({min(walls[row]):.3f} to {max(walls[row]):.3f}) | {busy:.3f} "
             f"| {statistics.median(walls[rows[0]]) / wall:.2f} | {last.loss:.7g} |",
             flush=True,
@@ -109,11 +114,13 @@ def main() -> None:
     parser.add_argument("--mpi", type=Path)
     parser.add_argument("--pack", type=Path)
     parser.add_argument("--points", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--cpu-steps", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cpu-steps", type=int, default=15)
     parser.add_argument("--gpu-steps", type=int, default=2000)
     parser.add_argument("--only", choices=["cpu", "cuda"])
     options = parser.parse_args()
+    if min(options.cpu_steps, options.gpu_steps) <= WARM_UP:
+        parser.error(f"a run needs more than {WARM_UP} steps")
     if options.pack:
         pack(options.pack)
         return
@@ -127,14 +134,19 @@ def main() -> None:
     info = subprocess.check_output([options.jetfuse, "info"], text=True)
     gpus = len(re.findall(r"^cuda:\d+ +(?!unusable)\S", info, re.MULTILINE))
     print(f"{options.points} points, {gpus} GPUs, load average {os.getloadavg()[0]:.2f}\n")
-    print(f"| Device | Ranks | Sums | ms a step | Processor ms | Speed | Loss at step {WARM_UP} |")
+    print(
+        f"| Device | Processes | Sums | ms a step | Processor ms | Speed | Loss at step {WARM_UP} |"
+    )
     print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         data, random = Path(scratch, "data.npz"), np.random.default_rng(0)
         x, y = (random.uniform(-1, 1, (options.points, width)) for width in (1, 2))
-        np.savez(data, x=x, y=y, u_B=random.normal(size=(1, 64)))
+        features = random.normal(size=(1, 64))
+        np.savez(data, x=x, y=y, u_B=features)
+        np.savez(data.with_name("half.npz"), x=x[::2], y=y[::2], u_B=features)
         if options.only != "cuda":
-            compare(options, data, [Row("cpu", count) for count in range(3)], options.cpu_steps)
+            rows = [Row("cpu", 0), Row("cpu", 1), Row("cpu", 2), Row("cpu", 2, apart=True)]
+            compare(options, data, rows, options.cpu_steps)
         if options.only == "cuda" or (gpus and not options.only):
             rows = [Row("cuda", 0), Row("cuda", 1, nccl=True), Row("cuda", 1), Row("cuda:0", 2)]
             rows += [Row("cuda", gpus, nccl=True)] if gpus > 1 else []

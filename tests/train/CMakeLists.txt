@@ -20,4 +20,4 @@ if(CUSOLVER_HEADERS)
 endif()
 
 # They start first, so that no processor is left waiting for them at the end.
-set_tests_properties(test_examples.py test_residuals test_gpu_training PROPERTIES COST 100)
+set_tests_properties(test_examples.py test_residuals PROPERTIES COST 100)

@@ -59,19 +59,6 @@ typedef struct {
     jf_program *halves, *plain, *reference;
 } Rig;
 
-static void copy_variables(jf_program *from, jf_program *to) {
-    static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
-    const char *name;
-    for (int k = 0; k < COUNT_OF(roles); k++) {
-        for (int i = 0; (name = jf_graph_name(jf_program_graph(from), roles[k], i)); i++) {
-            size_t count;
-            double *numbers = numbers_of(from, name, &count);
-            assert_ok(jf_program_set(to, name, JF_F64, numbers, count));
-            free(numbers);
-        }
-    }
-}
-
 static Rig open_rig(const Case *c) {
     Rig rig = {open_backend(BACKEND_GPU, NULL), open_backend(BACKEND_INTERPRETER, NULL)};
     Subject subject = {c->text, .rows = c->rows, .options.outputs = "y0,y1,y2,y3"};

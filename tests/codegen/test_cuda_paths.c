@@ -128,18 +128,9 @@ static double error_on(int sm, const Case *c) {
     jf_device *interpreter = open_backend(BACKEND_INTERPRETER, NULL);
     jf_program *reference = make_program(interpreter, c, (jf_options){.dtype = JF_F64});
     jf_program *program = make_program(device, c, c->options);
-    static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
-    const char *name;
     spy.limits = (Target){sm};
     assert_ok(jf_program_run(program));
-    for (int k = 0; k < COUNT_OF(roles); k++) {
-        for (int i = 0; (name = jf_graph_name(jf_program_graph(program), roles[k], i)); i++) {
-            size_t count;
-            double *numbers = numbers_of(program, name, &count);
-            assert_ok(jf_program_set(reference, name, JF_F64, numbers, count));
-            free(numbers);
-        }
-    }
+    copy_variables(program, reference);
     assert_ok(jf_program_run(reference));
     double worst = 0;
     for (int i = 0; i < COUNT_OF(outputs); i++)

@@ -70,6 +70,9 @@ PlanFacts subject_plan(Subject subject);
 /* Free them with free(). */
 double *numbers_of(jf_program *program, const char *name, size_t *count);
 
+/* The inputs and the parameters. */
+void copy_variables(jf_program *from, jf_program *to);
+
 /* By the relative L2 error, which it returns; but what is huge or not finite, one by one. */
 double assert_agreement(jf_program *program, jf_program *reference, const char *name,
                         double tolerance);

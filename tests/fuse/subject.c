@@ -62,6 +62,19 @@ double *numbers_of(jf_program *program, const char *name, size_t *count) {
     return numbers;
 }
 
+void copy_variables(jf_program *from, jf_program *to) {
+    static const jf_role roles[] = {JF_INPUTS, JF_PARAMS};
+    const char *name;
+    for (int k = 0; k < COUNT_OF(roles); k++) {
+        for (int i = 0; (name = jf_graph_name(jf_program_graph(from), roles[k], i)); i++) {
+            size_t count;
+            double *numbers = numbers_of(from, name, &count);
+            assert_ok(jf_program_set(to, name, JF_F64, numbers, count));
+            free(numbers);
+        }
+    }
+}
+
 double assert_agreement(jf_program *program, jf_program *reference, const char *name,
                         double tolerance) {
     size_t count;

@@ -1,10 +1,10 @@
 #include "runtime/stopwatch.h"
 
+#include "runtime/threads.h"
 #include "support/error.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { ROUNDS = 4, MOST_RUNS = 256 };
 
@@ -40,18 +40,12 @@ void stopwatch_close(Stopwatch *watch) {
     free((void *)watch->addresses);
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static jf_status time_runs(jf_device *device, Instance *instance, int runs, double *each) {
     TRY(device->backend->wait(device));
-    double start = now();
+    double start = seconds_now();
     TRY(instance_run(instance, runs));
     TRY(device->backend->wait(device));
-    *each = (now() - start) / runs;
+    *each = (seconds_now() - start) / runs;
     return JF_OK;
 }
 
@@ -63,7 +57,7 @@ static jf_status time_instance(const Stopwatch *watch, Instance *instance, doubl
                         bytes_of(watch, assignment->variable)));
     TRY(instance_resize(instance, watch->store->graph, watch->lengths));
     TRY(instance_bind(instance, watch->addresses));
-    TRY(time_runs(device, instance, 1, seconds));
+    TRY(time_runs(device, instance, 1, seconds)); /* only to warm up */
     TRY(time_runs(device, instance, 1, seconds));
     int runs = (int)fmin(MOST_RUNS, round_seconds / *seconds);
     for (int round = 0; runs && round < ROUNDS; round++) {

@@ -70,6 +70,7 @@ typedef struct {
     Arena *arena;
     Stopwatch watch;
     Request request; /* with the winners so far */
+    Alternatives alternatives;
     int tries;
     Text log;
 } Tuner;
@@ -108,7 +109,7 @@ static jf_status find_winner(Tuner *t, const Alternative *alternatives, int coun
 
 static jf_status tune_kernels(void *context) {
     Tuner *t = context;
-    Alternatives all = module_alternatives(t->arena, &t->request);
+    Alternatives all = t->alternatives;
     for (int first = 0, end = 0; first < all.count; first = end) {
         while (end < all.count && all.items[end].kernel == all.items[first].kernel)
             end++;
@@ -123,8 +124,12 @@ static jf_status tune_kernels(void *context) {
 /* The modules have an arena of their own, so that the stopwatch is closed whatever happens. */
 static jf_status tune(Arena *arena, const Store *store, void *const *addresses,
                       const Request *request, const char *head, const char **found) {
+    Alternatives alternatives = module_alternatives(arena, request);
+    if (!alternatives.count)
+        return JF_OK;
     Arena scratch = {0};
-    Tuner t = {&scratch, .request = *request, store->tunings->tries, {.arena = &scratch}};
+    Tuner t = {
+        &scratch, .request = *request, alternatives, store->tunings->tries, {.arena = &scratch}};
     jf_status status = stopwatch_open(&t.watch, store, request, addresses);
     if (status == JF_OK)
         status = arena_try(&scratch, tune_kernels, &t);
@@ -153,11 +158,12 @@ jf_status tune_request(Arena *arena, const Store *store, void *const *addresses,
     if (tunings->tries && !look_up(arena, tunings, head))
         TRY(add_from_disk(tunings, device, disk_key));
     const char *found = look_up(arena, tunings, head);
-    if (!found && tunings->tries && addresses && module_alternatives(arena, request).count) {
+    if (!found && tunings->tries && addresses) {
         TRY(tune(arena, store, addresses, request, head, &found));
         /* The kernels' cache warns of a folder that cannot be written. */
-        (void)disk_cache_write(&device->kernels.disk, disk_key,
-                               (Bytes){(char *)found, strlen(found)});
+        if (found)
+            (void)disk_cache_write(&device->kernels.disk, disk_key,
+                                   (Bytes){(char *)found, strlen(found)});
     }
     if (found)
         request->schedule = joined(arena, request->schedule, found);

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    EXACT_ROUNDS = 4
-}; /* with more tiles for each block, the class is too wide to round them up */
+/* With more tiles for each block, the class is too wide to round them up. */
+enum { EXACT_ROUNDS = 4 };
 
 /* Of one tile region at one occupancy. */
 typedef struct {

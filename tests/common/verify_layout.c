@@ -3,6 +3,7 @@
 #include "fuse/cpu/tile_layout.h"
 #include "fuse/cuda/by_warp.h"
 #include "fuse/cuda/halves.h"
+#include "fuse/cuda/tile_layout.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -178,7 +179,7 @@ static jf_status stake_halves(const Compiled *c, const TileLayout *tile, int row
     FOR_EACH (fetch, halves->fetches)
         stake(c, &by_memory[IN_SHARED],
               (Claim){"a fetched operand", fetch->offset, halves_size(tile, fetch->buffer, rows),
-                      fetch->phase, fetch->phase});
+                      fetch->phase - fetch->is_forwarded, fetch->phase});
     stake(c, &by_memory[IN_SHARED],
           (Claim){"the exchange of scales", halves->exchange.offset,
                   (int64_t)threads / WARP / WARPGROUP * 2 * halves->exchange.stride, 0, INT_MAX});
@@ -193,7 +194,7 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
         const Task *task = &tile->program->tasks.items[i];
         Placed totals = tile->tasks[i].totals;
         int64_t size = is_gpu(&source->target)
-                           ? task->kind == TASK_REDUCE && task->directions == 1 ? task->width : 0
+                           ? running_totals(task) * round_up(task->width, 4)
                            : total_vectors(task, vector_lanes(source)) * vector_lanes(source);
         stake(c, &by_memory[totals.memory], (Claim){"a total", totals.offset, size, 0, INT_MAX});
     }
@@ -219,8 +220,7 @@ static jf_status check_tile(const Compiled *c, int region, int threads) {
     bool by_warp = knob_of(c->plan, region, KNOB_STRATEGY) == BY_WARP;
     int bytes = element_bytes(source);
     int vector = (is_gpu(&source->target) ? VECTOR_ALIGNMENT : source->target.vector_bytes) / bytes;
-    ENSURE(tile->program ==
-               c->plan->tiles[region][knob_of(c->plan, region, KNOB_REMATERIALISE) == 1],
+    ENSURE(tile->program == program_at(c->plan, region),
            "it is the layout of another program");
     ENSURE(tile->shared * bytes <= own->shared_bytes, "it uses more shared memory than it has");
 

@@ -32,7 +32,7 @@ static jf_status check_gpu_tile(const TileProgram *program, const int *of, int t
         FOR_EACH (stack, task->map.stacks)
             ENSURE(!stack->needs_range || of[KNOB_INSTRUCTION] != F16, "a derivative is in f16");
         FOR_EACH (step, task->map.body)
-            ENSURE(of[KNOB_TEAM] <= 1 || !step_writes(step) || step->access.space == SPACE_TILE,
+            ENSURE(of[KNOB_TEAM] <= 1 || step->kind != STEP_STORE || step->access.space == SPACE_TILE,
                    "a team would store the same rows");
     }
     return JF_OK;
@@ -57,7 +57,7 @@ static jf_status check_region(const Plan *plan, int index, int threads) {
     const Source *source = plan->source;
     const Region *region = region_at(plan, index);
     const int *of = plan->schedule->regions[index].of;
-    const TileProgram *program = plan->tiles[index][of[KNOB_REMATERIALISE] == 1];
+    const TileProgram *program = program_at(plan, index);
     ENSURE(of[KNOB_BLOCKS] > 0, "it has no blocks");
     ENSURE(region->kind < REGION_MATMUL || of[KNOB_ROWS] > 0, "it has no rows");
     ENSURE(region->kind != REGION_TILE || program, "it has no such program");

@@ -131,8 +131,9 @@ jf_status tiles_verify(const Compiled *c) {
         const TileProgram *const *programs = c->plan->tiles[i];
         ENSURE((region->kind == REGION_TILE) == (programs[0] != NULL),
                "region %d: tile regions have a program, and no others", i);
-        for (int variant = 0; variant < 2 && programs[variant]; variant++)
-            TRY_IN("tile", i, check_program(c, region, programs[variant]));
+        for (int variant = 0; variant < TILE_VARIANTS; variant++)
+            if (programs[variant])
+                TRY_IN("tile", i, check_program(c, region, programs[variant]));
     }
     return JF_OK;
 }

@@ -19,6 +19,7 @@ static const struct {
      {"fma", "tf32x3", "f16x3", "wgmma_f16x3", "tf32", "f16x1", "wgmma_f16x1", "f16", "f64"}},
     {"team", {"1", "2", "4"}},
     {"rematerialise", {"0", "1"}},
+    {"fuse_sums", {"0", "1"}},
     {"uniform", {"0", "1"}},
     {"unroll", {"0", "1", "4", "64"}},
     {"vector", {"1", "2", "4"}},

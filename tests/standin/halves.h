@@ -34,6 +34,10 @@ inline unsigned larger_bf16s(unsigned a, unsigned b) {
     return larger(a << 16, b << 16) >> 16 | larger(a & 0xffff0000u, b & 0xffff0000u);
 }
 
+inline unsigned word_of_group(unsigned word, int group) {
+    return shim_warp_view(word)[4 * group + threadIdx.x % 4];
+}
+
 inline unsigned __cvta_generic_to_shared(const void *element) {
     const auto address = (const char *)element - (const char *)shim_shared_memory();
     if (address < 0 || address >= 1 << 18 || address % 16)
@@ -57,7 +61,17 @@ template <bool TRANSPOSED, class Four = real4> inline Four load_matrices(const f
     return __builtin_bit_cast(Four, halves);
 }
 
-inline void start_copy_once(void *to_shared, const void *from) { start_copy<16>(to_shared, from); }
+template <class Four> inline void store_matrices(float *line, Four words) {
+    const unsigned *lines = shim_warp_view(__cvta_generic_to_shared(line));
+    for (int i = 0, lane = threadIdx.x % 32; i < 4; i++)
+        __builtin_memcpy(const_cast<char *>(shared_at(lines[8 * i + lane / 4])) + lane % 4 * 4,
+                         &words.x + i, 4);
+}
+
+inline void start_copy_once(void *to_shared, const void *from, bool exists = true) {
+    alignas(16) static const char zeros[16] = {};
+    start_copy<16>(to_shared, exists ? from : zeros);
+}
 
 inline void await_all_copies() {
     for (PendingCopies &pending = pending_copies(); pending.first < pending.end;)
@@ -66,6 +80,7 @@ inline void await_all_copies() {
 
 inline void await_warpgroup(unsigned number) { shim_machine->synchronize_warpgroup(number); }
 inline void show_to_wgmma() {}
+inline void close_wgmmas() {}
 inline void await_wgmmas() {}
 template <class Four> inline void pin(Four &) {}
 template <class Four> inline void pin_words(Four &) {}

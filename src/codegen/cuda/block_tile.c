@@ -17,12 +17,15 @@ typedef struct {
 
 /* Opens the code that a warp runs for each of its turns among `count`. */
 static void open_turns(const TileWriter *w, int64_t count) {
-    text_line(&w->e->code,
-              count > w->warps
-                  ? "NOT_UNROLLED for (Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64
-                    "; turn.number += %1$d) {"
-                  : "if (const Turn turn = first_turn<%1$d>(%2$d); turn.number < %3$" PRId64 ") {",
-              w->warps, w->layout->first_warp, count);
+    const char *first = arena_printf(
+        w->e->arena, "%s<%d>(%d)", runs_by_warpgroup(w->tile, w->task) ? "first_group_turn" : "first_turn",
+        w->warps, w->layout->first_warp);
+    if (count > w->warps)
+        text_line(&w->e->code,
+                  "NOT_UNROLLED for (Turn turn = %s; turn.number < %" PRId64 "; turn.number += %d) {",
+                  first, count, w->warps);
+    else
+        text_line(&w->e->code, "if (const Turn turn = %s; turn.number < %" PRId64 ") {", first, count);
 }
 
 /* Opens the turns of a task by warpgroup, four for each panel, and declares the warp tile. */
@@ -76,6 +79,57 @@ static void emit_multiply(const TileWriter *w, const Stack *stack, const char *s
               down, across);
 }
 
+static const char *own_partial(const BlockWriter *b, int buffer) {
+    return emit_own_partial(b->w.e, b->w.region, buffer,
+                            b->team > 1 ? "(long long)team" : "(long long)block");
+}
+
+/* Those of the current task's sum of that number, which goes to `buffer`. */
+static const char *own_totals(const TileWriter *w, int number, int buffer) {
+    Placed totals = w->layout->totals;
+    return emit_pointer(w->e, totals.memory == IN_SPILL ? "spill" : "shared",
+                        totals.offset + (int64_t)number * totals.stride,
+                        arena_printf(w->e->arena, "%s_totals", buffer_at(w->e, buffer)->name));
+}
+
+static void finish_row_sums(const BlockWriter *b) {
+    const TileWriter *w = &b->w;
+    int number = 0;
+    FOR_EACH (step, w->task->map.body) {
+        if (step->kind != STEP_ACCUMULATE_ROWS)
+            continue;
+        const Access *to = &step->access;
+        const char *partial = own_partial(b, to->buffer);
+        text_line(&w->e->code,
+                  "%sadd_row_sums<%d, %" PRId64 ">(%s + %" PRId64
+                  ", %s, first_tile, last_tile, tile, row_sums[%d]);",
+                  b->team > 1 ? "if (member == 0) " : "", w->task->width,
+                  to->strides[COLUMN_AXIS].bound, partial, to->offset.bound,
+                  own_totals(w, number, to->buffer), number);
+        number++;
+    }
+}
+
+/* After the last tile, for the sums that run over all columns too. */
+static void finish_whole_sums(BlockWriter *b) {
+    TileWriter *w = &b->w;
+    const char *barrier = "__syncthreads(); ";
+    for (int i = 0; i < w->program->tasks.count; i++) {
+        start_task(w, i);
+        int number = 0;
+        FOR_EACH (step, w->task->map.body) {
+            if (step->kind == STEP_ACCUMULATE_ROWS && is_uniform(&step->access)) {
+                const char *partial = own_partial(b, step->access.buffer);
+                text_line(&w->e->code, "%s%sadd_totals<%d>(%s, %s);", barrier,
+                          b->team > 1 ? "if (member == 0) " : "", w->task->width, partial,
+                          own_totals(w, number, step->access.buffer));
+                barrier = "";
+            }
+            number += step->kind == STEP_ACCUMULATE_ROWS;
+        }
+    }
+}
+
 static void emit_map_task(BlockWriter *b) {
     TileWriter *w = &b->w;
     Emitter *e = w->e;
@@ -93,16 +147,15 @@ static void emit_map_task(BlockWriter *b) {
                               ceil_div(w->task->width, w->layout->columns));
             declare_warp_tile(w, "turn.number");
         }
+        if (w->task->map.row_sums)
+            text_line(&e->code, "real2 row_sums[%d][%d] = {};", w->task->map.row_sums,
+                      w->layout->columns / FRAGMENT_LONG);
         emit_fragment_task(
             w, w->layout->rows * w->layout->columns / (FRAGMENT_LONG * FRAGMENT_SHORT),
             arena_printf(e->arena, "place<%d>(tile, fragment)", w->task->width), emit_multiply);
+        finish_row_sums(b);
     }
     text_line(&e->code, "}");
-}
-
-static const char *own_partial(const BlockWriter *b) {
-    return emit_own_partial(b->w.e, b->w.region, b->w.task->sum.partials,
-                            b->team > 1 ? "(long long)team" : "(long long)block");
 }
 
 static bool reads_halves(const TileWriter *w, int side) {
@@ -124,7 +177,7 @@ static void emit_outer_task(const BlockWriter *b) {
     const char *adder = w->tile->adds_in_cache ? "IN_CACHE" : "IN_REGISTERS";
     if (runs_by_warpgroup(w->tile, w->task)) {
         open_panels(w);
-        emit_outer_halves(w, own_partial(b), adder);
+        emit_outer_halves(w, own_partial(b, sum->partials), adder);
         text_line(&e->code, "}");
         return;
     }
@@ -137,7 +190,7 @@ static void emit_outer_task(const BlockWriter *b) {
     declare_warp_tile(w, number);
     if (count % b->team)
         text_line(&e->code, "if (%s < %" PRId64 ")", number, count);
-    const char *partial = own_partial(b);
+    const char *partial = own_partial(b, sum->partials);
     const char *left = outer_side(w, 0);
     text_line(&e->code, "add_outer_products<%s, %d, %d, %s, %s, %s>(%s, first_tile, tile,",
               plain_instruction_name(e, w->region), w->layout->unroll, task_rows(w), adder,
@@ -151,7 +204,8 @@ static void emit_reduce_task(const BlockWriter *b) {
     const TileWriter *w = &b->w;
     Emitter *e = w->e;
     const Buffer *partials = buffer_at(e, w->task->sum.partials);
-    const char *partial = own_partial(b), *terms = stack_text(w, &w->task->sum.terms, 1, 1);
+    const char *partial = own_partial(b, w->task->sum.partials);
+    const char *terms = stack_text(w, &w->task->sum.terms, 1, 1);
     if (w->task->directions > 1) {
         text_line(&e->code, "reduce_points<%s, %s, %d, %d>(%s, first_tile, live_rows, %s);",
                   reducer_name(partials->reduce),
@@ -161,9 +215,7 @@ static void emit_reduce_task(const BlockWriter *b) {
         return;
     }
     open_turns(w, ceil_div(w->task->width, WARP));
-    const char *totals =
-        emit_pointer(e, w->layout->totals.memory == IN_SPILL ? "spill" : "shared",
-                     w->layout->totals.offset, arena_printf(e->arena, "%s_totals", partials->name));
+    const char *totals = own_totals(w, 0, w->task->sum.partials);
     text_line(&e->code, "%sreduce_rows<%s>(%s, %s, first_tile, last_tile, turn, live_rows, %s);",
               b->team > 1 ? "if (member == 0) " : "", reducer_name(partials->reduce), partial,
               totals, terms);
@@ -306,13 +358,14 @@ void cuda_block_tile(Emitter *e, int region) {
     }
     text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
     if (b.w.tile->halves)
-        declare_kept_tile(&b.w);
+        start_halves(&b.w);
     if (b.w.program->phases > 1)
         emit_prefetches(&b, rows);
     emit_repeats(e, (Repeats){emit_phase, &b, "layer"}, b.w.program->phases, IN_ORDER);
-    if (b.team > 1)
-        return;
-    if (b.w.program->buffers.count)
-        text_line(code, "__syncthreads();");
-    text_line(code, "}");
+    if (b.team == 1) {
+        if (b.w.program->buffers.count)
+            text_line(code, "__syncthreads();");
+        text_line(code, "}");
+    }
+    finish_whole_sums(&b);
 }

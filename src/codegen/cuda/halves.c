@@ -49,15 +49,22 @@ void declare_halves(const TileWriter *w) {
     if (halves->kept)
         text_line(&e->frame->declarations, "real *const kept = %s;",
                   emit_workspace(e, region->kept_bytes, "kept"));
+    text_line(&e->frame->declarations, "const unsigned warpgroup = %s;",
+              w->warps > WARPGROUP ? "__shfl_sync(~0u, threadIdx.x / 128, 0)" : "0");
     text_line(&e->frame->declarations,
-              "Exchange exchange = {shared + %" PRId64 " + threadIdx.x / 128 * %d, %d};",
+              "Exchange exchange = {shared + %" PRId64 " + warpgroup * %d, %d, warpgroup};",
               halves->exchange.offset, 2 * halves->exchange.stride, halves->exchange.stride);
 }
 
-void declare_kept_tile(const TileWriter *w) {
-    if (w->tile->halves->kept)
-        text_line(&w->e->code, "const long long kept_tile = first_row / 8 * %" PRId64 ";",
-                  w->tile->halves->kept);
+void start_halves(const TileWriter *w) {
+    const HalvesLayout *halves = w->tile->halves;
+    Text *code = &w->e->code;
+    if (halves->kept)
+        text_line(code, "const long long kept_tile = first_row / 8 * %" PRId64 ";", halves->kept);
+    if (!halves->weights || !halves->runs_ahead)
+        return;
+    text_line(code, "HeldWeights held;");
+    text_line(code, "hold_first_weights<%d>(held, weight_halves);", halves->count);
 }
 
 static const char *halves_pointer(const TileWriter *w, int buffer) {
@@ -95,8 +102,23 @@ static const char *buffer_and_column(const TileWriter *w, const Access *access) 
 }
 
 const char *split_weights_text(const TileWriter *w, const Stack *stack, const char *first) {
-    return arena_printf(w->e->arena, "SplitWeights<%d, %d, %d>{%s}", stack->k, w->task->width,
-                        w->tile->halves->count, first);
+    return arena_printf(w->e->arena, "SplitWeights<%d, %d, %d, %d>{%s}", stack->k, w->task->width,
+                        w->tile->halves->count, round_of(w->tile->halves, w->task), first);
+}
+
+static const char *fetched_pointer(const TileWriter *w, const Fetch *fetch) {
+    const char *name = w->program->buffers.items[fetch->buffer].name;
+    return emit_pointer(w->e, "shared", fetch->offset, arena_printf(w->e->arena, "%s_operand", name));
+}
+
+/* One more argument for a store of halves, if the next phase wants them in shared memory. */
+static const char *forwarded_copy(const TileWriter *w, int buffer) {
+    int width = w->program->buffers.items[buffer].width, count = w->tile->halves->count;
+    FOR_EACH (fetch, w->tile->halves->fetches)
+        if (fetch->buffer == buffer && fetch->is_forwarded)
+            return arena_printf(w->e->arena, ", Stack<%d, %d, 1, %d>{{%s}}", width,
+                                strip_length(width, count), count, fetched_pointer(w, fetch));
+    return "";
 }
 
 void emit_fetches(const TileWriter *w, int phase) {
@@ -104,10 +126,9 @@ void emit_fetches(const TileWriter *w, int phase) {
     bool any = false;
     FOR_EACH (fetch, w->tile->halves->fetches) {
         const TileBuffer *buffer = &w->program->buffers.items[fetch->buffer];
-        if (fetch->phase != phase)
+        if (fetch->phase != phase || fetch->is_forwarded)
             continue;
-        const char *to = emit_pointer(e, "shared", fetch->offset,
-                                      arena_printf(e->arena, "%s_fetched", buffer->name));
+        const char *to = fetched_pointer(w, fetch);
         text_line(&e->code, "fetch_halves<%d, %d, %d>(%s, %s);",
                   knob_of(e->plan, w->region, KNOB_ROWS),
                   strip_length(buffer->width, w->tile->halves->count), w->warps, to,
@@ -134,14 +155,17 @@ void open_halves(const TileWriter *w) {
             text_line(code, "if (tile.start < %d) prefetch_halves(tile, %s);", w->task->width,
                       buffer_and_column(w, &step->access));
     }
+    if (task_halves(w)->bundles.count && !w->tile->halves->runs_ahead)
+        text_line(code, "HeldWeights held;");
     if (stores)
         text_line(code, "real4 outgoing[%d][%d] = {};", stores, task_rows(w) / FRAGMENT_SHORT);
 }
 
-void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums) {
+void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums, const char *meanwhile) {
     Emitter *e = w->e;
-    int count = w->tile->halves->count;
-    int64_t ahead = weights_ahead(w->task, stack, count, w->warps);
+    const HalvesLayout *halves = w->tile->halves;
+    const Bundle *last = &task_halves(w)->bundles.items[task_halves(w)->bundles.count - 1];
+    int count = halves->count;
     FOR_EACH (bundle, task_halves(w)->bundles) {
         if (&w->task->map.stacks.items[bundle->stack] != stack)
             continue;
@@ -156,11 +180,11 @@ void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums) 
         const char *weights = emit_pointer(
             e, "weight_halves", split_weights_of(w->tile, w->task, stack),
             arena_printf(e->arena, "%s_halves", buffer_at(e, stack->weights.buffer)->name));
-        text_line(&e->code, "multiply_halves<%s, %" PRId64 "%s>(%s, tile,",
-                  instruction_name(e, w->region), ahead, text_chars(&members), sums);
-        text_line(&e->code, "        Stack<%d, %d, 1, %d>{{%s}}, %s);", stack->k,
+        text_line(&e->code, "multiply_halves<%s, %s%s>(%s, tile,",
+                  instruction_name(e, w->region), halves->runs_ahead ? "AHEAD" : "JUST_IN_TIME", text_chars(&members), sums);
+        text_line(&e->code, "        Stack<%d, %d, 1, %d>{{%s}}, %s, held, %s);", stack->k,
                   strip_length(stack->k, count), count, operands,
-                  split_weights_text(w, stack, weights));
+                  split_weights_text(w, stack, weights), meanwhile && bundle == last ? meanwhile : "[] {}");
     }
 }
 
@@ -191,9 +215,11 @@ void close_halves(const TileWriter *w) {
                 code,
                 "const auto scales = agree_on_scales<%d>(outgoing, tile, live_rows, exchange);",
                 w->task->width);
-        text_line(code, "store_halves<%s, %d>(outgoing, scales, tile, %s);",
-                  where(w, &step->access), index++, buffer_and_column(w, &step->access));
-        in_shared |= is_in_shared(w, &step->access);
+        const char *own = buffer_and_column(w, &step->access);
+        const char *copy = forwarded_copy(w, step->access.buffer);
+        text_line(code, "store_halves<%s, %d>(outgoing, scales, tile, %s%s);",
+                  where(w, &step->access), index++, own, copy);
+        in_shared |= is_in_shared(w, &step->access) || *copy;
     }
     if (in_shared && uses_wgmma(w->e, w->region))
         text_line(code, "show_to_wgmma();");

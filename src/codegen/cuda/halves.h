@@ -7,7 +7,7 @@
 
 /* At the start of the region, and at the start of each tile. */
 void declare_halves(const TileWriter *w);
-void declare_kept_tile(const TileWriter *w);
+void start_halves(const TileWriter *w);
 
 /* `count` tile buffers, whose numbers are `apart` in memory. */
 const char *halves_stack(const TileWriter *w, const int *buffers, int count, int apart);
@@ -23,7 +23,9 @@ void emit_fetches(const TileWriter *w, int phase);
 
 /* Before a map task's matmuls: declares `outgoing`, and asks for what the body will load. */
 void open_halves(const TileWriter *w);
-void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums);
+
+/* `meanwhile` is the name of other work for the wait at its end, or NULL. */
+void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums, const char *meanwhile);
 const char *load_halves(const TileWriter *w, const Access *access);
 
 /* Where the current fragment of a store to halves waits for close_halves(). */

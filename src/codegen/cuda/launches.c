@@ -37,7 +37,7 @@ static void emit_split(void *context, int piece) {
     text_line(&e->code, "split_weights(%s, job, %s, %s, %s);",
               split_weights_text(&w, stack, arena_printf(e->arena, "%s + %s", base, offset)), from,
               down, emit_count(e, stack->weights.strides[1], "across"));
-    text_line(&e->code, "job -= %" PRId64 ";", weight_blocks(w.task, stack));
+    text_line(&e->code, "job -= %" PRId64 ";", weight_blocks(w.tile->halves, w.task, stack));
 }
 
 static const char *kept_stack(const TileWriter *w, const char *base, const int *buffers) {

@@ -214,6 +214,9 @@ static const char *read_fragment(void *context, const Step *step, const char *op
     Emitter *e = w->e;
     if (step->kind == STEP_MATMUL)
         return matmul_result(w, step->count.bound);
+    for (int i = 0; i < w->early.count; i++)
+        if (w->early.items[i] == step)
+            return arena_printf(e->arena, "incoming[%d][fragment]", i);
     if (held_fragment(w, &step->access))
         return held_fragment(w, &step->access);
     if (loads_halves(w->tile, step))
@@ -248,6 +251,11 @@ static const char *read_fragment(void *context, const Step *step, const char *op
 static void write_fragment(void *context, const Step *step, const char *value) {
     TileWriter *w = context;
     Emitter *e = w->e;
+    if (step->kind == STEP_ACCUMULATE_ROWS) {
+        text_line(&e->code, "add_live_rows(row_sums[%d], at, live_rows, %s);", w->row_sums++,
+                  value);
+        return;
+    }
     if (held_fragment(w, &step->access)) {
         text_line(&e->code, "%s = within_width(at, %s);", held_fragment(w, &step->access), value);
         return;
@@ -308,6 +316,28 @@ static Body start_from_biases(TileWriter *w, int fragments, const char *place) {
     return body;
 }
 
+/* Declares work that loads what is slow to load, and returns its name; or NULL if there is none. */
+static const char *load_early(TileWriter *w, const Body *body, int fragments, const char *place) {
+    Text *code = &w->e->code;
+    int most = w->tile->halves->tasks[w->task - w->program->tasks.items].early_loads;
+    LIST(const Step *) steps = {0};
+    FOR_EACH (step, *body)
+        if (steps.count < most && is_slow_load(w->tile, step))
+            PUSH(w->e->arena, steps, step);
+    if (!steps.count)
+        return NULL;
+    text_line(code, "real4 incoming[%d][%d];", steps.count, fragments);
+    text_line(code, "const auto load_early = [&] {");
+    open_fragments(w, fragments, place);
+    for (int i = 0; i < steps.count; i++) {
+        text_line(code, "incoming[%d][fragment] = %s;", i, read_fragment(w, steps.items[i], NULL));
+        PUSH(w->e->arena, w->early, steps.items[i]);
+    }
+    text_line(code, "}");
+    text_line(code, "};");
+    return "load_early";
+}
+
 void emit_fragment_task(TileWriter *w, int fragments, const char *place,
                         void (*multiply)(const TileWriter *w, const Stack *stack,
                                          const char *sums)) {
@@ -323,10 +353,11 @@ void emit_fragment_task(TileWriter *w, int fragments, const char *place,
     Body body = start_from_biases(w, fragments, place);
     if (w->tile->halves)
         open_halves(w);
+    const char *meanwhile = w->tile->halves ? load_early(w, &body, fragments, place) : NULL;
     for (int i = 0; i < w->sums.count; i++) {
         const Stack *stack = &w->task->map.stacks.items[i];
         if (split_weights_of(w->tile, w->task, stack) != UNSET) {
-            multiply_halves(w, stack, w->sums.items[i]);
+            multiply_halves(w, stack, w->sums.items[i], meanwhile);
         } else if (*if_warp_has_columns(w)) {
             text_line(&e->code, "%s{", if_warp_has_columns(w));
             multiply(w, stack, w->sums.items[i]);

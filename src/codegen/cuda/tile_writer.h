@@ -15,6 +15,8 @@ typedef struct {
     const TaskLayout *layout;  /* of the task */
     LIST(const char *) sums;   /* for each of its stacks, the array of the results */
     LIST(const char *) summed; /* the corners and strides of its stores that are summed over rows */
+    LIST(const Step *) early;  /* the loads of its body that wait in `incoming` */
+    int row_sums;              /* of its body, so far */
 } TileWriter;
 
 static inline TileWriter start_tile(Emitter *e, int region) {
@@ -26,7 +28,7 @@ static inline TileWriter start_tile(Emitter *e, int region) {
 static inline void start_task(TileWriter *w, int task) {
     w->task = &w->program->tasks.items[task];
     w->layout = &w->tile->tasks[task];
-    w->sums.count = w->summed.count = 0;
+    w->sums.count = w->summed.count = w->early.count = w->row_sums = 0;
 }
 
 /* Those that the current task runs over. */

@@ -117,7 +117,7 @@ void cpu_schedule_tile(const Plan *plan, const Chooser *chooser, int region) {
 }
 
 void cpu_lay_out_tile(Arena *arena, const Plan *plan, int region, RegionLayout *own) {
-    const TileProgram *program = plan->tiles[region][knob_of(plan, region, KNOB_REMATERIALISE)];
+    const TileProgram *program = program_at(plan, region);
     int lanes = vector_lanes(plan->source);
     int64_t growing;
     own->tile = place_scratch(arena, program, knob_of(plan, region, KNOB_ROWS), lanes, &growing);

@@ -14,17 +14,20 @@ static int64_t length_of(const Shelving *s, int buffer) {
 static void shelve(Shelving *s, Indices buffers, int phase, int *last_shelved) {
     const TileBuffer *all = s->tile->program->buffers.items;
     Shelf shelf = {.first_phase = phase, .last_phase = phase};
+    bool is_fresh = true;
     FOR_EACH (buffer, buffers) {
         bool stays = s->tile->halves->buffers[*buffer].memory == IN_SHARED;
         if (stays ? last_shelved[*buffer] : last_shelved[*buffer] == phase + 1)
             continue;
         last_shelved[*buffer] = phase + 1;
         PUSH(s->arena, shelf.buffers, *buffer);
+        is_fresh &= !stays && all[*buffer].first_phase == phase - 1;
         if (stays) {
             shelf.first_phase = min_int(shelf.first_phase, all[*buffer].first_phase);
             shelf.last_phase = max_int(shelf.last_phase, all[*buffer].last_phase);
         }
     }
+    shelf.first_phase -= s->forwards && is_fresh;
     if (shelf.buffers.count)
         PUSH(s->arena, s->shelves, shelf);
 }
@@ -41,25 +44,22 @@ static int exchange_length(const TileLayout *tile, int rows) {
     return (int)round_up((int64_t)most * rows / 2, WARP) * WARPGROUP;
 }
 
-Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, int warps) {
+Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards) {
     const TileProgram *program = tile->program;
     HalvesLayout *halves = tile->halves;
-    Shelving s = {arena, tile, rows};
+    Shelving s = {arena, tile, rows, forwards};
     int *last_shelved = ARENA_NEW(arena, int, program->buffers.count); /* a phase, plus 1 */
-    int64_t overhang = 0; /* of the weights, so that all that warps ask for ahead exists */
     FOR_EACH (task, program->tasks) {
-        FOR_EACH (stack, task->map.stacks) {
-            if (split_weights_of(tile, task, stack) == UNSET)
-                continue;
-            shelve(&s, stack->operands, task->phase, last_shelved);
-            overhang = max64(overhang, weights_ahead(task, stack, halves->count, warps));
-        }
+        FOR_EACH (stack, task->map.stacks)
+            if (split_weights_of(tile, task, stack) != UNSET)
+                shelve(&s, stack->operands, task->phase, last_shelved);
     }
-    halves->weights += overhang;
+    if (halves->weights && halves->runs_ahead) /* so that all that warps load ahead exists */
+        halves->weights += (int64_t)halves->warps * weight_block_length(halves->count);
     halves->exchange.stride = exchange_length(tile, rows);
     PUSH(arena, s.reservations[IN_SHARED],
          (Reservation){0, program->phases - 1,
-                       (int64_t)warps / WARPGROUP * 2 * halves->exchange.stride,
+                       (int64_t)halves->warps / WARPGROUP * 2 * halves->exchange.stride,
                        &halves->exchange});
     FOR_EACH (shelf, s.shelves)
         PUSH(arena, s.reservations[IN_SHARED],
@@ -130,7 +130,7 @@ static void settle_shelf(const Shelving *s, const Shelf *shelf, int64_t *offsets
         if (halves->buffers[*buffer].memory == IN_SHARED)
             halves->buffers[*buffer].offset = offset;
         else
-            PUSH(s->arena, halves->fetches, (Fetch){shelf->first_phase, *buffer, offset});
+            PUSH(s->arena, halves->fetches, (Fetch){shelf->last_phase, *buffer, offset, shelf->first_phase < shelf->last_phase});
         offset += length_of(s, *buffer);
     }
 }
@@ -146,7 +146,7 @@ bool settle_halves(const Shelving *s) {
         for (; settled < s->shelves.count; settled++) {
             const Shelf *shelf = &s->shelves.items[settled];
             bool stays = s->tile->halves->buffers[*shelf->buffers.items].memory == IN_SHARED;
-            if (!stays && shelf->first_phase > task->phase)
+            if (!stays && shelf->last_phase > task->phase)
                 break;
             settle_shelf(s, shelf, offsets);
         }

@@ -10,7 +10,7 @@ enum { WIDEST_BUNDLE = 128 }; /* rows; each four take a register for their sums 
 /* Tile buffers that lie side by side, and where. */
 typedef struct {
     Indices buffers;
-    int first_phase, last_phase;
+    int first_phase, last_phase; /* by layer, matmuls read it only in the last */
     Placed placed;
 } Shelf;
 
@@ -18,12 +18,14 @@ typedef struct {
     Arena *arena;
     TileLayout *tile;
     int rows;
+    bool forwards;
     LIST(Shelf) shelves;
     Reservations reservations[IN_SPILL + 1]; /* for pack_tile_buffers() */
 } Shelving;
 
-/* Reserves memory for a tile's halves, for so many warps. */
-Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, int warps);
+/* Reserves memory for a tile's halves. With `forwards`, by layer, there is room for a phase to store
+ * the operands of the next. */
+Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards);
 
 /* Once those are packed, fills in the offsets and bundles. False if shared memory was too small. */
 bool settle_halves(const Shelving *shelving);

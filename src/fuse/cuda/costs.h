@@ -11,6 +11,7 @@
     X(launch, 3000)           /* each that halves add */                                           \
     X(panel, 80)              /* around the instructions for 64 of K */                            \
     X(gradient_block, 6000)   /* to fill its stages, and to write and read a partial sum */        \
+    X(row_sum, 20)            /* to gather a fused sum from a warp's lanes */                      \
     X(split, 8)               /* slots for each element: to scale it and store it as halves */     \
     X(join, 4)                /* to load it from those */                                          \
     X(body, 1)                /* factors: on the slots of a body */                                \

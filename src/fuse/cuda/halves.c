@@ -1,6 +1,9 @@
 #include "fuse/cuda/halves.h"
 
-enum { WIDEST_PLAIN = 32 }; /* it would leave half of a panel empty */
+enum {
+    WIDEST_PLAIN = 32, /* it would leave half of a panel empty */
+    FEW_REGISTERS = 128
+};
 
 typedef struct {
     Arena *arena;
@@ -62,8 +65,6 @@ static void find_suitable(Choice *c) {
 
 /* ---- Which tasks take them ---- */
 
-static int side_of(const OuterPair *pair, int side) { return side ? pair->right : pair->left; }
-
 static bool all_of_side(const bool *holds, const Task *task, int side) {
     bool all = task->sum.pairs.count > 0;
     FOR_EACH (pair, task->sum.pairs)
@@ -86,7 +87,7 @@ static void choose_products(Choice *c, const Task *task, TaskHalves *own, Strate
         FOR_EACH (operand, stack->operands)
             (all ? c->halved : c->plain)[*operand] = true;
         own->weights[stack - task->map.stacks.items] = all ? halves->weights : UNSET;
-        halves->weights += all * weight_blocks(task, stack) * weight_block_length(halves->count);
+        halves->weights += all * weight_blocks(halves, task, stack) * weight_block_length(halves->count);
         own->by_warpgroup |= all;
     }
     if (!all_of_side(c->suits, task, 0) || !all_of_side(c->suits, task, 1))
@@ -119,9 +120,10 @@ static bool is_forgiving(const Choice *c, const Step *step) {
         [OP_FMA] = true,      [OP_FMS] = true,  [OP_EXP] = true,  [OP_FNMA] = true,
         [OP_ADD_BIAS] = true, [OP_GATE] = true, [OP_RELU] = true, [OP_ERF] = true,
         [OP_SOFTPLUS] = true};
+    if (step->kind == STEP_STORE)
+        return step->access.space == SPACE_TILE && !c->delicate[step->access.buffer];
     return step->kind == STEP_OP ? smooth[step->op] || is_bounded(step->op)
-                                 : step->kind == STEP_STORE && step->access.space == SPACE_TILE &&
-                                       !c->delicate[step->access.buffer];
+                                 : step->kind == STEP_ACCUMULATE_ROWS;
 }
 
 static bool loads_fragments(const Task *task, const Step *step) {
@@ -152,7 +154,7 @@ static void choose_loads(Choice *c, const Task *task, TaskHalves *own) {
         c->plain[task->sum.terms] = true;
 }
 
-void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy) {
+void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy, Occupancy occupancy) {
     const TileProgram *program = tile->program;
     int buffers = program->buffers.count;
     Choice c = {arena,
@@ -164,7 +166,7 @@ void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy)
                 ARENA_NEW(arena, bool, buffers),
                 ARENA_NEW(arena, bool, buffers)};
     HalvesLayout *halves = tile->halves = ARENA_NEW(arena, HalvesLayout, 1);
-    *halves = (HalvesLayout){count, ARENA_NEW(arena, Placed, buffers),
+    *halves = (HalvesLayout){count, occupancy.warps, thread_registers(occupancy) > FEW_REGISTERS, ARENA_NEW(arena, Placed, buffers),
                              ARENA_NEW(arena, TaskHalves, program->tasks.count)};
     find_suitable(&c);
     for (int i = 0; i < program->tasks.count; i++)

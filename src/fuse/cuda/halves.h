@@ -12,7 +12,7 @@ enum { PANEL = 64, WARPGROUP = 4 }; /* columns; warps */
 
 /* Gives the tile its HalvesLayout, with the memory of each buffer but no offsets, and moves the
  * plain buffers that nothing needs to NOWHERE. It does nothing if no buffer is wide enough. */
-void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy);
+void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy, Occupancy occupancy);
 
 static inline bool has_halves(const TileLayout *tile, int buffer) {
     return tile->halves && tile->halves->buffers[buffer].memory != NOWHERE;
@@ -40,18 +40,26 @@ static inline bool loads_halves(const TileLayout *tile, const Step *step) {
            tile->buffers[step->access.buffer].memory == NOWHERE;
 }
 
+/* A load that takes many instructions, or long to arrive. */
+static inline bool is_slow_load(const TileLayout *tile, const Step *step) {
+    return loads_halves(tile, step) ||
+           (step->kind == STEP_LOAD && step->access.space == SPACE_TILE &&
+            tile->buffers[step->access.buffer].memory == IN_SPILL);
+}
+
+/* The warps that work on a task by warpgroup at once. */
+static inline int round_of(const HalvesLayout *halves, const Task *task) {
+    return (int)min64(WARPGROUP * ceil_div(task->width, PANEL), halves->warps);
+}
+
 /* The blocks of split weights that a stack has, each for 16 columns and a panel of K. */
-static inline int64_t weight_blocks(const Task *task, const Stack *stack) {
-    return ceil_div(task->width, FRAGMENT_LONG) * ceil_div(stack->k, PANEL);
+static inline int64_t weight_blocks(const HalvesLayout *halves, const Task *task,
+                                    const Stack *stack) {
+    return round_up(ceil_div(task->width, FRAGMENT_LONG), round_of(halves, task)) *
+           ceil_div(stack->k, PANEL);
 }
 
 static inline int weight_block_length(int count) { return 512 * count + 32; }
-
-/* How far a warp's next weights are likely to be: those of its next turn, or of the next layer. */
-static inline int64_t weights_ahead(const Task *task, const Stack *stack, int count, int warps) {
-    return min64(ceil_div(task->width, FRAGMENT_LONG), warps) * ceil_div(stack->k, PANEL) *
-           weight_block_length(count);
-}
 
 /* Of 8 rows, a whole number of lines of shared memory. */
 static inline int strip_length(int width, int count) {

@@ -49,7 +49,7 @@ LaunchLayout weights_launch(const Plan *plan, const Layout *layout, int kernel) 
             const Task *task = &tile->program->tasks.items[i];
             FOR_EACH (stack, task->map.stacks)
                 warps +=
-                    split_weights_of(tile, task, stack) == UNSET ? 0 : weight_blocks(task, stack);
+                    split_weights_of(tile, task, stack) == UNSET ? 0 : weight_blocks(tile->halves, task, stack);
         }
     }
     return (LaunchLayout){kernel, LAUNCH_WEIGHTS, fixed(ceil_div(warps, SPLITTING_WARPS)),

@@ -23,10 +23,11 @@ static int forced_or(const Search *s, Knob knob, int preferred) {
 }
 
 /* Adds a candidate if it will do. Says whether it fit. */
-static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows, int team) {
+static bool consider(Search *s, Strategy strategy, TileVariant variant, int rows, int team) {
     const Source *source = s->plan->source;
-    Trial trial = {s->chooser.arena, s->plan, s->programs[rematerialise], no_choices(),
-                   s->occupancy};
+    if (!s->programs[variant])
+        return false;
+    Trial trial = {s->chooser.arena, s->plan, s->programs[variant], no_choices(), s->occupancy};
     bool f16 = strategy == BY_WARP && fits_f16(trial.program);
     Instruction usual = s->for_halves ? s->for_halves : best_instruction(source, f16);
     int *of = trial.choices.of;
@@ -34,7 +35,8 @@ static bool consider(Search *s, Strategy strategy, bool rematerialise, int rows,
     of[KNOB_ROWS] = rows;
     of[KNOB_INSTRUCTION] = forced_or(s, KNOB_INSTRUCTION, usual);
     if (strategy != BY_WARP) {
-        of[KNOB_REMATERIALISE] = rematerialise;
+        of[KNOB_REMATERIALISE] = variant == REMATERIALISING;
+        of[KNOB_FUSE_SUMS] = variant == WITH_FUSED_SUMS;
         of[KNOB_TEAM] = team;
         of[KNOB_UNIFORM] = forced_or(s, KNOB_UNIFORM, s->programs[0]->phases > LONGEST_VARIED) != 0;
         of[KNOB_UNROLL] = min_int(
@@ -62,7 +64,7 @@ static int team_size(const Search *s, int rows) {
     FOR_EACH (task, program->tasks)
         FOR_EACH (step, task->map.body)
             stores |= step->kind == STEP_STORE && step->access.space == SPACE_MEMORY;
-    int team = s->programs[1] && !stores && program->groups == 1 && program->directions == 1
+    int team = s->programs[REMATERIALISING] && !stores && program->groups == 1 && program->directions == 1
                    ? LARGEST_TEAM
                    : 1;
     while (team > 1 &&
@@ -74,13 +76,13 @@ static int team_size(const Search *s, int rows) {
 }
 
 /* From `lowest` rows on, for as long as they fit. */
-static void consider_heights(Search *s, Strategy strategy, bool rematerialise, int lowest) {
+static void consider_heights(Search *s, Strategy strategy, TileVariant variant, int lowest) {
     static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
-    bool taller = consider(s, strategy, rematerialise, lowest, 1) &&
+    bool taller = consider(s, strategy, variant, lowest, 1) &&
                   s->chooser.forced->of[KNOB_ROWS] == UNSET;
     for (int i = 1; taller && i < COUNT_OF(heights); i++)
         if (heights[i] > lowest && heights[i - 1] < s->programs[0]->rows.bound)
-            taller = consider(s, strategy, rematerialise, heights[i], 1);
+            taller = consider(s, strategy, variant, heights[i], 1);
 }
 
 bool tries_halves(const Plan *plan, const Scheduling *scheduling, int region) {
@@ -98,17 +100,22 @@ Trials list_candidates(const Plan *plan, const Scheduling *scheduling, int regio
     int lowest = forced_or(&s, KNOB_ROWS, unit);
     bool valid = lowest % unit == 0 && lowest > 0 && lowest <= MOST_ROWS;
     bool forces_halves = instruction_traits[forced_or(&s, KNOB_INSTRUCTION, FMA)].has_scales;
-    for (int variant = 0; valid && !forces_halves && variant < 2 && s.programs[variant]; variant++)
+    for (int variant = 0; valid && !forces_halves && variant < TILE_VARIANTS; variant++) {
         consider_heights(&s, BY_BLOCK, variant, lowest);
-    consider(&s, BY_WARP, false, WARP_ROWS * occupancy.warps, 1);
-    if (valid && team_size(&s, lowest) > 1)
-        consider(&s, BY_BLOCK, forced_or(&s, KNOB_REMATERIALISE, 0) != 0, lowest,
-                 team_size(&s, lowest));
+        bool is_wanted = variant != REMATERIALISING || forced_or(&s, KNOB_REMATERIALISE, 0);
+        if (is_wanted && team_size(&s, lowest) > 1)
+            consider(&s, BY_BLOCK, variant, lowest, team_size(&s, lowest));
+    }
+    consider(&s, BY_WARP, KEEPING, WARP_ROWS * occupancy.warps, 1);
     if (!valid || !tries_halves(plan, scheduling, region))
         return s.found;
     s.for_halves = instruction_for_halves(plan->source);
-    for (int variant = 0; variant < 2 && s.programs[variant]; variant++)
-        consider_heights(&s, BY_BLOCK, variant, lowest);
-    consider_heights(&s, BY_LAYER, false, lowest);
+    TileVariant variant = forced_or(&s, KNOB_REMATERIALISE, 0) ? REMATERIALISING
+                          : s.programs[WITH_FUSED_SUMS] && forced_or(&s, KNOB_FUSE_SUMS, 1)
+                              ? WITH_FUSED_SUMS
+                              : KEEPING;
+    consider_heights(&s, BY_BLOCK, variant, lowest);
+    if (variant != REMATERIALISING)
+        consider_heights(&s, BY_LAYER, variant, lowest);
     return s.found;
 }

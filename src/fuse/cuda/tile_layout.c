@@ -27,12 +27,12 @@ bool fits_f16(const TileProgram *program) {
 
 static bool is_hot(const TileBuffer *buffer) { return buffer->multiplied || buffer->summed; }
 
-static int64_t place_buffers(Trial *trial, int64_t limit) {
+static int64_t place_buffers(Trial *trial, int64_t limit, bool forwards) {
     TileLayout *tile = trial->layout;
     const TileBuffer *buffers = trial->program->buffers.items;
     int rows = trial->choices.of[KNOB_ROWS], count = trial->program->buffers.count;
     Shelving halves = tile->halves
-                          ? reserve_halves(trial->arena, tile, rows, trial->occupancy.warps)
+                          ? reserve_halves(trial->arena, tile, rows, forwards)
                           : (Shelving){0};
     int64_t used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit,
                                      halves.reservations[IN_SHARED]);
@@ -62,10 +62,10 @@ static int64_t place_buffers(Trial *trial, int64_t limit) {
 static int64_t place_totals(TileLayout *tile, Memory memory, int64_t offset) {
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
-        if (task->kind != TASK_REDUCE || task->directions > 1)
+        if (!running_totals(task))
             continue;
-        tile->tasks[i].totals = (Placed){memory, 1, offset};
-        offset += round_up(task->width, VECTOR);
+        tile->tasks[i].totals = (Placed){memory, (int)round_up(task->width, VECTOR), offset};
+        offset += (int64_t)running_totals(task) * tile->tasks[i].totals.stride;
     }
     return offset;
 }
@@ -168,13 +168,13 @@ bool resident_access(const TileLayout *tile, const SharedRead *read, Access *acc
     return regular;
 }
 
-static void lay_out_by_block(Trial *trial) {
+static void lay_out_by_block(Trial *trial, bool forwards) {
     const Source *source = trial->plan->source;
     TileLayout *tile = trial->layout;
     int64_t limit = shared_elements(source, trial->occupancy) / VECTOR * VECTOR;
     int64_t totals = place_totals(tile, IN_SHARED, 0);
     bool totals_fit = totals <= limit / 4;
-    tile->shared = place_buffers(trial, limit - (totals_fit ? totals : 0));
+    tile->shared = place_buffers(trial, limit - (totals_fit ? totals : 0), forwards);
     if (!trial->runs)
         return;
     int64_t *end = totals_fit ? &tile->shared : &tile->spill;
@@ -201,14 +201,14 @@ static bool may_have_halves(const Trial *trial) {
            (rows == FRAGMENT_SHORT || rows % (2 * FRAGMENT_SHORT) == 0);
 }
 
-static void lay_out_with_halves(Trial *trial) {
+static void lay_out_with_halves(Trial *trial, bool forwards) {
     TileLayout *tile = trial->layout;
     const int *of = trial->choices.of;
     if (!may_have_halves(trial))
         return;
     choose_halves(trial->arena, tile, instruction_traits[of[KNOB_INSTRUCTION]].halves,
-                  of[KNOB_STRATEGY]);
-    lay_out_by_block(trial);
+                  of[KNOB_STRATEGY], trial->occupancy);
+    lay_out_by_block(trial, forwards);
     HalvesLayout *halves = tile->halves;
     if (!halves || !trial->runs)
         return;
@@ -219,7 +219,7 @@ static void lay_out_with_halves(Trial *trial) {
                      of[KNOB_ROWS] * trial->occupancy.blocks;
 }
 
-void lay_out_tile(Trial *trial) {
+static void start_layout(Trial *trial) {
     const TileProgram *program = trial->program;
     TileLayout *tile = trial->layout = ARENA_NEW(trial->arena, TileLayout, 1);
     tile->program = program;
@@ -227,13 +227,25 @@ void lay_out_tile(Trial *trial) {
     tile->tasks = ARENA_NEW(trial->arena, TaskLayout, program->tasks.count);
     for (int i = 0; i < program->buffers.count; i++)
         tile->buffers[i].stride = buffer_stride(program->buffers.items[i].width);
-    if (trial->choices.of[KNOB_STRATEGY] != BY_WARP) {
-        if (instruction_traits[trial->choices.of[KNOB_INSTRUCTION]].has_scales)
-            lay_out_with_halves(trial);
-        else if (trial->choices.of[KNOB_STRATEGY] == BY_BLOCK)
-            lay_out_by_block(trial);
+}
+
+void lay_out_tile(Trial *trial) {
+    Strategy strategy = trial->choices.of[KNOB_STRATEGY];
+    start_layout(trial);
+    if (strategy != BY_WARP) {
+        if (!instruction_traits[trial->choices.of[KNOB_INSTRUCTION]].has_scales) {
+            if (strategy == BY_BLOCK)
+                lay_out_by_block(trial, false);
+            return;
+        }
+        lay_out_with_halves(trial, true);
+        if (!trial->runs && strategy == BY_LAYER) {
+            start_layout(trial);
+            lay_out_with_halves(trial, false);
+        }
         return;
     }
+    TileLayout *tile = trial->layout;
     WarpEstimate estimate = lay_out_by_warp(trial->arena, trial->plan->source, tile,
                                             trial->choices.of[KNOB_INSTRUCTION], trial->occupancy);
     trial->runs = estimate.runs;

@@ -21,6 +21,11 @@ typedef struct {
 /* Fills in the rest. */
 void lay_out_tile(Trial *trial);
 
+/* The sums of a task that wait in the block's memory from tile to tile, each as wide as it. */
+static inline int running_totals(const Task *task) {
+    return task->kind == TASK_REDUCE ? task->directions == 1 : task->map.row_sums;
+}
+
 /* Whether no matmul has a derivative as an operand. */
 bool fits_f16(const TileProgram *program);
 

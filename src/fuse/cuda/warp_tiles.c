@@ -46,6 +46,7 @@ static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
                    step_cycles(d, grid.across, grid.down);
     double cycles =
         d->costs->warp_tile + elements * d->costs->body * (double)body_cost(&task->map.body);
+    cycles += d->costs->row_sum * task->map.row_sums * grid.across;
     FOR_EACH (step, task->map.body)
         cycles += elements * (d->costs->split * stores_halves(d->tile, step) +
                               d->costs->join * loads_halves(d->tile, step));
@@ -117,27 +118,28 @@ static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid 
         own->unroll = max_int(own->unroll, pairs);
 }
 
-/* Sums of the widest bundle, two blocks of weights, and what waits for the body or for its scales.
- */
-static double warpgroup_load(const Dealer *d, const Task *task, const TaskHalves *own) {
+/* Like register_load(), of sums, a block of weights, and what waits for the body or for its scales.
+ * Early loads get the registers that are left. */
+static double warpgroup_load(const Dealer *d, const Task *task, TaskHalves *own) {
     int widest = 0, stores = 0, down = d->rows / FRAGMENT_SHORT;
     FOR_EACH (bundle, own->bundles)
         widest = max_int(widest, bundle->members.count);
     FOR_EACH (step, task->map.body)
         stores += stores_halves(d->tile, step);
-    int weights = 0, results = 0;
-    FOR_EACH (stack, task->map.stacks) {
-        weights = max_int(weights, (stack->k > PANEL ? 32 : 16) * d->tile->halves->count);
+    int weights = 16 * d->tile->halves->count, results = 0, ahead = d->tile->halves->runs_ahead;
+    FOR_EACH (stack, task->map.stacks)
         results += stack->k > PANEL || task->map.matmuls > widest ? stack->operands.count : 0;
-    }
-    int registers = max_int(4 * down * (results + widest) + weights,
-                            4 * down * (max_int(stores, task->map.matmuls) + 2));
-    return registers / (0.8 * thread_registers(d->occupancy));
+    int multiplying = 4 * down * (results + widest) + 2 * down * widest * ahead + weights;
+    int finishing = 4 * down * (max_int(stores, task->map.matmuls) + 2) + weights * ahead;
+    int available = thread_registers(d->occupancy) * 4 / 5;
+    if (ahead && widest)
+        own->early_loads = max_int(available - max_int(multiplying, finishing), 0) / (4 * down);
+    return max_int(multiplying, finishing) / (double)available;
 }
 
 /* Each warpgroup takes a panel at a time, with all of the tile's rows. */
 static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
-    const TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
+    TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
     int64_t count = WARPGROUP * ceil_div(task->width, PANEL);
     d->next_warp = d->next_warp / WARPGROUP * WARPGROUP;
     if (task->kind == TASK_OUTER) {
@@ -173,12 +175,14 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     int64_t all_across = ceil_div(outer ? task->sum.height : task->width, FRAGMENT_LONG);
     int64_t all_down =
         outer ? 2 * ceil_div(task->width, FRAGMENT_LONG) : rows_of(d, task) / FRAGMENT_SHORT;
+    int64_t least_down = task->map.row_sums ? all_down : 0; /* one warp sums a column's rows */
     double best = INFINITY, best_cycles = 0, busy[MOST_WARPS];
     int64_t best_count = 0;
     for (Grid grid = {1}; grid.across <= MOST_ACROSS; grid.across++) {
-        for (grid.down = 1 + outer; grid.down <= MOST_DOWN; grid.down += 1 + outer) {
+        for (grid.down = 1 + outer; grid.down <= max64(MOST_DOWN, least_down); grid.down += 1 + outer) {
             double load = register_load(d, task, grid);
-            if (all_across % grid.across || all_down % grid.down || (best_count && load > 1))
+            if (all_across % grid.across || all_down % grid.down || (best_count && load > 1) ||
+                grid.down < least_down)
                 continue;
             int64_t count =
                 ceil_div(all_across / grid.across * (all_down / grid.down), outer ? d->team : 1);
@@ -210,7 +214,7 @@ static double traffic(const Dealer *d, double partials, bool cached) {
             if (!find_resident(d->tile, stack->weights.buffer))
                 elements += d->costs->weights * stack->k * task->width;
     for (int i = 0; d->tile->halves && i < d->tile->halves->fetches.count; i++)
-        elements += d->costs->fetches * d->rows *
+        elements += d->costs->fetches * d->rows * !d->tile->halves->fetches.items[i].is_forwarded *
                     program->buffers.items[d->tile->halves->fetches.items[i].buffer].width *
                     d->tile->halves->count / 2.0;
     return elements;

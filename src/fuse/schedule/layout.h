@@ -52,12 +52,14 @@ typedef struct {
 typedef struct {
     int phase, buffer;
     int64_t offset;
+    bool is_forwarded; /* the phase before stores it there too, so nothing is waited for */
 } Fetch;
 
 typedef struct {
     bool by_warpgroup; /* it multiplies halves by halves, or stores some */
     LIST(Bundle) bundles;
     int64_t *weights; /* by stack: where its split weights start, or UNSET if it is plain */
+    int early_loads;  /* so many slow loads of its body fill the wait for its last matmul */
     bool sides[2];    /* of an outer product: whether it reads the halves of each */
     bool is_deferred; /* to the launch that sums over all rows */
 } TaskHalves;
@@ -65,6 +67,8 @@ typedef struct {
 /* Tile buffers as scaled f16, which codegen/cuda/device/halves.cuh describes. */
 typedef struct {
     int count;       /* of halves that a number has */
+    int warps;       /* of a block */
+    bool runs_ahead; /* warps have the registers to load their next weights early */
     Placed *buffers; /* by tile buffer. The stride is from strip to strip */
     TaskHalves *tasks;
     LIST(Fetch) fetches;

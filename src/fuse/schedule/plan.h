@@ -35,6 +35,17 @@ const Layout *layout_create(Arena *arena, const Plan *plan, const Machine *machi
 /* The launch of a kernel's regions, which are laid out. */
 LaunchLayout regions_launch(const Plan *plan, const Layout *layout, int kernel, int threads);
 
+static inline TileVariant variant_of(const Choices *choices) {
+    return choices->of[KNOB_REMATERIALISE] == 1 ? REMATERIALISING
+           : choices->of[KNOB_FUSE_SUMS] == 1   ? WITH_FUSED_SUMS
+                                                : KEEPING;
+}
+
+/* The one that is scheduled; NULL for a region that is no tile. */
+static inline const TileProgram *program_at(const Plan *plan, int region) {
+    return plan->tiles[region][variant_of(&plan->schedule->regions[region])];
+}
+
 static inline const Region *region_at(const Plan *plan, int region) {
     return &plan->partition->regions.items[region];
 }

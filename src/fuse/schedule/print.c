@@ -95,9 +95,9 @@ void print_tiles(Text *text, const Plan *plan) {
     for (int i = 0; i < plan->partition->regions.count; i++) {
         if (region_at(plan, i)->kind != REGION_TILE)
             continue;
-        bool rematerialised = knob_of(plan, i, KNOB_REMATERIALISE) == 1;
-        text_printf(text, "tile %d%s\n", i, rematerialised ? ", rematerialised" : "");
-        print_tile_program(text, plan->partition, plan->tiles[i][rematerialised]);
+        const TileProgram *program = program_at(plan, i);
+        text_printf(text, "tile %d%s\n", i, program->rematerialised ? ", rematerialised" : "");
+        print_tile_program(text, plan->partition, program);
     }
     text_printf(text, "%s", text->length ? "" : "no tile regions\n");
 }

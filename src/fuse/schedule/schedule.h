@@ -23,7 +23,8 @@
     X(K, k, OF(MATMUL))                        /* likewise */                                      \
     X(INSTRUCTION, instruction, OF(TILE) | OF(MATMUL)) /* an Instruction */                        \
     X(TEAM, team, OF(TILE))                    /* blocks that compute one tile and share its sums */\
-    X(REMATERIALISE, rematerialise, OF(TILE))  /* which of its two programs */                     \
+    X(REMATERIALISE, rematerialise, OF(TILE))  /* operands of outer products are computed again */ \
+    X(FUSE_SUMS, fuse_sums, OF(TILE))          /* bodies take the sums over rows themselves */     \
     X(UNIFORM, uniform, OF(TILE))              /* all layers lie alike, so they can share a loop */\
     X(UNROLL, unroll, OF(TILE))                /* fragments in one turn of a loop along K */       \
     X(VECTOR, vector, OF(MAP) | OF(REDUCE))    /* elements that a thread takes at once */          \

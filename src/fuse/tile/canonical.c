@@ -129,7 +129,7 @@ TileMap canonical_map(Arena *arena, const TileMap *map) {
     LIST(Store) stores = {ARENA_NEW(arena, Store, map->body.count), .capacity = map->body.count};
     for (int at = 0; at < map->body.count; at++) {
         s.places[at] = NOT_YET;
-        if (s.steps[at].kind == STEP_STORE)
+        if (step_writes(&s.steps[at]))
             PUSH(arena, stores, (Store){s.keys[at], at});
     }
     qsort(stores.items, (size_t)stores.count, sizeof(Store), by_key);

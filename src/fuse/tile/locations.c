@@ -119,8 +119,9 @@ static bool is_lost(const Cutter *c, int value, int time) {
     return !is_recoverable(c, value, time, &budget);
 }
 
-/* Whether all that a cheap value lacks is one operand, which is made straight from a costly value.
- * Saving that instead takes no more room, and serves its other users too. */
+/* Whether all that a cheap value lacks is one operand, which is wanted then in any case or is made
+ * straight from a costly value. Saving that instead takes no more room, and serves its other users
+ * too. */
 static bool lacks_one_operand(const Cutter *c, int v, int time) {
     const TileValue *value = &c->values[v];
     int lacking = ABSENT;
@@ -132,6 +133,8 @@ static bool lacks_one_operand(const Cutter *c, int v, int time) {
         lacking = value->operands[i];
     }
     const TileValue *operand = lacking == ABSENT ? NULL : &c->values[lacking];
+    if (operand && c->states[lacking].last_use >= time)
+        return operand->width == value->width;
     for (int i = 0; operand && !c->states[lacking].costly && i < value_arity(operand); i++)
         if (c->states[operand->operands[i]].costly)
             return operand->width == value->width;

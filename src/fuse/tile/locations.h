@@ -20,6 +20,7 @@ typedef struct {
     bool costly;       /* or compared for equality, which a second rounding could upset */
     int cost;
     int ready;       /* when a body of its width can compute it */
+    int last_use;    /* the latest such time among the operations that take it */
     Location staged; /* in an operand of a matmul, a pick or a sum */
     Location saved;  /* for later bodies alone */
     int own_buffer;  /* that holds it and nothing else */
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     int value;
     Access access;
+    bool sums_rows; /* rather than store them */
 } Sink;
 
 /* What happens at one time. */

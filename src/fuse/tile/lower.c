@@ -3,6 +3,7 @@
 
 #include "fuse/partition/inliner.h"
 #include "fuse/tile/phases.h"
+#include "fuse/tile/row_sums.h"
 #include "ir/axes.h"
 #include "ir/build.h"
 
@@ -419,9 +420,11 @@ const TileVariants *lower_tiles(Arena *arena, const Partition *partition) {
         FOR_EACH (output, region->tile->outputs)
             lower_output(&l, *output);
         const TileProgram **own = variants[region - partition->regions.items];
-        own[false] = cut_into_phases(&values, false);
-        own[true] =
-            partial_elements(own[false], TASK_OUTER) ? cut_into_phases(&values, true) : NULL;
+        own[KEEPING] = cut_into_phases(&values, false);
+        if (partial_elements(own[KEEPING], TASK_OUTER))
+            own[REMATERIALISING] = cut_into_phases(&values, true);
+        if (is_gpu(&partition->source->target) && fuse_row_sums(&values))
+            own[WITH_FUSED_SUMS] = cut_into_phases(&values, false);
     }
     return (const TileVariants *)variants;
 }

@@ -170,14 +170,18 @@ static void build_map(Cutter *c, int time, const TileValue *like) {
             Sink sink = now->sinks.items[i];
             int step = has_domain_of(&c->values[sink.value], like) ? step_of(&b, sink.value) : -1;
             if (stores && step >= 0)
-                append_step(&b.inliner,
-                            (Step){STEP_STORE, .operands = {step}, .access = sink.access});
+                append_step(&b.inliner, (Step){sink.sums_rows ? STEP_ACCUMULATE_ROWS : STEP_STORE,
+                                               sink.sums_rows ? OP_ADD : OP_NONE,
+                                               {step},
+                                               .access = sink.access});
         }
     }
     task.map = canonical_map(c->arena, &task.map);
-    FOR_EACH (step, task.map.body)
+    FOR_EACH (step, task.map.body) {
+        task.map.row_sums += step->kind == STEP_ACCUMULATE_ROWS;
         task.map.zeroes_dead_rows |= step->kind == STEP_STORE && step->access.space == SPACE_TILE &&
                                      c->program->buffers.items[step->access.buffer].summed;
+    }
     PUSH(c->arena, now->tasks, task);
 }
 

@@ -11,7 +11,8 @@ static void mark_live(Cutter *c) {
     FOR_EACH (result, c->source->results) {
         c->states[result->value].live |= result->kind != TASK_OUTER;
         FOR_EACH (pair, result->pairs)
-            c->states[pair->left].live = c->states[pair->right].live = true;
+            if (result->kind == TASK_OUTER)
+                c->states[pair->left].live = c->states[pair->right].live = true;
     }
     for (int v = c->source->values.count - 1; v >= 0; v--) {
         for (int i = 0; c->states[v].live && i < value_arity(&c->values[v]); i++)
@@ -47,6 +48,10 @@ static void time_operation(Cutter *c, int v, bool parts_scalars) {
         own->cost = min_int(own->cost + operand->cost, MOST_RECOMPUTED + 1);
     }
     own->from_outside &= own->cost <= MOST_RECOMPUTED;
+    for (int i = 0; i < value_arity(value); i++) {
+        ValueState *operand = &c->states[value->operands[i]];
+        operand->last_use = max_int(operand->last_use, own->ready);
+    }
 }
 
 /* The first time from `time` on whose task of that width has room for another matmul. */
@@ -136,12 +141,22 @@ static Task reduce_task(Cutter *c, const TileResult *result) {
         .sum = {result->buffer, directions, .terms = stage_value(c, result->value, time)}};
 }
 
+/* What was a matmul's operand stays for a fused sum as it would for an outer product. Bodies then
+ * find it there, and save nothing of their own. */
+static void keep_factors(Cutter *c, const TileResult *result) {
+    FOR_EACH (pair, result->pairs)
+        for (int side = 0; side < 2; side++)
+            if (c->states[side_of(pair, side)].own_buffer != NO_BUFFER)
+                stage_value(c, side_of(pair, side), c->states[result->value].ready);
+}
+
 static void place_results(Cutter *c) {
     Table copies = {0};
     FOR_EACH (result, c->source->results) {
         if (result->kind == TASK_MAP) {
             PUSH(c->arena, c->moments[c->states[result->value].ready].sinks,
-                 (Sink){result->value, result->access});
+                 (Sink){result->value, result->access, result->sums_rows});
+            keep_factors(c, result);
             continue;
         }
         Task task =

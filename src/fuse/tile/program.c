@@ -53,6 +53,8 @@ static void describe_task(Text *text, const Partition *partition, const Task *ta
         text_printf(text, "%d wide", task->width);
     if (task->directions > 1)
         text_printf(text, " in %d directions", task->directions);
+    if (task->map.row_sums)
+        text_printf(text, ", %d summed over rows", task->map.row_sums);
 }
 
 const char *describe_phase(Arena *arena, const Partition *partition, const TileProgram *program,

@@ -30,6 +30,12 @@ typedef struct {
     int left, right;
 } OuterPair;
 
+typedef LIST(OuterPair) OuterPairs;
+
+static inline int side_of(const OuterPair *pair, int side) {
+    return side ? pair->right : pair->left;
+}
+
 typedef enum {
     TASK_MAP,   /* matmuls, then a body over the rows and `width` columns */
     TASK_OUTER, /* adds the sum over pairs of left^T right, [height, width], to a partial sum */
@@ -39,6 +45,7 @@ typedef enum {
 typedef struct {
     LIST(Stack) stacks;
     int matmuls;           /* in all of them */
+    int row_sums;          /* the steps of its body that accumulate rows */
     bool zeroes_dead_rows; /* past the end of the data, in all tile buffers that it stores to */
     Body body;
 } TileMap;
@@ -46,7 +53,7 @@ typedef struct {
 typedef struct {
     int partials; /* one of the partition's buffers */
     int height;   /* in TASK_REDUCE the directions, which are kept apart */
-    LIST(OuterPair) pairs;
+    OuterPairs pairs;
     int terms; /* TASK_REDUCE: the tile buffer */
 } TileSum;
 
@@ -76,8 +83,10 @@ typedef struct {
     LIST(SharedRead) shared_reads;
 } TileProgram;
 
-/* By region, and by `rematerialised`; NULL where there is no such program. */
-typedef const TileProgram *TileVariants[2];
+/* The programs that a region may have. All but the first are NULL where they would not differ. */
+typedef enum { KEEPING, REMATERIALISING, WITH_FUSED_SUMS, TILE_VARIANTS } TileVariant;
+
+typedef const TileProgram *TileVariants[TILE_VARIANTS];
 
 /* Such a task has nothing to spread along a row. */
 static inline bool runs_row_by_row(const Task *task) {

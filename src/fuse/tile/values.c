@@ -172,9 +172,37 @@ Pieces select_columns(TileValues *values, Pieces source, const int *columns, int
     return result;
 }
 
-Pieces combine_pieces(TileValues *values, Op op, const Pieces *operands) {
+/* Several wide pieces as one, which is loaded from where they are joined. */
+static Pieces as_one_piece(TileValues *values, Pieces pieces, bool if_joined_already) {
+    Indices parts = {0};
+    FOR_EACH (piece, pieces) {
+        if (pieces.count == 1 || width_of(values, piece->value) <= values->most_scalars)
+            return pieces;
+        PUSH(values->arena, parts, piece->value);
+    }
+    PUSH(values->arena, parts, -1);
+    size_t length = (size_t)parts.count * sizeof *parts.items;
+    if (if_joined_already && table_get(&values->join_index, parts.items, length) == TABLE_MISSING)
+        return pieces;
+    TileValue pick = {VALUE_PICK, .operands = {join_pieces(values, pieces)}, .step = 1};
+    pick.width = width_of(values, pick.operands[0]);
+    pick.directions = directions_of(values, pick.operands[0]);
+    Pieces whole = {0};
+    PUSH(values->arena, whole, (Piece){tile_value(values, pick), pick.width});
+    return whole;
+}
+
+Pieces combine_pieces(TileValues *values, Op op, const Pieces *given) {
     int arity = op_info[op].arity, at[3] = {0}, used[3] = {0};
-    Pieces result = {0};
+
+    /* To split a computed value takes a tile buffer, as joining does, and leaves more pieces. */
+    bool joins = false;
+    for (int i = 0; i < arity; i++)
+        joins |= given[i].count == 1 && width_of(values, given[i].items->value) > 1 &&
+                 values->values.items[given[i].items->value].kind == VALUE_OP;
+    Pieces operands[3], result = {0};
+    for (int i = 0; i < arity; i++)
+        operands[i] = as_one_piece(values, given[i], !joins);
     while (at[0] < operands[0].count) {
         int width = INT32_MAX;
         for (int i = 0; i < arity; i++)

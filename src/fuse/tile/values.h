@@ -41,8 +41,11 @@ typedef struct {
     int buffer;
     int value;
     Access access;         /* TASK_MAP: where the value is stored */
-    LIST(OuterPair) pairs; /* TASK_OUTER: of values */
+    OuterPairs pairs;      /* of values, if it is an outer product or a line of one */
+    bool sums_rows;        /* TASK_MAP: `access` is to the partial sum of the value's rows */
 } TileResult;
+
+typedef LIST(TileResult) TileResults;
 
 /* Columns of a graph value. A tile value of width 1 fills them all. */
 typedef struct {
@@ -62,7 +65,7 @@ typedef struct {
     int most_scalars;       /* a range of up to so many columns is split into single ones */
     LIST(TileValue) values; /* operands first */
     RefList nodes;          /* by value: the node that names it, or NO_REF */
-    LIST(TileResult) results;
+    TileResults results;
     Table value_index, join_index;
 } TileValues;
 

@@ -10,6 +10,13 @@ template <int WARPS> INLINE Turn first_turn(int first_warp) {
     return {thread, (thread / 32 + WARPS - first_warp) % WARPS};
 }
 
+// The same for a task by warpgroup. The compiler can see that the lanes agree, and so keeps most
+// addresses in the registers that they share, from which wgmma takes them.
+template <int WARPS> INLINE Turn first_group_turn(int first_warp) {
+    const unsigned thread = thread_number();
+    return {thread, (__shfl_sync(~0u, thread / 32, 0) + WARPS - first_warp) % WARPS};
+}
+
 // What a warp holds in registers at once: fragments of 8 rows by 16 columns, the rows running
 // fastest. In an outer product they are squares of 16 by 16.
 template <int ROWS, int COLUMNS> struct WarpTile { unsigned thread, top, start; };
@@ -122,24 +129,31 @@ INLINE void add_to_partial(real *partial, bool first_tile, WarpTile<ROWS, COLUMN
     }
     real4 sums[ACROSS][2 * SQUARES] = {};
     compute(sums);
-    UNROLLED (n, FOURS) {
-        const real4 even = sums[n / SQUARES / 2][n % SQUARES * 2];
-        const real4 odd = sums[n / SQUARES / 2][n % SQUARES * 2 + 1];
-        real4 v = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
-                                  : real4(even.x, odd.x, even.y, odd.y);
-        real *const to = partial + offsets[n];
-        if constexpr (!CACHE_ADDS)
-            v = {v.x + earlier[n].x, v.y + earlier[n].y, v.z + earlier[n].z, v.w + earlier[n].w};
-        if constexpr (VECTOR < 4) {
-            store_pair<VECTOR == 2>(to, v.x, v.y, counts[n]);
-            store_pair<VECTOR == 2>(to + 2, v.z, v.w, counts[n] - 2);
-        } else if (counts[n] > 0 && (!CACHE_ADDS || first_tile)) {
-            *(real4 *)to = v;
-        } else if constexpr (CACHE_ADDS) {
+    const auto each_four = [&](auto write) {
+        UNROLLED (n, FOURS) {
+            const real4 even = sums[n / SQUARES / 2][n % SQUARES * 2];
+            const real4 odd = sums[n / SQUARES / 2][n % SQUARES * 2 + 1];
+            real4 v = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
+                                      : real4(even.x, odd.x, even.y, odd.y);
+            if constexpr (!CACHE_ADDS)
+                v = {v.x + earlier[n].x, v.y + earlier[n].y, v.z + earlier[n].z,
+                     v.w + earlier[n].w};
             if (counts[n] > 0)
-                add_in_cache(to, v.x, v.y, v.z, v.w);
+                write(partial + offsets[n], v, counts[n]);
         }
+    };
+    if constexpr (CACHE_ADDS) {
+        if (!first_tile)
+            return each_four([](real *to, real4 v, int) { add_in_cache(to, v.x, v.y, v.z, v.w); });
     }
+    each_four([](real *to, real4 v, int count) {
+        if constexpr (VECTOR == 4) {
+            *(real4 *)to = v;
+        } else {
+            store_pair<VECTOR == 2>(to, v.x, v.y, count);
+            store_pair<VECTOR == 2>(to + 2, v.z, v.w, count - 2);
+        }
+    });
 }
 
 // Adds the sum over members of left^T right to a warp tile of `partial`.
@@ -188,6 +202,47 @@ INLINE void reduce_rows(real *partial, real *totals, bool first_tile, bool last_
         partial[column] = total;
     else
         totals[column] = total;
+}
+
+// A thread's share of a sum over rows that a body takes itself, for each 16 columns of a warp tile.
+template <int ACROSS, int WIDTH>
+INLINE void add_live_rows(real2 (&sums)[ACROSS], Place<WIDTH> at, int live_rows, real4 v) {
+    real2 &own = sums[at.across / 16];
+    if (at.row + at.down < live_rows)
+        own = {own.x + v.x, own.y + v.z};
+    if (at.other_row + at.down < live_rows)
+        own = {own.x + v.y, own.y + v.w};
+}
+
+// Adds those to running totals, as reduce_rows() does. The partial sum's columns are APART.
+template <int WIDTH, int APART, int ROWS, int COLUMNS>
+INLINE void add_row_sums(real *partial, real *totals, bool first_tile, bool last_tile,
+                         WarpTile<ROWS, COLUMNS> tile, const real2 (&sums)[COLUMNS / 16]) {
+    const unsigned odd = tile.thread % 2, first = tile.start + (tile.thread % 32 / 4 * 2 + odd);
+    UNROLLED (i, COLUMNS / 16) {
+        const unsigned column = first + 16 * i;
+        const bool writes = tile.thread % 4 < 2 && (WIDTH % 64 == 0 || column < WIDTH);
+        const real earlier = writes && !first_tile ? totals[column] : 0;
+        const real2 own = odd ? real2(sums[i].y, sums[i].x) : sums[i];
+        real total = own.x + __shfl_xor_sync(~0u, own.y, 1);
+        total = earlier + (total + __shfl_xor_sync(~0u, total, 2));
+        if (writes)
+            totals[column] = total;
+        if (APART && last_tile && writes)
+            partial[column * APART] = total;
+    }
+}
+
+// For a sum whose columns are 0 apart.
+template <int WIDTH> OUTLINED void add_totals(real *partial, const real *totals) {
+    if (threadIdx.x >= 32)
+        return;
+    real sum = 0;
+    for (int column = threadIdx.x; column < WIDTH; column += 32)
+        sum += totals[column];
+    sum = reduce_threads<Add, 32, 1>(sum);
+    if (threadIdx.x == 0)
+        *partial = sum;
 }
 
 // Reduces over a tile's live points, for each direction and column. Those are too many to keep

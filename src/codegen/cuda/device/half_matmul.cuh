@@ -2,19 +2,21 @@
 // registers, and the right one in shared memory. Tensor cores round sums towards zero, so they take
 // at most 64 of K at a time, the products of low halves first, and the rest is added in f32.
 
-// One step of 16 along K of the right operand: its first matrix, and how far the second is.
+// One step of 16 along K of the right operand: where its first matrix is, and how far the second.
 struct StepMatrices {
-    const real *first;
-    int k_apart;
+    const real *base;
+    int skipped, k_apart;
 };
 
 // The right operand's matrices are N_APART along N, and run along N if TRANSPOSED, else along K.
-// Each warp works for itself, on two fragments at a time, which hide each other's latency.
+// meanwhile() is other work, which fills the wait. Here each warp works for itself, on two fragments
+// at a time, which hide each other's latency.
 template <int COUNT> struct MmaSync {
     static constexpr int HALVES = COUNT;
-    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right>
+    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work>
     static INLINE void multiply(real4 (&sums)[N], const Halves<real4> (&left)[4], Right right,
-                                unsigned lane) {
+                                unsigned lane, Work meanwhile) {
+        meanwhile();
         UNROLLED (pair, (N + 1) / 2) {
             const int first = 2 * pair, count = min(2, N - first);
             real4 words[STEPS][2];
@@ -22,8 +24,8 @@ template <int COUNT> struct MmaSync {
                 const StepMatrices own = right(step);
                 const int line = lane / 16 * 256 * (HALVES - 1) + lane / 8 % 2 * own.k_apart;
                 UNROLLED (j, count)
-                    words[step][j] = load_matrices<TRANSPOSED>(own.first + (line + lane % 8 * 4) +
-                                                               (first + j) * N_APART);
+                    words[step][j] = load_matrices<TRANSPOSED>(own.base + (line + lane % 8 * 4) +
+                                                               (own.skipped + (first + j) * N_APART));
             }
             UNROLLED (j, count)
                 sums[first + j] = 0;
@@ -49,17 +51,20 @@ template <int COUNT> struct MmaSync {
 // The same by a warpgroup. The generator adds start_wgmma() for each N.
 template <int COUNT> struct Wgmma {
     static constexpr int HALVES = COUNT;
-    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right>
+    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work>
     static INLINE void multiply(real4 (&sums)[N], Halves<real4> (&left)[4], Right right,
-                                [[maybe_unused]] unsigned lane) {
+                                [[maybe_unused]] unsigned lane, Work meanwhile) {
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL) // compiled without sm_90a
-        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane);
+        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane, meanwhile);
 #else
         constexpr int LOW = 256 / 4; // descriptors count 16 bytes
         unsigned descriptors[STEPS];
+        // A reduction's result is in a register that the lanes share, as descriptors must be.
+        const real *const base = right(0).base;
+        const unsigned address = __reduce_max_sync(~0u, (int)(shared_address(base) / 16));
         UNROLLED (step, STEPS) {
             const StepMatrices own = right(step);
-            descriptors[step] = shared_address(own.first) / 16 + (own.k_apart / 4 << 16);
+            descriptors[step] = address + (int)(own.base - base) / 4 + own.skipped / 4 + (own.k_apart << 14);
             pin_words(left[step].high);
             if constexpr (HALVES == 2)
                 pin_words(left[step].low);
@@ -79,6 +84,8 @@ template <int COUNT> struct Wgmma {
         }
         UNROLLED (step, STEPS)
             add(left[step].high, descriptors[step], step == 0 && HALVES == 1);
+        close_wgmmas();
+        meanwhile();
         await_wgmmas();
         UNROLLED (n, N)
             pin(sums[n]);
@@ -86,25 +93,24 @@ template <int COUNT> struct Wgmma {
     }
 };
 
-// K by WIDTH weights as halves, in the order in which lanes read them. For every 16 columns and 64
-// of K they have a block: four steps, then the factors that undo each column's scale.
-template <int K, int WIDTH, int HALVES> struct SplitWeights {
+// K by WIDTH weights as halves. For every 16 columns and 64 of K they have a block: four steps as
+// lanes read them, then the factors that undo each column's scale. Blocks lie in the order in which
+// they are used, by ROUND warps at once. So a warp's next one is mostly ROUND further on, even in
+// the next layer.
+template <int K, int WIDTH, int HALVES, int ROUND> struct SplitWeights {
     static constexpr int PANELS = (K + 63) / 64, BLOCK = 512 * HALVES + 32;
+    static constexpr int BLOCKS = (WIDTH + 16 * ROUND - 1) / (16 * ROUND) * ROUND * PANELS;
     real *first;
 };
 
-struct WeightBlock {
-    Halves<real4> steps[4];
-    real2 unscale;
-};
-
 // Each warp writes one block.
-template <int K, int WIDTH, int HALVES>
-INLINE void split_weights(SplitWeights<K, WIDTH, HALVES> to, int number, const real *from,
-                          long long down, long long across) {
-    if (number < 0 || number >= (WIDTH + 15) / 16 * to.PANELS)
+template <int K, int WIDTH, int HALVES, int ROUND>
+INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned number,
+                          const real *from, long long down, long long across) {
+    if (number >= to.BLOCKS)
         return;
-    const int lane = threadIdx.x % 32, top = number % to.PANELS * 64;
+    const int lane = threadIdx.x % 32, top = number / ROUND % to.PANELS * 64;
+    const int start = (number / (ROUND * to.PANELS) * ROUND + number % ROUND) * 16;
     // What rounding towards zero will take of a product on average is given in advance.
     const real extra = 3e-8f * min(4, (K - top + 15) / 16);
     real *const block = to.first + (long long)number * to.BLOCK;
@@ -112,7 +118,7 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES> to, int number, const r
     real2 largest = 0;
     UNROLLED (n, 32) {
         const int k = top + n / 8 * 16 + lane % 4 * 4 + n / 2 % 4;
-        const int column = number / to.PANELS * 16 + lane / 4 * 2 + n % 2;
+        const int column = start + lane / 4 * 2 + n % 2;
         const real w = k < K && column < WIDTH ? from[k * down + column * across] : 0;
         weights[n % 2][n / 2] = w;
         LANE(largest, n % 2) = fmaxf(LANE(largest, n % 2), fabsf(w) < REAL_INFINITY ? fabsf(w) : 0);
@@ -135,62 +141,86 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES> to, int number, const r
         *(real2 *)(block + 512 * HALVES + lane / 2) = unscales_of(scales);
 }
 
-template <int STEPS, int HALVES> INLINE WeightBlock load_weights(const real *block, unsigned lane) {
-    WeightBlock own;
-    UNROLLED (step, STEPS) {
-        own.steps[step].high = ((const real4 *)block + lane)[step * HALVES * 32];
+// The block that a warp has in its registers.
+struct HeldWeights {
+    const real *block;
+    Halves<real4> steps[4];
+    real2 unscale;
+};
+
+template <int HALVES> INLINE void hold_weights(HeldWeights &held, const real *block, unsigned lane) {
+    const real4 *const words = (const real4 *)lane_address(block, 4 * lane);
+    held.block = block;
+    UNROLLED (step, 4) {
+        held.steps[step].high = words[step * HALVES * 32];
         if constexpr (HALVES == 2)
-            own.steps[step].low = ((const real4 *)block + lane)[step * HALVES * 32 + 32];
+            held.steps[step].low = words[step * HALVES * 32 + 32];
     }
-    own.unscale = *(const real2 *)(block + 512 * HALVES + lane / 4 * 2);
-    return own;
+    held.unscale = *(const real2 *)lane_address(block + 512 * HALVES, lane / 4 * 2);
 }
 
-template <class Mma, int STEPS, int N, int K, int STRIDE>
-INLINE void add_panel(real4 (&totals)[N], WeightBlock weights,
-                      Stack<K, STRIDE, 1, Mma::HALVES> bundle, int panel, unsigned lane) {
+// At the start of a tile, whose first matmul is likely to take the first blocks.
+template <int HALVES> INLINE void hold_first_weights(HeldWeights &held, const real *first) {
+    const unsigned thread = thread_number(), warp = __shfl_sync(~0u, thread / 32, 0);
+    hold_weights<HALVES>(held, first + warp * (512 * HALVES + 32), thread % 32);
+}
+
+// With registers to spare, a warp loads what it needs well before its use, and keeps it meanwhile.
+enum Pace { JUST_IN_TIME, AHEAD };
+
+// Multiplies by the weights that are held. If NEXT is not 0, it then takes up those so far on.
+template <class Mma, Pace PACE, int STEPS, int NEXT, int N, int K, int STRIDE, class Work>
+INLINE void add_panel(real4 (&totals)[N], HeldWeights &held,
+                      Stack<K, STRIDE, 1, Mma::HALVES> bundle, int panel, unsigned lane,
+                      Work meanwhile) {
     const real *const first = bundle.members[0] + matrices_at<Mma::HALVES>(64 * panel);
-    const real *const unscales = bundle.members[0] + unscales_at<K, Mma::HALVES>(64 * panel);
+    const real *const unscales =
+        lane_address(bundle.members[0] + unscales_at<K, Mma::HALVES>(64 * panel), lane % 4 * 2);
     real4 sums[N];
+    real2 rows[N];
     Mma::template multiply<STEPS, STRIDE, true>(
-        sums, weights.steps,
+        sums, held.steps,
         [=](int step) {
-            return StepMatrices{first + 64 * step, 32};
+            return StepMatrices{first, 64 * step, 32};
         },
-        lane);
+        lane,
+        [&] {
+            UNROLLED (n, PACE == AHEAD ? N : 0)
+                rows[n] = *(const real2 *)(unscales + n * STRIDE);
+            meanwhile();
+        });
+    const real2 column = held.unscale;
+    if constexpr (NEXT != 0)
+        hold_weights<Mma::HALVES>(held, held.block + NEXT, lane);
     UNROLLED (n, N) {
-        const real2 row = *(const real2 *)(unscales + lane % 4 * 2 + n * STRIDE);
-        const real2 column = weights.unscale;
+        const real2 row = PACE == AHEAD ? rows[n] : *(const real2 *)(unscales + n * STRIDE);
         real4 &to = totals[n];
         to = {fma(sums[n].x * column.x, row.x, to.x), fma(sums[n].y * column.x, row.y, to.y),
               fma(sums[n].z * column.y, row.x, to.z), fma(sums[n].w * column.y, row.y, to.w)};
     }
 }
 
-// Adds each of a bundle's MEMBERS, times the same weights, to its fragments in `results`. The
-// warp's next weights are likely to be AHEAD of these, in its next turn or the next layer.
-template <class Mma, int AHEAD, int... MEMBERS, int COUNT, int ROWS, int K, int STRIDE, int WIDTH,
-          int HALVES>
+// Adds each of a bundle's MEMBERS, times the same weights, to its fragments in `results`.
+template <class Mma, Pace PACE, int... MEMBERS, int COUNT, int ROWS, int K, int STRIDE, int WIDTH,
+          int HALVES, int ROUND, class Work>
 INLINE void multiply_halves(real4 (&results)[COUNT][ROWS / 8], WarpTile<ROWS, 16> tile,
                             Stack<K, STRIDE, 1, HALVES> bundle,
-                            SplitWeights<K, WIDTH, HALVES> weights) {
-    constexpr int PANELS = weights.PANELS, BLOCK = weights.BLOCK, LAST = (K - 1) % 64 / 16 + 1;
-    const unsigned lane = tile.thread % 32;
-    const real *const own = weights.first + min((int)tile.start, WIDTH - 1) / 16 * (PANELS * BLOCK);
+                            SplitWeights<K, WIDTH, HALVES, ROUND> weights, HeldWeights &held,
+                            Work meanwhile) {
+    constexpr int PANELS = weights.PANELS, NEXT = ROUND * weights.BLOCK;
+    const unsigned lane = tile.thread % 32, turn = tile.start / 16;
+    const real *const own =
+        weights.first + (turn + turn / ROUND * (ROUND * (PANELS - 1))) * weights.BLOCK;
+    if (PACE != AHEAD || held.block != own)
+        hold_weights<HALVES>(held, own, lane);
     constexpr int DOWN = ROWS / 8, N = sizeof...(MEMBERS) * DOWN, members[] = {MEMBERS...};
     real4 totals[N];
     UNROLLED (n, N)
         totals[n] = results[members[n / DOWN]][n % DOWN];
-    WeightBlock next = load_weights<(PANELS > 1 ? 4 : LAST), HALVES>(own, lane);
-#pragma unroll(PANELS % 2 && PANELS > 1 ? 2 : 1)
-    for (int panel = 0; panel < PANELS - 1; panel++) {
-        const WeightBlock now = next;
-        next = load_weights<4, HALVES>(own + (panel + 1) * BLOCK, lane);
-        add_panel<Mma, 4>(totals, now, bundle, panel, lane);
-    }
-    UNROLLED (i, 2 * HALVES + 1)
-        prefetch(own + AHEAD + (i < 2 * HALVES ? i * 256 + lane * 8 : 512 * HALVES + lane % 2 * 8));
-    add_panel<Mma, LAST>(totals, next, bundle, PANELS - 1, lane);
+    NOT_UNROLLED for (int panel = 0; panel < PANELS - 1; panel++)
+        add_panel<Mma, PACE, 4, NEXT>(totals, held, bundle, panel, lane, [] {});
+    add_panel<Mma, PACE, (K - 1) % 64 / 16 + 1, PACE == AHEAD ? NEXT : 0>(
+        totals, held, bundle, PANELS - 1, lane, meanwhile);
     UNROLLED (n, N)
         results[members[n / DOWN]][n % DOWN] = totals[n];
 }
@@ -208,10 +238,10 @@ INLINE real power_of_two(int biased_exponent) {
 // sum runs over rows, so these must share a scale: the left operand gives up what each row has less
 // than the largest.
 template <class Mma, int STRIPS, int DOWN, int HEIGHT, int LEFT_STRIDE, int WIDTH, int RIGHT_STRIDE,
-          int COUNT, int HALVES>
+          int COUNT, int HALVES, class Work>
 INLINE void add_strips(real4 (&totals)[8], WarpTile<16, 64> tile, int first,
                        Stack<HEIGHT, LEFT_STRIDE, COUNT, HALVES> left,
-                       Stack<WIDTH, RIGHT_STRIDE, COUNT, HALVES> right) {
+                       Stack<WIDTH, RIGHT_STRIDE, COUNT, HALVES> right, Work meanwhile) {
     const unsigned lane = tile.thread % 32;
     const auto left_strip = [=](unsigned i) {
         return member_at(left, (first + i) / DOWN) + (first + i) % DOWN * LEFT_STRIDE;
@@ -230,9 +260,9 @@ INLINE void add_strips(real4 (&totals)[8], WarpTile<16, 64> tile, int first,
         pack_halves(power_of_two(upper - largest + 127), power_of_two(lower - largest + 127));
     Halves<real4> steps[4] = {};
     UNROLLED (i, STRIPS) {
-        const real factor = __shfl_sync(~0u, factors, 4 * i + lane % 4);
+        const real factor = __uint_as_float(word_of_group(__float_as_uint(factors), i));
         const real4 words =
-            read_fragment<IN_SHARED, HALVES>(left_strip(i) + matrices_at<HALVES>(tile.top), lane);
+            read_fragment<IN_SHARED, HALVES>(left_strip(i), 0, lane, tile.top);
         LANE(steps[i / 2].high, i % 2 * 2) = multiply_f16s(words.x, factor);
         LANE(steps[i / 2].high, i % 2 * 2 + 1) = multiply_f16s(words.y, factor);
         LANE(steps[i / 2].low, i % 2 * 2) = multiply_f16s(words.z, factor);
@@ -244,15 +274,14 @@ INLINE void add_strips(real4 (&totals)[8], WarpTile<16, 64> tile, int first,
         sums, steps,
         [=](int step) {
             const real *const strip = right_strip(2 * step);
-            return StepMatrices{strip + panel,
+            return StepMatrices{strip + panel, 0,
                                 (int)(right_strip(min(2 * step + 1, STRIPS - 1)) - strip)};
         },
-        lane);
-    const real some = power_of_two(largest / 2), rest = power_of_two(largest - largest / 2);
+        lane, meanwhile);
+    const real unscale = power_of_two(largest / 2) * power_of_two(largest - largest / 2);
     UNROLLED (n, 8)
-        totals[n] = {
-            fma(sums[n].x * some, rest, totals[n].x), fma(sums[n].y * some, rest, totals[n].y),
-            fma(sums[n].z * some, rest, totals[n].z), fma(sums[n].w * some, rest, totals[n].w)};
+        totals[n] = {fma(sums[n].x, unscale, totals[n].x), fma(sums[n].y, unscale, totals[n].y),
+                     fma(sums[n].z, unscale, totals[n].z), fma(sums[n].w, unscale, totals[n].w)};
 }
 
 // Like add_outer_products(). The members of `right` lie in rising order.
@@ -264,8 +293,8 @@ INLINE void add_outer_halves(real *partial, bool first_tile, WarpTile<16, 64> ti
     constexpr int DOWN = TILE_ROWS / 8, STRIPS = COUNT * DOWN;
     add_to_partial<ADDER, HEIGHT, WIDTH, 64>(partial, first_tile, tile, [&](real4(&totals)[1][8]) {
         UNROLLED (i, STRIPS / 8)
-            add_strips<Mma, 8, DOWN>(totals[0], tile, 8 * i, left, right);
+            add_strips<Mma, 8, DOWN>(totals[0], tile, 8 * i, left, right, [] {});
         if constexpr (STRIPS % 8)
-            add_strips<Mma, STRIPS % 8, DOWN>(totals[0], tile, STRIPS / 8 * 8, left, right);
+            add_strips<Mma, STRIPS % 8, DOWN>(totals[0], tile, STRIPS / 8 * 8, left, right, [] {});
     });
 }

@@ -21,27 +21,27 @@ template <int WIDTH, int HALVES> INLINE int unscales_at(unsigned column) {
 
 enum Where { ANYWHERE, IN_SHARED };
 
-// A lane's words of a fragment: the high halves of its even and odd column, then the low ones.
-template <Where WHERE, int HALVES> INLINE real4 read_fragment(const real *first, unsigned lane) {
-    if constexpr (WHERE == IN_SHARED && HALVES == 2)
-        return load_matrices<false>(first + (lane / 16 * 256 + lane % 16 * 4));
-    else if constexpr (HALVES == 2)
-        return {first[lane], first[lane + 32], first[lane + 256], first[lane + 288]};
-    else
-        return {first[lane], first[lane + 32], 0, 0};
+// For an offset that differs between lanes, from an address that does not. An instruction can add
+// the two itself, if they come to it apart and in bytes.
+template <class Real> INLINE Real *lane_address(Real *common, unsigned offset) {
+    return (Real *)((const char *)common + opaque(4 * offset));
 }
 
+// Of a lane's words of the fragment at `column`, or of the line that it gives for all.
+template <bool BY_LINE, int HALVES> INLINE unsigned fragment_offset(unsigned lane, unsigned column) {
+    return matrices_at<HALVES>(column) + (BY_LINE ? lane / 16 * 256 + lane % 16 * 4 : lane);
+}
+
+// A lane's words of a fragment: the high halves of its even and odd column, then the low ones.
 template <Where WHERE, int HALVES>
-INLINE void write_fragment(real *first, unsigned lane, real4 words) {
-#if __CUDA_ARCH__ >= 900
-    if constexpr (WHERE == IN_SHARED && HALVES == 2) {
-        store_matrices(first + (lane / 16 * 256 + lane % 16 * 4), words);
-        return;
-    }
-#endif
-    first[lane] = words.x, first[lane + 32] = words.y;
-    if constexpr (HALVES == 2)
-        first[lane + 256] = words.z, first[lane + 288] = words.w;
+INLINE real4 read_fragment(const real *first, int skipped, unsigned lane, unsigned column) {
+    constexpr bool BY_LINE = WHERE == IN_SHARED && HALVES == 2;
+    const real *const own =
+        lane_address(first, fragment_offset<BY_LINE, HALVES>(lane, column)) + skipped;
+    if constexpr (BY_LINE)
+        return load_matrices<false>(own);
+    else
+        return {own[0], own[32], HALVES == 2 ? own[256] : 0, HALVES == 2 ? own[288] : 0};
 }
 
 // Two scaled numbers as a word of high halves and a word of low ones, to which `extra` of each
@@ -75,10 +75,11 @@ INLINE real2 unscales_of(unsigned scales) { return unpack_bf16s(0x7f007f00u - sc
 template <Where WHERE, int WIDTH, int STRIDE, int HALVES>
 INLINE real4 load_fragment(Stack<WIDTH, STRIDE, 1, HALVES> from, unsigned lane, int strip,
                            unsigned column) {
-    const real *const first = from.members[0] + strip * STRIDE;
-    const real4 words = read_fragment<WHERE, HALVES>(first + matrices_at<HALVES>(column), lane);
+    const real *const first = from.members[0];
+    const real4 words = read_fragment<WHERE, HALVES>(first, strip * STRIDE, lane, column);
     const real2 unscale =
-        *(const real2 *)(first + (unscales_at<WIDTH, HALVES>(column) + lane % 4 * 2));
+        *(const real2 *)(lane_address(first, unscales_at<WIDTH, HALVES>(column) + lane % 4 * 2) +
+                         strip * STRIDE);
     real2 even = unpack_halves(words.x), odd = unpack_halves(words.y);
     if constexpr (HALVES == 2) {
         const real2 even_low = unpack_halves(words.z), odd_low = unpack_halves(words.w);
@@ -103,7 +104,7 @@ INLINE void prefetch_halves(WarpTile<ROWS, 16> tile, Stack<WIDTH, STRIDE, 1, HAL
     const int own = lane < 8 * HALVES ? matrices_at<HALVES>(column) + lane / 8 * 256 + lane % 8 * 8
                                       : unscales_at<WIDTH, HALVES>(column);
     UNROLLED (strip, ROWS / 8)
-        prefetch(from.members[0] + strip * STRIDE + own);
+        prefetch(lane_address(from.members[0], own) + strip * STRIDE);
 }
 
 // Where the four warps that share a panel meet. It has two copies, so one barrier each time will
@@ -111,6 +112,7 @@ INLINE void prefetch_halves(WarpTile<ROWS, 16> tile, Stack<WIDTH, STRIDE, 1, HAL
 struct Exchange {
     real *copy;
     int to_other;
+    unsigned warpgroup;
 };
 
 // Lane 4 g + t has the scales of rows 2 t and 2 t + 1 of fragment g, g + 8, and so on.
@@ -141,7 +143,7 @@ INLINE RowScales<COUNT * ROWS / 8> agree_on_scales(real4 (&values)[COUNT][ROWS /
                                                    Exchange &exchange) {
     constexpr int DOWN = ROWS / 8, BATCHES = (COUNT * DOWN + 7) / 8;
     real *const own = exchange.copy + tile.thread % 32 * 4;
-    exchange = {exchange.copy + exchange.to_other, -exchange.to_other};
+    exchange.copy += exchange.to_other, exchange.to_other = -exchange.to_other;
     clear_padding<WIDTH>(values, tile, live_rows);
     UNROLLED (batch, BATCHES) {
         unsigned largest[8] = {};
@@ -159,9 +161,9 @@ INLINE RowScales<COUNT * ROWS / 8> agree_on_scales(real4 (&values)[COUNT][ROWS /
                     larger_bf16s(later ? b : a, __shfl_xor_sync(~0u, later ? a : b, 4 * apart));
             }
         }
-        own[128 * batch + tile.thread / 32 % 4] = __uint_as_float(largest[0]);
+        own[128 * batch + tile.start / 16 % 4] = __uint_as_float(largest[0]);
     }
-    await_warpgroup(tile.thread / 128);
+    await_warpgroup(exchange.warpgroup);
     RowScales<COUNT * DOWN> scales;
     UNROLLED (batch, BATCHES) {
         const real4 v = *(const real4 *)(own + 128 * batch);
@@ -172,29 +174,64 @@ INLINE RowScales<COUNT * ROWS / 8> agree_on_scales(real4 (&values)[COUNT][ROWS /
     return scales;
 }
 
-// Stores value number INDEX of those, `skipped` columns further on.
-template <Where WHERE, int INDEX, int ROWS, int COUNT, int WIDTH, int STRIDE, int HALVES>
+template <Where WHERE, int ROWS, int WIDTH, int STRIDE, int HALVES>
+INLINE void write_fragments(Stack<WIDTH, STRIDE, 1, HALVES> to, unsigned lane, unsigned column,
+                            const real4 (&words)[ROWS / 8]) {
+#if __CUDA_ARCH__ >= 900
+    constexpr bool BY_LINE = WHERE == IN_SHARED && HALVES == 2;
+#else
+    constexpr bool BY_LINE = false;
+#endif
+    real *own = lane_address(to.members[0], fragment_offset<BY_LINE, HALVES>(lane, column));
+    for (const real4 &v : words) {
+        if constexpr (BY_LINE)
+            store_matrices(own, v);
+        else
+            own[0] = v.x, own[32] = v.y;
+        if constexpr (!BY_LINE && HALVES == 2)
+            own[256] = v.z, own[288] = v.w;
+        own += STRIDE;
+    }
+}
+
+// Those of fragments FIRST and on. All four warps have them, and take turns to write.
+template <int FIRST, int ROWS, int FRAGMENTS, int WIDTH, int STRIDE, int HALVES>
+INLINE void write_unscales(Stack<WIDTH, STRIDE, 1, HALVES> to, unsigned lane, unsigned column,
+                           const RowScales<FRAGMENTS> &scales) {
+    constexpr int DOWN = ROWS / 8;
+    real *const own = lane_address(to.members[0], unscales_at<WIDTH, HALVES>(column) +
+                                   lane / 4 * STRIDE + lane % 4 * 2);
+    const unsigned place = opaque(column / 16 % 4 * 256 + lane / 4);
+    UNROLLED (i, (FIRST + DOWN - 1) / 8 - FIRST / 8 + 1) {
+        const int skipped = 8 * i - FIRST % 8;
+        const real2 unscales = unscales_of(scales.words[FIRST / 8 + i]);
+        if (place + (skipped - FIRST / DOWN % 4 * 256) < DOWN)
+            *(real2 *)(own + skipped * STRIDE) = unscales;
+    }
+}
+
+// Stores value number INDEX of those, `skipped` columns further on. `copies` are in shared memory.
+template <Where WHERE, int INDEX, int ROWS, int COUNT, int WIDTH, int STRIDE, int HALVES,
+          class... Copies>
 INLINE void store_halves(const real4 (&values)[COUNT][ROWS / 8],
                          const RowScales<COUNT * ROWS / 8> &scales, WarpTile<ROWS, 16> tile,
-                         Stack<WIDTH, STRIDE, 1, HALVES> to, int skipped) {
+                         Stack<WIDTH, STRIDE, 1, HALVES> to, int skipped, Copies... copies) {
     constexpr int DOWN = ROWS / 8, FIRST = INDEX * DOWN;
     const unsigned lane = tile.thread % 32, column = tile.start + skipped;
+    real4 words[DOWN];
     UNROLLED (strip, DOWN) {
         const int n = FIRST + strip;
         const real2 scale =
-            unpack_bf16s(__shfl_sync(~0u, scales.words[n / 8], n % 8 * 4 + lane % 4));
+            unpack_bf16s(word_of_group(scales.words[n / 8], n % 8));
         const real4 v = values[INDEX][strip];
         const real2 even = split_pair<HALVES>(v.x * scale.x, v.y * scale.y);
         const real2 odd = split_pair<HALVES>(v.z * scale.x, v.w * scale.y);
-        write_fragment<WHERE, HALVES>(to.members[0] + strip * STRIDE + matrices_at<HALVES>(column),
-                                      lane, {even.x, odd.x, even.y, odd.y});
+        words[strip] = {even.x, odd.x, even.y, odd.y};
     }
-    UNROLLED (i, (FIRST + DOWN - 1) / 8 - FIRST / 8 + 1) {
-        const unsigned strip = 8 * i + lane / 4 - FIRST % 8;
-        if (strip < DOWN && tile.thread / 32 % 4 == INDEX % 4)
-            *(real2 *)(to.members[0] + (strip * STRIDE + unscales_at<WIDTH, HALVES>(column) +
-                                        lane % 4 * 2)) = unscales_of(scales.words[FIRST / 8 + i]);
-    }
+    (write_fragments<IN_SHARED, ROWS>(copies, lane, column, words), ...);
+    (write_unscales<FIRST, ROWS>(copies, lane, column, scales), ...);
+    write_fragments<WHERE, ROWS>(to, lane, column, words);
+    write_unscales<FIRST, ROWS>(to, lane, column, scales);
 }
 
 // Starts copying a tile buffer to shared memory, where its strips are LENGTH apart.
@@ -202,11 +239,12 @@ template <int ROWS, int LENGTH, int WARPS, int WIDTH, int STRIDE, int HALVES>
 INLINE void fetch_halves(real *to, Stack<WIDTH, STRIDE, 1, HALVES> from) {
     constexpr int PANELS = (WIDTH + 63) / 64, USED = PANELS * (256 * HALVES + 8);
     const unsigned own = 4 * thread_number();
+    const real *const source = lane_address(from.members[0], own);
+    to = lane_address(to, own);
     UNROLLED (strip, ROWS / 8)
         UNROLLED (round, (USED + 128 * WARPS - 1) / (128 * WARPS))
             if (const int at = round * 128 * WARPS; at + own < USED)
-                start_copy_once(to + own + (strip * LENGTH + at),
-                                from.members[0] + own + (strip * STRIDE + at));
+                start_copy_once(to + (strip * LENGTH + at), source + (strip * STRIDE + at));
 }
 
 // Like ColumnFragments, for an outer product whose other operand is too narrow for halves.

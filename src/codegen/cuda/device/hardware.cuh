@@ -182,6 +182,12 @@ INLINE unsigned larger_bf16s(unsigned a, unsigned b) {
     return a;
 }
 
+// Lane 4 g + t gets the word of lane 4 * group + t.
+INLINE unsigned word_of_group(unsigned word, int group) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 0x31f, -1;" : "+r"(word) : "r"(4 * group));
+    return word;
+}
+
 INLINE unsigned shared_address(const real *element) {
     return (unsigned)__cvta_generic_to_shared(element);
 }
@@ -213,11 +219,11 @@ INLINE void store_matrices(real *line, real4 words) {
 #endif
 }
 
-// 16 bytes, which pass the first-level cache by.
-INLINE void start_copy_once(real *to_shared, const real *from) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+// 16 bytes, which pass the first-level cache by. Zeros stand in for those that do not exist.
+INLINE void start_copy_once(real *to_shared, const real *from, bool exists = true) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                  :
-                 : "r"(shared_address(to_shared)), "l"(from)
+                 : "r"(shared_address(to_shared)), "l"(from), "r"(exists ? 16 : 0)
                  : "memory");
 }
 
@@ -237,9 +243,9 @@ INLINE void show_to_wgmma() {
 
 INLINE void open_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-INLINE void await_wgmmas() {
-    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
-}
+INLINE void close_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+INLINE void await_wgmmas() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
 
 // Tells the compiler that the old value is not needed.
 INLINE void discard(real4 &v) { asm volatile("" : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)); }

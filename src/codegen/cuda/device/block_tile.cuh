@@ -129,31 +129,32 @@ INLINE void add_to_partial(real *partial, bool first_tile, WarpTile<ROWS, COLUMN
     }
     real4 sums[ACROSS][2 * SQUARES] = {};
     compute(sums);
-    const auto each_four = [&](auto write) {
-        UNROLLED (n, FOURS) {
-            const real4 even = sums[n / SQUARES / 2][n % SQUARES * 2];
-            const real4 odd = sums[n / SQUARES / 2][n % SQUARES * 2 + 1];
-            real4 v = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
-                                      : real4(even.x, odd.x, even.y, odd.y);
-            if constexpr (!CACHE_ADDS)
-                v = {v.x + earlier[n].x, v.y + earlier[n].y, v.z + earlier[n].z,
-                     v.w + earlier[n].w};
-            if (counts[n] > 0)
-                write(partial + offsets[n], v, counts[n]);
-        }
-    };
-    if constexpr (CACHE_ADDS) {
-        if (!first_tile)
-            return each_four([](real *to, real4 v, int) { add_in_cache(to, v.x, v.y, v.z, v.w); });
+    real4 fours[FOURS];
+    UNROLLED (n, FOURS) {
+        const real4 even = sums[n / SQUARES / 2][n % SQUARES * 2];
+        const real4 odd = sums[n / SQUARES / 2][n % SQUARES * 2 + 1];
+        real4 &v = fours[n] = n / SQUARES % 2 ? real4(even.z, odd.z, even.w, odd.w)
+                                              : real4(even.x, odd.x, even.y, odd.y);
+        if constexpr (!CACHE_ADDS)
+            v = {v.x + earlier[n].x, v.y + earlier[n].y, v.z + earlier[n].z, v.w + earlier[n].w};
     }
-    each_four([](real *to, real4 v, int count) {
-        if constexpr (VECTOR == 4) {
-            *(real4 *)to = v;
-        } else {
-            store_pair<VECTOR == 2>(to, v.x, v.y, count);
-            store_pair<VECTOR == 2>(to + 2, v.z, v.w, count - 2);
+    if constexpr (CACHE_ADDS) {
+        if (!first_tile) {
+            UNROLLED (n, FOURS)
+                if (const real4 v = fours[n]; counts[n] > 0)
+                    add_in_cache(partial + offsets[n], v.x, v.y, v.z, v.w);
+            return;
         }
-    });
+    }
+    UNROLLED (n, FOURS) {
+        real *const to = partial + offsets[n];
+        if constexpr (VECTOR < 4) {
+            store_pair<VECTOR == 2>(to, fours[n].x, fours[n].y, counts[n]);
+            store_pair<VECTOR == 2>(to + 2, fours[n].z, fours[n].w, counts[n] - 2);
+        } else if (counts[n] > 0) {
+            *(real4 *)to = fours[n];
+        }
+    }
 }
 
 // Adds the sum over members of left^T right to a warp tile of `partial`.

@@ -22,7 +22,7 @@ static const char KEYWORDS[] =
 static const char RESERVED[] =
     " a arguments at block column copy direction exchange first first_row first_tile flat fragment"
     " group held incoming job kept kept_tile load_early matrix outgoing row_sums scales"
-    " warpgroup weight_halves"
+    " warp warpgroup weight_halves"
     " kernel_block lane lanes last_tile layer live_rows member part partial point region row"
     " scratch share slice spill staged staging strip team term thread tile tile_step turn walk"
     " wanted warp_shared writes ";

@@ -9,6 +9,7 @@ typedef struct {
     int processors;           /* multiprocessors. Plans for the CPU ignore the number of threads. */
     int shared_per_block;     /* bytes, with the opt-in */
     int shared_per_processor; /* bytes */
+    int memory_gib;           /* GPU */
     int vector_bytes;         /* CPU: 16, 32 or 64 */
     int vector_registers;     /* CPU: 16 or 32 */
 } Target;

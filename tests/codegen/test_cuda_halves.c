@@ -31,6 +31,13 @@ static const char narrow[] = SCALED("64", "64", "tanh");
 static const char ragged[] = SCALED("41", "70", "sin");
 static const char wide[] = SCALED("136", "64", "tanh");
 
+static const char evaluated[] =
+    "input x[N, 2] = uniform(-1, 1)\ninput near = 1\ninput inner = 1\ninput far = 1\n"
+    "param a[2, 76] = normal(0, 0.7)\nparam b[76, 44] = normal(0, 0.12)\n"
+    "param c[44, 20] = normal(0, 0.12)\nparam e[20, 9] = normal(0, 0.2)\n"
+    "y0 = tanh((near * tanh(x @ a)) @ (b / near))\ny1 = (y0 * inner) @ (c / inner)\n"
+    "y2 = far * tanh(y1) @ e\ny3 = x\n";
+
 static const char fourth_order[] =
     "input x[N, 1] = uniform(-1, 1)\nu = mlp([1, 48, 48, 1], tanh)\ny0 = d(u(x), x, x, x, x)\n"
     "cost = sum(y0**2)\ny1 = grad(cost, u_W1)\ny2 = grad(cost, u_W0)\ny3 = grad(cost, u_b1)\n";
@@ -170,10 +177,14 @@ int main(void) {
         halves_test("any scale", is_as_accurate_at_any_scale, narrow,
                     WGMMA "strategy=block rows=16 rematerialise=0", 37),
         halves_test("any scale by layer", is_as_accurate_at_any_scale, wide,
-                    WGMMA "strategy=layer rows=16", 37, PATH_DEFERRED),
+                    WGMMA "strategy=layer rows=16", 37, PATH_DEFERRED | PATH_FORWARDED),
         halves_test("fourth derivatives", is_as_accurate_as_f32, fourth_order,
                     WGMMA "strategy=block rows=32", 45, PATH_SEVERAL_BUNDLES),
         halves_test("a wild row", a_wild_row_changes_no_other, by_row, WGMMA "strategy=block", 21),
+        halves_test("a wild row by warp", a_wild_row_changes_no_other, by_row, WGMMA "strategy=warp", 21),
+        halves_test("any scale by warp", is_as_accurate_at_any_scale, evaluated, WGMMA "strategy=warp", 85),
+        halves_test("mma.sync by warp", AGREES, evaluated, MMA "strategy=warp", 21, .sm = 80),
+        halves_test("one warpgroup", AGREES, narrow, "kernel 1: warps=4 occupancy=3; " WGMMA "strategy=block rows=16 blocks=1", 37, PATH_MANY_TILES | PATH_IN_PLACE | PATH_FUSED_SUMS),
         halves_test("uneven columns", is_as_accurate_as_f32, uneven, WGMMA "strategy=block", 21),
         halves_test("ragged widths in tiles of 8", AGREES, ragged,
                     WGMMA "strategy=block rows=8 blocks=2", 43, PATH_MANY_TILES),

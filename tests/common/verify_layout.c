@@ -1,8 +1,8 @@
 /* Every memory is checked alike: what lies in it stakes a claim to a range for some time. */
 #include "common/verifier.h"
 #include "fuse/cpu/tile_layout.h"
+#include "fuse/cuda/bundles.h"
 #include "fuse/cuda/by_warp.h"
-#include "fuse/cuda/halves.h"
 #include "fuse/cuda/tile_layout.h"
 
 #include <limits.h>
@@ -174,7 +174,7 @@ static jf_status stake_halves(const Compiled *c, const TileLayout *tile, int row
               placed.memory == IN_KEPT
                   ? (Claim){buffer->name, placed.offset, halves_size(tile, i, FRAGMENT_SHORT)}
                   : (Claim){buffer->name, placed.offset, halves_size(tile, i, rows),
-                            buffer->first_phase, buffer->last_phase});
+                            first_own_phase(tile, i), buffer->last_phase});
     }
     FOR_EACH (fetch, halves->fetches)
         stake(c, &by_memory[IN_SHARED],
@@ -200,15 +200,13 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
     }
 }
 
-static jf_status stake_residents(const Compiled *c, const TileLayout *tile, bool by_warp,
-                                 Claims *shared) {
+static jf_status stake_residents(const Compiled *c, const TileLayout *tile, Claims *shared) {
     FOR_EACH (resident, tile->residents) {
         const char *name = buffer_of(c, resident->buffer)->name;
-        ENSURE(by_warp || resident->stride >= resident->length,
+        ENSURE(resident->stride >= resident->length,
                "the stride of the copy of %s is too short", name);
-        int64_t size = (int64_t)resident->rows * (by_warp ? resident->length : resident->stride);
-        bool halved = by_warp && c->plan->source->mode.precision == JF_PRECISION_F16;
-        stake(c, shared, (Claim){name, resident->offset, halved ? size / 2 : size, 0, INT_MAX});
+        int64_t size = (int64_t)resident->rows * resident->stride;
+        stake(c, shared, (Claim){name, resident->offset, size, 0, INT_MAX});
     }
     return JF_OK;
 }
@@ -240,7 +238,7 @@ static jf_status check_tile(const Compiled *c, int region, int threads) {
     if (tile->halves)
         TRY(stake_halves(c, tile, knob_of(c->plan, region, KNOB_ROWS), threads, claims));
     stake_totals(c, tile, claims);
-    TRY(stake_residents(c, tile, by_warp, shared));
+    TRY(stake_residents(c, tile, shared));
     TRY(check_claims(c, *shared, tile->shared, vector));
     TRY(check_claims(c, claims[IN_SPILL], tile->spill, vector));
     return check_claims(c, claims[IN_REGISTERS], tile->program->buffers.count, 1);

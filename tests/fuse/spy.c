@@ -3,7 +3,7 @@
 
 #include "codegen/kernels.h"
 #include "codegen/pipeline.h"
-#include "fuse/cuda/halves.h"
+#include "fuse/cuda/bundles.h"
 #include "support/error.h"
 
 enum { RESERVED_BYTES = 1024 };
@@ -30,6 +30,10 @@ static unsigned stack_paths(const TileLayout *tile, const Task *task, const Stac
 
 static unsigned halves_paths(const TileLayout *tile) {
     unsigned paths = PATH_HALVES | (tile->halves->kept > 0) * PATH_DEFERRED;
+    FOR_EACH (fetch, tile->halves->fetches)
+        paths |= fetch->is_forwarded ? PATH_FORWARDED : PATH_FETCHED;
+    for (int i = 0; i < tile->program->buffers.count; i++)
+        paths |= (first_own_phase(tile, i) > tile->program->buffers.items[i].first_phase) * PATH_IN_PLACE;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const TileMap *map = &tile->program->tasks.items[i].map;
         FOR_EACH (step, map->body)
@@ -48,8 +52,11 @@ static void note_tile(PlanFacts *facts, const Plan *plan, int region, const int6
     facts->paths |= (rows > 2 * blocks * height && rows % height) * PATH_MANY_TILES |
                     (tile->spill > 0) * PATH_SPILLED |
                     tile->program->rematerialised * PATH_REMATERIALISED |
+                    (knob_of(plan, region, KNOB_FUSE_SUMS) == 1) * PATH_FUSED_SUMS |
                     (knob_of(plan, region, KNOB_TEAM) > 1) * PATH_TEAMS | by_warp * PATH_BY_WARP |
                     (tile->halves ? halves_paths(tile) : 0);
+    FOR_EACH (resident, tile->residents)
+        facts->paths |= resident->is_split * PATH_HALVES;
     FOR_EACH (task, tile->program->tasks) {
         FOR_EACH (stack, task->map.stacks)
             facts->paths |= stack_paths(tile, task, stack, by_warp);

@@ -25,7 +25,11 @@ typedef enum {
     PATH_HALVES = 1 << 13,
     PATH_HALVES_LOADED = 1 << 14,  /* by a body */
     PATH_DEFERRED = 1 << 15,       /* an outer product has a launch of its own */
-    PATH_SEVERAL_BUNDLES = 1 << 16 /* of one stack */
+    PATH_SEVERAL_BUNDLES = 1 << 16, /* of one stack */
+    PATH_FUSED_SUMS = 1 << 17,
+    PATH_FORWARDED = 1 << 18, /* by layer, an operand is stored to shared memory too */
+    PATH_FETCHED = 1 << 19,
+    PATH_IN_PLACE = 1 << 20 /* halves may overwrite what their phase has read */
 } PlanPath;
 
 typedef struct {

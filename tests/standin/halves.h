@@ -81,7 +81,7 @@ inline void await_all_copies() {
 inline void await_warpgroup(unsigned number) { shim_machine->synchronize_warpgroup(number); }
 inline void show_to_wgmma() {}
 inline void close_wgmmas() {}
-inline void await_wgmmas() {}
+template <int LEFT> inline void await_wgmmas() {}
 template <class Four> inline void pin(Four &) {}
 template <class Four> inline void pin_words(Four &) {}
 template <class Four> inline void discard(Four &v) { v = __builtin_nanf(""); }

@@ -18,8 +18,7 @@ typedef struct {
 /* Opens the code that a warp runs for each of its turns among `count`. */
 static void open_turns(const TileWriter *w, int64_t count) {
     const char *first = arena_printf(
-        w->e->arena, "%s<%d>(%d)", runs_by_warpgroup(w->tile, w->task) ? "first_group_turn" : "first_turn",
-        w->warps, w->layout->first_warp);
+        w->e->arena, "first_turn<%d>(%d%s)", w->warps, w->layout->first_warp, runs_by_warpgroup(w->tile, w->task) ? ", warp" : "");
     if (count > w->warps)
         text_line(&w->e->code,
                   "NOT_UNROLLED for (Turn turn = %s; turn.number < %" PRId64 "; turn.number += %d) {",
@@ -321,12 +320,16 @@ static void emit_phase(void *context, int phase) {
     if (phase == w->program->phases - 1 && e->plan->layout->launches.count > 1 &&
         source->target.sm >= FIRST_SM_TO_START_EARLY)
         text_line(&e->code, "if (last_tile) admit_next_kernel();");
-    for (int i = w->program->first_task[phase]; i < w->program->first_task[phase + 1]; i++) {
-        start_task(w, i);
-        if (w->task->kind == TASK_MAP)
-            emit_map_task(b);
-        else if (!is_deferred(w->tile, i))
-            (w->task->kind == TASK_OUTER ? emit_outer_task : emit_reduce_task)(b);
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = w->program->first_task[phase]; i < w->program->first_task[phase + 1]; i++) {
+            start_task(w, i);
+            if ((w->task->kind == TASK_MAP) != (pass == maps_come_last(w->tile)))
+                continue;
+            if (w->task->kind == TASK_MAP)
+                emit_map_task(b);
+            else if (!is_deferred(w->tile, i))
+                (w->task->kind == TASK_OUTER ? emit_outer_task : emit_reduce_task)(b);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ static const TaskHalves *task_halves(const TileWriter *w) {
     return &w->tile->halves->tasks[w->task - w->program->tasks.items];
 }
 
-static bool uses_wgmma(const Emitter *e, int region) {
+bool uses_wgmma(const Emitter *e, int region) {
     return instruction_traits[knob_of(e->plan, region, KNOB_INSTRUCTION)].is_wgmma;
 }
 
@@ -49,8 +49,8 @@ void declare_halves(const TileWriter *w) {
     if (halves->kept)
         text_line(&e->frame->declarations, "real *const kept = %s;",
                   emit_workspace(e, region->kept_bytes, "kept"));
-    text_line(&e->frame->declarations, "const unsigned warpgroup = %s;",
-              w->warps > WARPGROUP ? "__shfl_sync(~0u, threadIdx.x / 128, 0)" : "0");
+    text_line(&e->frame->declarations, "const unsigned warp = warp_number(), warpgroup = %s;",
+              w->warps > WARPGROUP ? "warp / 4" : "0");
     text_line(&e->frame->declarations,
               "Exchange exchange = {shared + %" PRId64 " + warpgroup * %d, %d, warpgroup};",
               halves->exchange.offset, 2 * halves->exchange.stride, halves->exchange.stride);
@@ -64,7 +64,7 @@ void start_halves(const TileWriter *w) {
     if (!halves->weights || !halves->runs_ahead)
         return;
     text_line(code, "HeldWeights held;");
-    text_line(code, "hold_first_weights<%d>(held, weight_halves);", halves->count);
+    text_line(code, "hold_first_weights<%d>(held, weight_halves, warp);", halves->count);
 }
 
 static const char *halves_pointer(const TileWriter *w, int buffer) {

@@ -15,6 +15,8 @@ const char *halves_stack(const TileWriter *w, const int *buffers, int count, int
 /* The type and the address of a stack's split weights. */
 const char *split_weights_text(const TileWriter *w, const Stack *stack, const char *first);
 
+bool uses_wgmma(const Emitter *e, int region);
+
 /* Sees to it that the library has the instruction for a result of so many fragments. */
 void need_instruction(Emitter *e, int region, int fragments);
 

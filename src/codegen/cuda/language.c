@@ -11,7 +11,7 @@ extern const char embedded_scalar_ops_h[], embedded_scatter_h[], embedded_types_
     embedded_double_functions_cuh[], embedded_reduce_cuh[], embedded_mma_cuh[],
     embedded_matmul_cuh[], embedded_fragments_cuh[], embedded_block_tile_cuh[],
     embedded_warp_tile_cuh[], embedded_halves_cuh[], embedded_half_matmul_cuh[],
-    embedded_gradients_cuh[];
+    embedded_half_outer_cuh[], embedded_warp_halves_cuh[], embedded_gradients_cuh[];
 
 static const char *start(Library *library, const Source *source) {
     bool single = source->mode.dtype == JF_F32;
@@ -33,6 +33,8 @@ static const char *start(Library *library, const Source *source) {
         embedded_warp_tile_cuh,
         embedded_halves_cuh,
         embedded_half_matmul_cuh,
+        embedded_half_outer_cuh,
+        embedded_warp_halves_cuh,
         embedded_gradients_cuh};
     for (int i = 0; i < COUNT_OF(files); i++)
         library_add(library, files[i]);

@@ -1,6 +1,7 @@
 /* CUDA for tiles that run by warp. device/warp_tile.cuh describes the mapping to threads. */
 #include "codegen/cuda/tile_body.h"
 
+#include "codegen/cuda/halves.h"
 #include "codegen/repeats.h"
 #include "fuse/cuda/by_warp.h"
 
@@ -13,9 +14,13 @@ static const char *ready_weights(const TileWriter *w, const Stack *stack) {
     const Resident *resident =
         &w->tile->residents.items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
     const char *name = arena_printf(e->arena, "%s_ready", buffer_at(e, resident->buffer)->name);
-    return arena_printf(e->arena, "ReadyWeights<%s, %d, %d>{%s}", instruction_name(e, w->region),
-                        stack->k, w->task->width,
-                        emit_pointer(e, "shared", resident->offset, name));
+    const char *first = emit_pointer(e, "shared", resident->offset, name);
+    if (!resident->is_split)
+        return arena_printf(e->arena, "ReadyWeights<%s, %d, %d>{%s}",
+                            plain_instruction_name(e, w->region), stack->k, w->task->width, first);
+    need_instruction(e, w->region, resident->rows);
+    return arena_printf(e->arena, "ReadyHalves<%s, %d, %d, %d>{%s}", instruction_name(e, w->region),
+                        stack->k, w->task->width, resident->stride, first);
 }
 
 static void prepare_weights(void *context, int task) {
@@ -111,13 +116,17 @@ void cuda_warp_tile(Emitter *e, int region) {
                   ";",
                   w.tile->shared - w.warps * w.tile->warp_shared, w.tile->warp_shared);
     emit_repeats(e, (Repeats){prepare_weights, &w, "layer"}, w.program->tasks.count, IN_ORDER);
+    if (uses_wgmma(e, region))
+        text_line(code, "show_to_wgmma();");
     text_line(code, "__syncthreads();");
 
     const char *all_rows = emit_extent(e, w.program->rows, "rows");
     text_line(code, "const long long tile_step = %s * %d;", emit_blocks(e, region), rows);
     text_line(code, "long long first_row = (long long)block * %d + threadIdx.x / 32 * %d;", rows,
               WARP_ROWS);
-    text_line(code, "for (; first_row < %s; first_row += tile_step) {", all_rows);
+    /* Warps with no rows left keep their warpgroup company. */
+    text_line(code, "for (; first_row%s < %s; first_row += tile_step) {",
+              uses_wgmma(e, region) ? " / 64 * 64" : "", all_rows);
     text_line(code, "const int live_rows = min(%s - first_row, %dLL);", all_rows, WARP_ROWS);
     for (int i = 0; i < w.program->buffers.count; i++)
         if (w.tile->buffers[i].memory == IN_REGISTERS && w.tile->buffers[i].offset == i)

@@ -38,9 +38,18 @@ static double untiled_cycles(const Source *source, const TileNeeds *needs) {
            row * (double)needs->rows / source->target.processors;
 }
 
+/* Hidden layers can be halves, of which a tile has only one layer's in shared memory at a time. */
+static bool suits_layers(const Source *source, const TileNeeds *needs, int64_t room) {
+    int64_t kept = needs->gradients ? needs->total_width * needs->rows * 2 : 0;
+    return instruction_for_halves(source) != FMA && needs->layers > 2 && !needs->has_more_axes &&
+           room >= FRAGMENT_SHORT / 2 && kept <= most_kept_elements(source);
+}
+
 const char *cuda_judge_tile(const Source *source, const TileNeeds *needs) {
     static const double margin = 2.2; /* the estimate without a tile leaves out the maps */
     int64_t room = shared_elements(source, (Occupancy){8, 1}) / max64(needs->live_width, 1);
+    if (suits_layers(source, needs, room))
+        return NULL;
     if (room < FRAGMENT_SHORT)
         return "even 8 rows of its matmuls do not fit in shared memory";
     if (needs->largest_weights > LARGEST_SMALL_WEIGHTS &&

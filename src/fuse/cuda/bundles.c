@@ -10,6 +10,22 @@ static int64_t length_of(const Shelving *s, int buffer) {
 
 /* ---- Reservations ---- */
 
+/* The warps agree on the scales before they store, and that is a barrier. */
+int first_own_phase(const TileLayout *tile, int buffer) {
+    const TileProgram *program = tile->program;
+    const TileBuffer *own = &program->buffers.items[buffer];
+    if (!maps_come_last(tile) || own->width > PANEL || own->last_phase == own->first_phase ||
+        tile->halves->buffers[buffer].memory != IN_SHARED)
+        return own->first_phase;
+    const Task *last = &program->tasks.items[program->first_task[own->first_phase + 1] - 1];
+    while (last->kind != TASK_MAP)
+        last--;
+    FOR_EACH (step, last->map.body)
+        if (stores_halves(tile, step) && step->access.buffer == buffer)
+            return own->first_phase + 1;
+    return own->first_phase;
+}
+
 /* Those of a stack's operands that no shelf has yet get one together. */
 static void shelve(Shelving *s, Indices buffers, int phase, int *last_shelved) {
     const TileBuffer *all = s->tile->program->buffers.items;
@@ -23,7 +39,7 @@ static void shelve(Shelving *s, Indices buffers, int phase, int *last_shelved) {
         PUSH(s->arena, shelf.buffers, *buffer);
         is_fresh &= !stays && all[*buffer].first_phase == phase - 1;
         if (stays) {
-            shelf.first_phase = min_int(shelf.first_phase, all[*buffer].first_phase);
+            shelf.first_phase = min_int(shelf.first_phase, first_own_phase(s->tile, *buffer));
             shelf.last_phase = max_int(shelf.last_phase, all[*buffer].last_phase);
         }
     }
@@ -76,7 +92,7 @@ Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards)
         } else if (placed->memory == IN_SPILL ||
                    (placed->memory == IN_SHARED && !last_shelved[i])) {
             PUSH(arena, s.reservations[placed->memory],
-                 (Reservation){buffer->first_phase, buffer->last_phase, length_of(&s, i), placed});
+                 (Reservation){first_own_phase(tile, i), buffer->last_phase, length_of(&s, i), placed});
         }
     }
     for (int i = 0; i < program->buffers.count; i++)

@@ -23,6 +23,10 @@ typedef struct {
     Reservations reservations[IN_SPILL + 1]; /* for pack_tile_buffers() */
 } Shelving;
 
+/* The first phase in which a buffer's halves need memory of their own. That is the next if they are
+ * stored only when the phase has read all that it reads, for they may then overwrite that. */
+int first_own_phase(const TileLayout *tile, int buffer);
+
 /* Reserves memory for a tile's halves. With `forwards`, by layer, there is room for a phase to store
  * the operands of the next. */
 Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards);

@@ -1,7 +1,10 @@
 #include "fuse/cuda/by_warp.h"
 
+#include "fuse/cuda/halves.h"
+
 enum {
     FRAGMENT_ELEMENTS = FRAGMENT_LONG * FRAGMENT_SHORT,
+    WIDEST_RESULT = 256,     /* of one instruction on halves */
     SPARE_REGISTERS = 24,    /* for addresses, weights and what a body has in flight */
     MOST_INSTRUCTIONS = 8000 /* no loop along K can stay rolled, and this is what the cache holds */
 };
@@ -71,19 +74,33 @@ static void share_registers(Arena *arena, TileLayout *tile) {
     }
 }
 
-/* The weights lie first, two steps along K of one fragment after another. */
-static void place_weights(Arena *arena, TileLayout *tile, const InstructionTraits *traits) {
+/* The weights lie first, two steps along K of one fragment after another, or as halves. Returns
+ * whether any are those. */
+static bool place_weights(Arena *arena, TileLayout *tile, Instruction instruction) {
+    const InstructionTraits *traits = &instruction_traits[instruction];
+    const bool *suits = traits->has_scales ? find_suitable(arena, tile->program) : NULL;
+    int64_t k = instruction_traits[plain_instruction(instruction)].k;
+    bool any = false;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const Task *task = &tile->program->tasks.items[i];
         tile->tasks[i].first_resident = tile->residents.count;
         FOR_EACH (stack, task->map.stacks) {
+            bool is_split = suits && all_suit(suits, stack) && task->width <= WIDEST_RESULT;
+            int strip = is_split ? strip_length(stack->k, traits->halves)
+                                 : (int)ceil_div(stack->k, 2 * k) * FRAGMENT_ELEMENTS * traits->halves;
             PUSH(arena, tile->residents,
-                 (Resident){stack->weights.buffer, stack->k, task->width, FRAGMENT_ELEMENTS,
-                            task->phase, tile->shared});
-            tile->shared += ceil_div(stack->k, 2 * (int64_t)traits->k) * fragments_of(task->width) *
-                            FRAGMENT_ELEMENTS * traits->halves;
+                 (Resident){stack->weights.buffer, fragments_of(task->width), strip, strip,
+                            task->phase, tile->shared, .is_split = is_split});
+            tile->shared += (int64_t)fragments_of(task->width) * strip;
+            any |= is_split;
         }
     }
+    return any;
+}
+
+static bool is_split(const TileLayout *tile, const Task *task, const Stack *stack) {
+    int first = tile->tasks[task - tile->program->tasks.items].first_resident;
+    return tile->residents.items[first + (stack - task->map.stacks.items)].is_split;
 }
 
 static int task_registers(const TileLayout *tile, const Task *task, int halves) {
@@ -98,32 +115,36 @@ static int task_registers(const TileLayout *tile, const Task *task, int halves) 
         FOR_EACH (operand, stack->operands)
             operands +=
                 tile->buffers[*operand].memory == IN_REGISTERS ? 0 : 4 * fragments_of(stack->k);
-    int sums = task->map.matmuls + (halves - 1) * tallest;
+    bool has_halves = tallest && is_split(tile, task, task->map.stacks.items);
+    bool has_panels = has_halves && task->map.stacks.items->k > PANEL;
+    int sums = task->map.matmuls + (has_halves ? has_panels : (halves - 1) * tallest);
     int multiplying = earlier + operands + 4 * fragments_of(task->width) * sums + 8 * tallest;
     return max_int(multiplying, later) + SPARE_REGISTERS;
 }
 
 /* Adds what one warp's rows take. */
-static void add_work(WarpWork *work, const Source *source, const Task *task,
+static void add_work(WarpWork *work, const Source *source, const TileLayout *tile, const Task *task,
                      Instruction instruction) {
     int fragments = fragments_of(task->width);
     double body = (runs_row_by_row(task) ? 1 : 4 * fragments) * (double)body_cost(&task->map.body);
-    WarpWork step = step_work(source, instruction, fragments, 4);
-    double steps = 0;
-    FOR_EACH (stack, task->map.stacks)
-        steps +=
-            (double)ceil_div(stack->k, instruction_traits[instruction].k) * stack->operands.count;
-    work->instructions += body + steps * step.instructions;
-    work->cycles += body + steps * step.cycles;
+    work->instructions += body;
+    work->cycles += body;
+    FOR_EACH (stack, task->map.stacks) {
+        bool has_halves = is_split(tile, task, stack);
+        Instruction own = has_halves ? instruction : plain_instruction(instruction);
+        WarpWork step = step_work(source, own, fragments, has_halves ? 16 : 4);
+        double steps = (double)ceil_div(stack->k, instruction_traits[own].k) * stack->operands.count;
+        work->instructions += steps * step.instructions;
+        work->cycles += steps * step.cycles * (has_halves ? cuda_costs()->warp_halves : 1);
+    }
 }
 
 WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *tile,
                              Instruction instruction, Occupancy occupancy) {
     const InstructionTraits *traits = &instruction_traits[instruction];
-    if (instruction == FMA || instruction == F64 || traits->has_scales ||
-        !only_evaluates(tile->program))
+    if (instruction == FMA || instruction == F64 || !only_evaluates(tile->program) ||
+        place_weights(arena, tile, instruction) != traits->has_scales)
         return (WarpEstimate){false};
-    place_weights(arena, tile, traits);
     double copied = (double)tile->shared * element_bytes(source);
     if (tile->shared > shared_elements(source, occupancy))
         return (WarpEstimate){false};
@@ -136,13 +157,13 @@ WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *til
     WarpWork work = {0};
     int registers = 0;
     FOR_EACH (task, tile->program->tasks) {
-        add_work(&work, source, task, instruction);
+        add_work(&work, source, tile, task, instruction);
         registers = max_int(registers, task_registers(tile, task, traits->halves));
     }
     double side_by_side = (double)occupancy.warps * occupancy.blocks / SCHEDULERS;
     return (WarpEstimate){tile->shared <= shared_elements(source, occupancy),
                           registers <= thread_registers(occupancy) &&
                               work.instructions <= MOST_INSTRUCTIONS,
-                          scheduler_cycles(work.cycles * side_by_side, work.cycles),
-                          copied * occupancy.blocks / BYTES_PER_CYCLE};
+                          cuda_costs()->by_warp * scheduler_cycles(work.cycles * side_by_side, work.cycles),
+                          cuda_costs()->ready_weights * copied * occupancy.blocks / BYTES_PER_CYCLE};
 }

@@ -9,7 +9,8 @@ typedef struct {
     Arena *arena;
     TileLayout *tile;
     const TileProgram *program;
-    bool *suits, *halved, *plain, *kept, *delicate; /* by tile buffer */
+    const bool *suits; /* by tile buffer, as are the rest */
+    bool *halved, *plain, *kept, *delicate;
 } Choice;
 
 /* ---- Which buffers could be halves ---- */
@@ -44,23 +45,25 @@ static bool fills_panels(const Task *task, const Access *access, const TileBuffe
            (task->width % PANEL == 0 || access->offset.bound + task->width == buffer->width);
 }
 
-static void find_suitable(Choice *c) {
-    const TileBuffer *buffers = c->program->buffers.items;
-    int *by_buffer = ARENA_NEW(c->arena, int, c->program->buffers.count);
-    for (int i = 0; i < c->program->buffers.count; i++)
-        c->suits[i] = buffers[i].width > WIDEST_PLAIN;
-    FOR_EACH (task, c->program->tasks) {
-        int *by_step = ARENA_NEW(c->arena, int, task->map.body.count);
+const bool *find_suitable(Arena *arena, const TileProgram *program) {
+    const TileBuffer *buffers = program->buffers.items;
+    bool *suits = ARENA_NEW(arena, bool, program->buffers.count);
+    int *by_buffer = ARENA_NEW(arena, int, program->buffers.count);
+    for (int i = 0; i < program->buffers.count; i++)
+        suits[i] = buffers[i].width > WIDEST_PLAIN;
+    FOR_EACH (task, program->tasks) {
+        int *by_step = ARENA_NEW(arena, int, task->map.body.count);
         FOR_EACH (step, task->map.body) {
             int own = by_step[step - task->map.body.items] = ingredients(step, by_step, by_buffer);
             if (step->kind != STEP_STORE || step->access.space != SPACE_TILE)
                 continue;
             int buffer = step->access.buffer;
             by_buffer[buffer] |= own;
-            c->suits[buffer] &=
+            suits[buffer] &=
                 own != USERS_COLUMNS && fills_panels(task, &step->access, &buffers[buffer]);
         }
     }
+    return suits;
 }
 
 /* ---- Which tasks take them ---- */
@@ -81,9 +84,7 @@ static void choose_products(Choice *c, const Task *task, TaskHalves *own, Strate
     HalvesLayout *halves = c->tile->halves;
     own->weights = ARENA_NEW(c->arena, int64_t, task->map.stacks.count);
     FOR_EACH (stack, task->map.stacks) {
-        bool all = true;
-        FOR_EACH (operand, stack->operands)
-            all &= c->suits[*operand];
+        bool all = all_suit(c->suits, stack);
         FOR_EACH (operand, stack->operands)
             (all ? c->halved : c->plain)[*operand] = true;
         own->weights[stack - task->map.stacks.items] = all ? halves->weights : UNSET;
@@ -160,7 +161,7 @@ void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy,
     Choice c = {arena,
                 tile,
                 program,
-                ARENA_NEW(arena, bool, buffers),
+                find_suitable(arena, program),
                 ARENA_NEW(arena, bool, buffers),
                 ARENA_NEW(arena, bool, buffers),
                 ARENA_NEW(arena, bool, buffers),
@@ -168,7 +169,6 @@ void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy,
     HalvesLayout *halves = tile->halves = ARENA_NEW(arena, HalvesLayout, 1);
     *halves = (HalvesLayout){count, occupancy.warps, thread_registers(occupancy) > FEW_REGISTERS, ARENA_NEW(arena, Placed, buffers),
                              ARENA_NEW(arena, TaskHalves, program->tasks.count)};
-    find_suitable(&c);
     for (int i = 0; i < program->tasks.count; i++)
         choose_products(&c, &program->tasks.items[i], &halves->tasks[i], strategy);
     for (int i = program->tasks.count - 1; i >= 0; i--) {

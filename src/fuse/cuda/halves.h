@@ -10,6 +10,16 @@
 
 enum { PANEL = 64, WARPGROUP = 4 }; /* columns; warps */
 
+/* By tile buffer: whether it could be halves. */
+const bool *find_suitable(Arena *arena, const TileProgram *program);
+
+static inline bool all_suit(const bool *suits, const Stack *stack) {
+    bool all = true;
+    FOR_EACH (operand, stack->operands)
+        all &= suits[*operand];
+    return all;
+}
+
 /* Gives the tile its HalvesLayout, with the memory of each buffer but no offsets, and moves the
  * plain buffers that nothing needs to NOWHERE. It does nothing if no buffer is wide enough. */
 void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy, Occupancy occupancy);
@@ -38,6 +48,11 @@ static inline bool stores_halves(const TileLayout *tile, const Step *step) {
 static inline bool loads_halves(const TileLayout *tile, const Step *step) {
     return step->kind == STEP_LOAD && step->access.space == SPACE_TILE &&
            tile->buffers[step->access.buffer].memory == NOWHERE;
+}
+
+/* A lone warpgroup takes a phase's sums first. They then drain to the cache while it multiplies. */
+static inline bool maps_come_last(const TileLayout *tile) {
+    return tile->halves && tile->halves->warps == WARPGROUP;
 }
 
 /* A load that takes many instructions, or long to arrive. */

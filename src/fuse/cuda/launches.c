@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { GRADIENT_WARPS = 16, STAGES = 3, DEEPEST = 8 };
+enum { GRADIENT_WARPS = 8, STAGES = 3, DEEPEST = 8 };
 
 static int64_t stage_elements(const HalvesLayout *halves) {
     return 2 * (int64_t)halves->depth * strip_length(GRADIENT_SIDE, halves->count);
@@ -19,7 +19,7 @@ double plan_gradients(const Source *source, TileLayout *tile, Instruction instru
         const Task *task = &tile->program->tasks.items[i];
         int64_t own = is_deferred(tile, i) ? gradient_squares(task) : 0;
         squares += own;
-        row_cycles += (double)own * task->sum.pairs.count * step * GRADIENT_WARPS / SCHEDULERS / 16;
+        row_cycles += (double)own * task->sum.pairs.count * step * GRADIENT_SIDE / PANEL * GRADIENT_WARPS / SCHEDULERS / 16;
     }
 
     /* The fewest that fill the last wave of blocks well. */

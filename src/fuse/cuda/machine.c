@@ -5,6 +5,7 @@
 enum {
     RESIDENT_REGISTERS = 2048, /* for each lane, shared by the warps of a multiprocessor */
     MOST_REGISTERS = 255,
+    LARGEST_MEMORY_GIB = 64, /* so that GPUs with more share their plans */
     RESERVED_SHARED_BYTES = 1024
 };
 
@@ -57,6 +58,11 @@ int64_t shared_elements(const Source *source, Occupancy occupancy) {
     return min_int(source->target.shared_per_block,
                    source->target.shared_per_processor / occupancy.blocks - RESERVED_SHARED_BYTES) /
            element_bytes(source);
+}
+
+int64_t most_kept_elements(const Source *source) {
+    int64_t quarter = (int64_t)min_int(source->target.memory_gib, LARGEST_MEMORY_GIB) << 28;
+    return quarter / element_bytes(source);
 }
 
 int thread_registers(Occupancy occupancy) {

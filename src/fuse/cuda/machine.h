@@ -51,6 +51,9 @@ typedef struct {
 /* The shared memory that a block may have. */
 int64_t shared_elements(const Source *source, Occupancy occupancy);
 
+/* What a tile that runs by layer may keep in the workspace. */
+int64_t most_kept_elements(const Source *source);
+
 int thread_registers(Occupancy occupancy);
 
 typedef struct {

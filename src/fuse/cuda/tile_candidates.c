@@ -50,7 +50,7 @@ static bool consider(Search *s, Strategy strategy, TileVariant variant, int rows
         return true;
     lay_out_tile(&trial);
     bool is_new =
-        !s->for_halves || trial.layout->halves || s->chooser.forced->of[KNOB_INSTRUCTION] != UNSET;
+        !s->for_halves || trial.layout->halves || strategy == BY_WARP || s->chooser.forced->of[KNOB_INSTRUCTION] != UNSET;
     if (is_new && (s->any ? trial.runs : trial.sound))
         PUSH(trial.arena, s->found, trial);
     return trial.sound;
@@ -86,11 +86,9 @@ static void consider_heights(Search *s, Strategy strategy, TileVariant variant, 
 }
 
 bool tries_halves(const Plan *plan, const Scheduling *scheduling, int region) {
-    const int *forced = scheduling->forced.regions[region].of;
-    if (forced[KNOB_INSTRUCTION] != UNSET)
-        return instruction_traits[forced[KNOB_INSTRUCTION]].has_scales;
-    return (scheduling->explores || forced[KNOB_STRATEGY] == BY_LAYER) &&
-           instruction_for_halves(plan->source);
+    int forced = scheduling->forced.regions[region].of[KNOB_INSTRUCTION];
+    return forced != UNSET ? instruction_traits[forced].has_scales
+                           : instruction_for_halves(plan->source) != FMA;
 }
 
 Trials list_candidates(const Plan *plan, const Scheduling *scheduling, int region,
@@ -115,6 +113,8 @@ Trials list_candidates(const Plan *plan, const Scheduling *scheduling, int regio
                               ? WITH_FUSED_SUMS
                               : KEEPING;
     consider_heights(&s, BY_BLOCK, variant, lowest);
+    if (!forces_halves)
+        consider(&s, BY_WARP, KEEPING, WARP_ROWS * occupancy.warps, 1);
     if (variant != REMATERIALISING)
         consider_heights(&s, BY_LAYER, variant, lowest);
     return s.found;

@@ -7,8 +7,6 @@
 
 enum { SMALL_RESIDENT = 1024, VECTOR = 4, LINE = 32 }; /* elements */
 
-static const int64_t most_kept = (int64_t)1 << 30; /* elements */
-
 /* Rows 8 banks apart let a warp load and store a fragment without conflicts. */
 static int buffer_stride(int width) { return width == 1 ? 1 : (int)round_up(width - 8, 16) + 8; }
 
@@ -213,7 +211,7 @@ static void lay_out_with_halves(Trial *trial, bool forwards) {
     if (!halves || !trial->runs)
         return;
     trial->sound &=
-        ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <= most_kept;
+        ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <= most_kept_elements(trial->plan->source);
     trial->start_cycles += cuda_costs()->launch * ((halves->weights > 0) + (halves->kept > 0));
     trial->cycles += plan_gradients(trial->plan->source, tile, of[KNOB_INSTRUCTION]) *
                      of[KNOB_ROWS] * trial->occupancy.blocks;

@@ -150,8 +150,6 @@ static int by_cycles(const void *left, const void *right) {
 /* One for each candidate of the region with the most work. The others then take what suits that. */
 static void list_alternatives(const Plan *plan, const Scheduling *scheduling, int kernel, int count,
                               int processors, Alternative usual) {
-    Scheduling wider = *scheduling;
-    wider.explores = true;
     Chooser chooser = kernel_chooser(scheduling, kernel);
     Alternatives *all = scheduling->alternatives;
     int first = plan->partition->kernels.items[kernel].first, heaviest = 0;
@@ -163,11 +161,11 @@ static void list_alternatives(const Plan *plan, const Scheduling *scheduling, in
         most = fmax(most, work);
     }
     int start = PUSH(chooser.arena, *all, usual) + 1;
-    unsigned worth_trying = occupancies_to_try(plan, &wider, kernel, count);
+    unsigned worth_trying = occupancies_to_try(plan, scheduling, kernel, count);
     for (const Occupancy *own = occupancies; own < occupancies + COUNT_OF(occupancies); own++) {
         if (!is_worth_trying(&chooser, worth_trying, own))
             continue;
-        Choice choice = try_occupancy(plan, &wider, first, count, *own, processors, false);
+        Choice choice = try_occupancy(plan, scheduling, first, count, *own, processors, false);
         Trials trials = choice.cycles < INFINITY ? choice.regions[heaviest].trials : (Trials){0};
         FOR_EACH (trial, trials) {
             choice.regions[heaviest].trials = (Trials){trial, 1};

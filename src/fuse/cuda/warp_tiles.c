@@ -16,6 +16,7 @@ typedef struct {
     int rows, team, unroll;
     double busy[MOST_WARPS]; /* in the phase being dealt */
     int next_warp;           /* the least busy */
+    double waits;            /* likewise: the most of any task that other blocks cannot shorten */
 } Dealer;
 
 /* A warp tile: `across` fragments along their long side, by `down` along their short one. */
@@ -137,11 +138,22 @@ static double warpgroup_load(const Dealer *d, const Task *task, TaskHalves *own)
     return max_int(multiplying, finishing) / (double)available;
 }
 
+static double turn_waits(const Dealer *d, const Task *task) {
+    int64_t panels = ceil_div(task->sum.height, PANEL);
+    bool stores = false;
+    FOR_EACH (stack, task->map.stacks)
+        panels += ceil_div(stack->k, PANEL);
+    FOR_EACH (step, task->map.body)
+        stores |= stores_halves(d->tile, step);
+    return (double)panels * d->costs->panel_wait + stores * d->costs->scales_wait;
+}
+
 /* Each warpgroup takes a panel at a time, with all of the tile's rows. */
 static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
     TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
     int64_t count = WARPGROUP * ceil_div(task->width, PANEL);
     d->next_warp = d->next_warp / WARPGROUP * WARPGROUP;
+    d->waits = fmax(d->waits, halves->is_deferred ? 0 : (double)ceil_div(count, d->occupancy.warps) * turn_waits(d, task));
     if (task->kind == TASK_OUTER) {
         *own = (TaskLayout){FRAGMENT_LONG, PANEL};
         return take(
@@ -152,7 +164,7 @@ static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
     Grid grid = {1, d->rows / FRAGMENT_SHORT};
     double load = warpgroup_load(d, task, halves);
     shape_task(d, task, own, grid);
-    return take(d, own, count, warp_tile_cycles(d, task, grid) * (load > 1 ? 2 * load : 1));
+    return take(d, own, count, warp_tile_cycles(d, task, grid) * (1 + d->costs->crowded * fmax(load - 1, 0)));
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
@@ -206,13 +218,18 @@ static double traffic(const Dealer *d, double partials, bool cached) {
     double elements = (cached ? d->costs->cached_partials : d->costs->uncached_partials) * partials;
     for (int i = 0; i < program->buffers.count; i++)
         if (d->tile->buffers[i].memory == IN_SPILL)
-            elements += d->costs->spills *
+            elements += (d->tile->halves ? d->costs->halves_spills : d->costs->spills) *
                         padded_rows(d->rows, program->buffers.items[i].directions) *
                         d->tile->buffers[i].stride;
     FOR_EACH (task, program->tasks)
         FOR_EACH (stack, task->map.stacks)
             if (!find_resident(d->tile, stack->weights.buffer))
-                elements += d->costs->weights * stack->k * task->width;
+                elements += stack->k * task->width *
+                            (split_weights_of(d->tile, task, stack) == UNSET
+                                 ? d->costs->weights
+                                 : d->costs->split_weights * d->tile->halves->count / 2);
+    if (d->tile->halves)
+        elements += d->costs->kept * (double)d->tile->halves->kept * d->rows / FRAGMENT_SHORT;
     for (int i = 0; d->tile->halves && i < d->tile->halves->fetches.count; i++)
         elements += d->costs->fetches * d->rows * !d->tile->halves->fetches.items[i].is_forwarded *
                     program->buffers.items[d->tile->halves->fetches.items[i].buffer].width *
@@ -238,9 +255,10 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
         double busiest = 0;
         memset(d.busy, 0, sizeof d.busy);
         d.next_warp = 0;
+        d.waits = 0;
         for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
             busiest = deal_task(&d, &program->tasks.items[i], &tile->tasks[i]);
-        cycles += d.costs->phase + busiest;
+        cycles += d.costs->phase + busiest + d.waits;
     }
     double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;

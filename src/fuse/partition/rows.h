@@ -39,6 +39,7 @@ typedef struct {
     int64_t total_width; /* of all the values that are too costly to compute again */
     int64_t layers;      /* the longest chain of matmuls */
     int64_t multiply_adds, weights, largest_weights, gradients;
+    bool has_more_axes; /* groups or directions */
 } TileNeeds;
 
 /* Returns why such a tile does not fit or does not pay, or NULL if it does. */

@@ -31,13 +31,14 @@ typedef struct {
 } TaskLayout;
 
 /* An array that a block copies to shared memory once, as rows of `length` elements. By warp it is
- * the weights of one stack, in the order in which lanes read them. */
+ * the weights of one stack, in the order in which lanes read them, with a row for every 8 columns. */
 typedef struct {
     int buffer;
     int rows, length, stride;
     int first_phase; /* by which it must be there */
     int64_t offset;
     int64_t group_stride; /* in the buffer, if only the share of the block's group is copied */
+    bool is_split;        /* by warp: it lies as halves */
 } Resident;
 
 /* Operands of a stack whose halves lie side by side in shared memory, from `offset` on. One

@@ -102,7 +102,6 @@ typedef struct {
     const Partition *partition;
     Schedule forced, chosen;
     Alternatives *alternatives; /* to fill, or NULL */
-    bool explores;              /* it tries what the cost model cannot yet be trusted to choose */
 } Scheduling;
 
 Chooser kernel_chooser(const Scheduling *scheduling, int kernel);

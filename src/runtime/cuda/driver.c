@@ -131,6 +131,7 @@ jf_status gpu_facts(const Driver *driver, int ordinal, GpuFacts *facts) {
     TRY(DRIVER_CALL(driver, cuDeviceGetName, facts->name, sizeof facts->name - 1, facts->handle));
     TRY(DRIVER_CALL(driver, cuDeviceTotalMem_v2, &facts->memory_bytes, facts->handle));
     TRY(read_target(driver, facts->handle, &facts->target));
+    facts->target.memory_gib = (int)ceil_div((int64_t)facts->memory_bytes, 1 << 30);
     if (facts->target.sm < OLDEST_SM)
         return FAIL(JF_ERROR_UNAVAILABLE,
                     "the GPU is too old: %s is sm_%d, and jetfuse needs sm_%d; use the cpu device",

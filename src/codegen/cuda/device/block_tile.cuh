@@ -10,11 +10,13 @@ template <int WARPS> INLINE Turn first_turn(int first_warp) {
     return {thread, (thread / 32 + WARPS - first_warp) % WARPS};
 }
 
-// The same for a task by warpgroup. The compiler can see that the lanes agree, and so keeps most
-// addresses in the registers that they share, from which wgmma takes them.
-template <int WARPS> INLINE Turn first_group_turn(int first_warp) {
-    const unsigned thread = thread_number();
-    return {thread, (__shfl_sync(~0u, thread / 32, 0) + WARPS - first_warp) % WARPS};
+// With a reduction the compiler sees that the lanes agree, and keeps what follows from it in the
+// registers that they share.
+INLINE unsigned warp_number() { return __reduce_max_sync(~0u, (int)threadIdx.x / 32) % 32; }
+
+// The same for a task by warpgroup.
+template <int WARPS> INLINE Turn first_turn(int first_warp, unsigned warp) {
+    return {threadIdx.x, (warp + WARPS - first_warp) % WARPS};
 }
 
 // What a warp holds in registers at once: fragments of 8 rows by 16 columns, the rows running

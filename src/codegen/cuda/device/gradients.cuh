@@ -1,10 +1,10 @@
-// Outer products over all rows, of halves that a tile has kept in the workspace. A block of four
+// Outer products over all rows, of halves that a tile has kept in the workspace. A block of two
 // warpgroups makes 128 by 128 of one partial sum. It takes the rows in slices of DEPTH strips, of
 // which two are on their way to shared memory while a third is multiplied.
 
 // A thread's share of the copying of two panels, from column `start` on, a slice after another.
 template <int DEPTH, int LENGTH, int WIDTH, int STRIDE, int COUNT, int HALVES> struct SliceFetcher {
-    static constexpr int THREADS = 512 / DEPTH, PANEL = 256 * HALVES;
+    static constexpr int THREADS = 256 / DEPTH, PANEL = 256 * HALVES;
     Stack<WIDTH, STRIDE, COUNT, HALVES> from;
     int start;
     const real *next;
@@ -40,10 +40,10 @@ INLINE void sum_outer_halves(real *partials, long long apart, int job, int split
     const int each = (strips + DEPTH - 1) / DEPTH; // the slices of a member
     const long long slices = (long long)each * COUNT;
     const int first = slices * split / splits, end = slices * (split + 1) / splits;
-    const unsigned warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
-    const WarpTile<16, 64> tile = {threadIdx.x, warp % 8 * 16, warp / 8 * 64};
-    const bool has_panel = top + warp % 8 / 4 * 64 < HEIGHT && start + tile.start < WIDTH;
-    real4 totals[8] = {};
+    const unsigned warp = warp_number();
+    const unsigned lane = threadIdx.x % 32, own_top = warp * 16;
+    const bool has_panels = top + warp / 4 * 64 < HEIGHT;
+    real4 totals[2][8] = {};
     SliceFetcher<DEPTH, LENGTH, HEIGHT, STRIDE, COUNT, HALVES> lefts = {left, top};
     SliceFetcher<DEPTH, LENGTH, WIDTH, STRIDE, COUNT, HALVES> rights = {right, start};
     int strips_left = 0, stage = 0;
@@ -66,18 +66,33 @@ INLINE void sum_outer_halves(real *partials, long long apart, int job, int split
         show_to_wgmma();
         __syncthreads();
         real *const own = shared + (stage == 2 ? 0 : stage + 1) * 2 * SIDE;
-        if (slice < first || !has_panel)
+        if (slice < first || !has_panels) {
             fetch(slice + 2);
-        else
-            add_strips<Mma, DEPTH, DEPTH>(totals, tile, 0, Stack<128, LENGTH, 1, HALVES>{{own}},
-                                          Stack<128, LENGTH, 1, HALVES>{{own + SIDE}},
-                                          [&] { fetch(slice + 2); });
+            continue;
+        }
+        // While one panel is multiplied, the other is scaled or summed.
+        const Strips<DEPTH, DEPTH, 128, LENGTH, 1, HALVES> a = {{{own}}}, b = {{{own + SIDE}}};
+        const real2 unscales[] = {a.unscales(lane, own_top), b.unscales(lane, 0), b.unscales(lane, 64)};
+        real4 words[DEPTH], sums[2][8];
+        a.read(words, lane, own_top);
+        ScaledStrips scaled[2] = {scale_strips(words, unscales[0], unscales[1])};
+        multiply_strips<Mma>(sums[0], scaled[0], b, lane, 0, [&] {
+            scaled[1] = scale_strips(words, unscales[0], unscales[2]);
+            fetch(slice + 2);
+        });
+        if constexpr (WIDTH > 64) {
+            multiply_strips<Mma>(sums[1], scaled[1], b, lane, 64,
+                                 [&] { add_unscaled(totals[0], sums[0], scaled[0].unscale); });
+            add_unscaled(totals[1], sums[1], scaled[1].unscale);
+        } else {
+            add_unscaled(totals[0], sums[0], scaled[0].unscale);
+        }
     }
     admit_next_kernel();
     add_to_partial<IN_REGISTERS, HEIGHT, WIDTH, 128>(
-        partials + split * apart, true,
-        WarpTile<16, 64>{tile.thread, top + tile.top, start + tile.start}, [&](real4(&sums)[1][8]) {
-            UNROLLED (n, 8)
-                sums[0][n] = totals[n];
+        partials + split * apart, true, WarpTile<16, 128>{threadIdx.x, top + own_top, (unsigned)start},
+        [&](real4(&sums)[1][16]) {
+            UNROLLED (n, 16)
+                sums[0][n] = totals[n / 8][n % 8];
         });
 }

@@ -9,13 +9,14 @@ struct StepMatrices {
 };
 
 // The right operand's matrices are N_APART along N, and run along N if TRANSPOSED, else along K.
-// meanwhile() is other work, which fills the wait. Here each warp works for itself, on two fragments
-// at a time, which hide each other's latency.
+// meanwhile() is other work, which fills the wait, and so does after_lows(), which may overwrite the
+// low halves of the left operand. Here each warp works for itself, on two fragments at a time,
+// which hide each other's latency.
 template <int COUNT> struct MmaSync {
     static constexpr int HALVES = COUNT;
-    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work>
+    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work, class Later>
     static INLINE void multiply(real4 (&sums)[N], const Halves<real4> (&left)[4], Right right,
-                                unsigned lane, Work meanwhile) {
+                                unsigned lane, Work meanwhile, Later after_lows) {
         meanwhile();
         UNROLLED (pair, (N + 1) / 2) {
             const int first = 2 * pair, count = min(2, N - first);
@@ -39,6 +40,7 @@ template <int COUNT> struct MmaSync {
                 UNROLLED (j, count)
                     mma_f16(sums[first + j], left[step].high, {words[step][j].x, words[step][j].y});
         }
+        after_lows();
     }
 };
 
@@ -51,11 +53,11 @@ template <int COUNT> struct MmaSync {
 // The same by a warpgroup. The generator adds start_wgmma() for each N.
 template <int COUNT> struct Wgmma {
     static constexpr int HALVES = COUNT;
-    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work>
+    template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work, class Later>
     static INLINE void multiply(real4 (&sums)[N], Halves<real4> (&left)[4], Right right,
-                                [[maybe_unused]] unsigned lane, Work meanwhile) {
+                                [[maybe_unused]] unsigned lane, Work meanwhile, Later after_lows) {
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL) // compiled without sm_90a
-        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane, meanwhile);
+        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane, meanwhile, after_lows);
 #else
         constexpr int LOW = 256 / 4; // descriptors count 16 bytes
         unsigned descriptors[STEPS];
@@ -65,9 +67,7 @@ template <int COUNT> struct Wgmma {
         UNROLLED (step, STEPS) {
             const StepMatrices own = right(step);
             descriptors[step] = address + (int)(own.base - base) / 4 + own.skipped / 4 + (own.k_apart << 14);
-            pin_words(left[step].high);
-            if constexpr (HALVES == 2)
-                pin_words(left[step].low);
+            pin_words(HALVES == 2 ? left[step].low : left[step].high);
         }
         UNROLLED (n, N)
             discard(sums[n]);
@@ -78,15 +78,23 @@ template <int COUNT> struct Wgmma {
             else
                 start_wgmma<N_APART / 4, TRANSPOSED, true>(sums, a, b);
         };
-        UNROLLED (step, STEPS * (HALVES - 1)) {
-            add(left[step].low, descriptors[step], step == 0);
-            add(left[step].high, descriptors[step] + LOW, false);
+        if constexpr (HALVES == 2) {
+            UNROLLED (step, STEPS)
+                add(left[step].low, descriptors[step], step == 0);
+            close_wgmmas();
+            UNROLLED (step, STEPS)
+                pin_words(left[step].high);
+            open_wgmmas();
+            UNROLLED (step, STEPS)
+                add(left[step].high, descriptors[step] + LOW, false);
         }
         UNROLLED (step, STEPS)
             add(left[step].high, descriptors[step], step == 0 && HALVES == 1);
         close_wgmmas();
         meanwhile();
-        await_wgmmas();
+        await_wgmmas<1>();
+        after_lows();
+        await_wgmmas<0>();
         UNROLLED (n, N)
             pin(sums[n]);
 #endif
@@ -103,6 +111,12 @@ template <int K, int WIDTH, int HALVES, int ROUND> struct SplitWeights {
     real *first;
 };
 
+// What rounding towards zero will take of a product on average, in a panel with so much of K left.
+// The weights are given it in advance.
+INLINE real lost_share(int k) { return 1.8e-8f * min(4, (k + 15) / 16); }
+
+INLINE real finite_size(real x) { return fabsf(x) < REAL_INFINITY ? fabsf(x) : 0; }
+
 // Each warp writes one block.
 template <int K, int WIDTH, int HALVES, int ROUND>
 INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned number,
@@ -111,8 +125,6 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned num
         return;
     const int lane = threadIdx.x % 32, top = number / ROUND % to.PANELS * 64;
     const int start = (number / (ROUND * to.PANELS) * ROUND + number % ROUND) * 16;
-    // What rounding towards zero will take of a product on average is given in advance.
-    const real extra = 3e-8f * min(4, (K - top + 15) / 16);
     real *const block = to.first + (long long)number * to.BLOCK;
     real weights[2][16];
     real2 largest = 0;
@@ -121,7 +133,7 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned num
         const int column = start + lane / 4 * 2 + n % 2;
         const real w = k < K && column < WIDTH ? from[k * down + column * across] : 0;
         weights[n % 2][n / 2] = w;
-        LANE(largest, n % 2) = fmaxf(LANE(largest, n % 2), fabsf(w) < REAL_INFINITY ? fabsf(w) : 0);
+        LANE(largest, n % 2) = fmaxf(LANE(largest, n % 2), finite_size(w));
     }
     largest = reduce_threads<Maximum, 4, 1>(largest);
     const unsigned scales = scales_for(pack_bf16s(largest.x, largest.y));
@@ -131,7 +143,7 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned num
         UNROLLED (i, 4) {
             const real *const own = weights[i % 2] + 4 * step + i / 2;
             const real by = i % 2 ? scale.y : scale.x;
-            const real2 words = split_pair<HALVES>(own[0] * by, own[2] * by, extra);
+            const real2 words = split_pair<HALVES>(own[0] * by, own[2] * by, lost_share(K - top));
             LANE(halves[0], i) = words.x, LANE(halves[1], i) = words.y;
         }
         UNROLLED (half, HALVES)
@@ -148,21 +160,26 @@ struct HeldWeights {
     real2 unscale;
 };
 
-template <int HALVES> INLINE void hold_weights(HeldWeights &held, const real *block, unsigned lane) {
-    const real4 *const words = (const real4 *)lane_address(block, 4 * lane);
+template <int HALVES> INLINE void hold_lows(HeldWeights &held, const real *block, unsigned lane) {
+    UNROLLED (step, 4 * (HALVES - 1))
+        held.steps[step].low = ((const real4 *)lane_address(block, 4 * lane))[step * 64 + 32];
+}
+
+template <int HALVES> INLINE void hold_rest(HeldWeights &held, const real *block, unsigned lane) {
     held.block = block;
-    UNROLLED (step, 4) {
-        held.steps[step].high = words[step * HALVES * 32];
-        if constexpr (HALVES == 2)
-            held.steps[step].low = words[step * HALVES * 32 + 32];
-    }
+    UNROLLED (step, 4)
+        held.steps[step].high = ((const real4 *)lane_address(block, 4 * lane))[step * HALVES * 32];
     held.unscale = *(const real2 *)lane_address(block + 512 * HALVES, lane / 4 * 2);
 }
 
+template <int HALVES> INLINE void hold_weights(HeldWeights &held, const real *block, unsigned lane) {
+    hold_lows<HALVES>(held, block, lane);
+    hold_rest<HALVES>(held, block, lane);
+}
+
 // At the start of a tile, whose first matmul is likely to take the first blocks.
-template <int HALVES> INLINE void hold_first_weights(HeldWeights &held, const real *first) {
-    const unsigned thread = thread_number(), warp = __shfl_sync(~0u, thread / 32, 0);
-    hold_weights<HALVES>(held, first + warp * (512 * HALVES + 32), thread % 32);
+template <int HALVES> INLINE void hold_first_weights(HeldWeights &held, const real *first, unsigned warp) {
+    hold_weights<HALVES>(held, first + warp * (512 * HALVES + 32), threadIdx.x % 32);
 }
 
 // With registers to spare, a warp loads what it needs well before its use, and keeps it meanwhile.
@@ -188,10 +205,14 @@ INLINE void add_panel(real4 (&totals)[N], HeldWeights &held,
             UNROLLED (n, PACE == AHEAD ? N : 0)
                 rows[n] = *(const real2 *)(unscales + n * STRIDE);
             meanwhile();
+        },
+        [&] {
+            if constexpr (NEXT != 0)
+                hold_lows<Mma::HALVES>(held, held.block + NEXT, lane);
         });
     const real2 column = held.unscale;
     if constexpr (NEXT != 0)
-        hold_weights<Mma::HALVES>(held, held.block + NEXT, lane);
+        hold_rest<Mma::HALVES>(held, held.block + NEXT, lane);
     UNROLLED (n, N) {
         const real2 row = PACE == AHEAD ? rows[n] : *(const real2 *)(unscales + n * STRIDE);
         real4 &to = totals[n];
@@ -223,78 +244,4 @@ INLINE void multiply_halves(real4 (&results)[COUNT][ROWS / 8], WarpTile<ROWS, 16
         totals, held, bundle, PANELS - 1, lane, meanwhile);
     UNROLLED (n, N)
         results[members[n / DOWN]][n % DOWN] = totals[n];
-}
-
-// The exponent of a product of two powers of two, plus 254; or 0 if either is zero.
-INLINE int joint_exponent(real a, real b) {
-    return a != 0 && b != 0 ? (__float_as_uint(a) + __float_as_uint(b)) >> 23 : 0;
-}
-
-INLINE real power_of_two(int biased_exponent) {
-    return __int_as_float(max(biased_exponent, 0) << 23);
-}
-
-// Adds left^T right over up to 8 STRIPS from `first` on. The stacks' members have DOWN each. The
-// sum runs over rows, so these must share a scale: the left operand gives up what each row has less
-// than the largest.
-template <class Mma, int STRIPS, int DOWN, int HEIGHT, int LEFT_STRIDE, int WIDTH, int RIGHT_STRIDE,
-          int COUNT, int HALVES, class Work>
-INLINE void add_strips(real4 (&totals)[8], WarpTile<16, 64> tile, int first,
-                       Stack<HEIGHT, LEFT_STRIDE, COUNT, HALVES> left,
-                       Stack<WIDTH, RIGHT_STRIDE, COUNT, HALVES> right, Work meanwhile) {
-    const unsigned lane = tile.thread % 32;
-    const auto left_strip = [=](unsigned i) {
-        return member_at(left, (first + i) / DOWN) + (first + i) % DOWN * LEFT_STRIDE;
-    };
-    const auto right_strip = [=](unsigned i) {
-        return member_at(right, (first + i) / DOWN) + (first + i) % DOWN * RIGHT_STRIDE;
-    };
-    const int own = min((int)lane / 4, STRIPS - 1);
-    const real2 a =
-        *(const real2 *)(left_strip(own) + (unscales_at<HEIGHT, HALVES>(tile.top) + lane % 4 * 2));
-    const real2 b = *(const real2 *)(right_strip(own) +
-                                     (unscales_at<WIDTH, HALVES>(tile.start) + lane % 4 * 2));
-    const int upper = joint_exponent(a.x, b.x), lower = joint_exponent(a.y, b.y);
-    const int largest = __reduce_max_sync(~0u, max(upper, lower));
-    const real factors =
-        pack_halves(power_of_two(upper - largest + 127), power_of_two(lower - largest + 127));
-    Halves<real4> steps[4] = {};
-    UNROLLED (i, STRIPS) {
-        const real factor = __uint_as_float(word_of_group(__float_as_uint(factors), i));
-        const real4 words =
-            read_fragment<IN_SHARED, HALVES>(left_strip(i), 0, lane, tile.top);
-        LANE(steps[i / 2].high, i % 2 * 2) = multiply_f16s(words.x, factor);
-        LANE(steps[i / 2].high, i % 2 * 2 + 1) = multiply_f16s(words.y, factor);
-        LANE(steps[i / 2].low, i % 2 * 2) = multiply_f16s(words.z, factor);
-        LANE(steps[i / 2].low, i % 2 * 2 + 1) = multiply_f16s(words.w, factor);
-    }
-    real4 sums[8];
-    const int panel = matrices_at<HALVES>(tile.start);
-    Mma::template multiply<(STRIPS + 1) / 2, 32, false>(
-        sums, steps,
-        [=](int step) {
-            const real *const strip = right_strip(2 * step);
-            return StepMatrices{strip + panel, 0,
-                                (int)(right_strip(min(2 * step + 1, STRIPS - 1)) - strip)};
-        },
-        lane, meanwhile);
-    const real unscale = power_of_two(largest / 2) * power_of_two(largest - largest / 2);
-    UNROLLED (n, 8)
-        totals[n] = {fma(sums[n].x, unscale, totals[n].x), fma(sums[n].y, unscale, totals[n].y),
-                     fma(sums[n].z, unscale, totals[n].z), fma(sums[n].w, unscale, totals[n].w)};
-}
-
-// Like add_outer_products(). The members of `right` lie in rising order.
-template <class Mma, int TILE_ROWS, Adder ADDER, int HEIGHT, int LEFT_STRIDE, int WIDTH,
-          int RIGHT_STRIDE, int COUNT, int HALVES>
-INLINE void add_outer_halves(real *partial, bool first_tile, WarpTile<16, 64> tile,
-                             Stack<HEIGHT, LEFT_STRIDE, COUNT, HALVES> left,
-                             Stack<WIDTH, RIGHT_STRIDE, COUNT, HALVES> right) {
-    constexpr int DOWN = TILE_ROWS / 8, STRIPS = COUNT * DOWN;
-    add_to_partial<ADDER, HEIGHT, WIDTH, 64>(partial, first_tile, tile, [&](real4(&totals)[1][8]) {
-        UNROLLED (i, STRIPS / 8)
-            add_strips<Mma, 8, DOWN>(totals[0], tile, 8 * i, left, right, [] {});
-        if constexpr (STRIPS % 8)
-            add_strips<Mma, STRIPS % 8, DOWN>(totals[0], tile, STRIPS / 8 * 8, left, right, [] {});
-    });
 }

@@ -245,7 +245,10 @@ INLINE void open_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory
 
 INLINE void close_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
-INLINE void await_wgmmas() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
+// Until only so many groups are LEFT.
+template <int LEFT> INLINE void await_wgmmas() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(LEFT) : "memory");
+}
 
 // Tells the compiler that the old value is not needed.
 INLINE void discard(real4 &v) { asm volatile("" : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)); }

@@ -183,6 +183,8 @@ static void train(Training *training, jf_program *program) {
                      .epsilon = 1e-10,
                      .weight_decay = 0.02};
     check(jf_trainer_create(&trainer, program, &options));
+    check(jf_trainer_foresee(trainer, &adam)); /* the step compiles beside the outputs */
+    check(jf_program_prepare(program));
     jf_status status = jf_train(trainer, &adam);
     if (status != JF_ERROR_NUMERIC) /* that shows in the patches' misfit */
         check(status);

@@ -135,6 +135,18 @@ static void draws_schedules_and_clipping_ride_along(void **state) {
                              stages[s].clip ? 4 : 3);
 }
 
+static void weights_that_follow_the_step_stay_in_the_tile(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "input x[N, 2]\ninput c[1]\nu = mlp([2, 32, 32, 1], tanh)\nterm fit = mean(u(x)**2)\n"
+        "term rough = mean(c * sqrt(1 + d(u(x), x[:, :1])**2)) weight minimum(1, step / 100)\n",
+        "input x[5, N, 2]\ninput c[5, 1, 1]\nparam a[5, 2, 32] = normal(0, 1)\n"
+        "param b[5, 32, 32] = normal(0, 1)\nh = tanh(tanh(x @ a) @ b)\nterm fit = mean(h**2)\n"
+        "term rough = mean(c * sin(h)) weight exp(-step / 100) * cos(step / 7)\n"};
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        assert_int_equal(subject_plan((Subject){texts[i], .rows = 999}).regions[REGION_TILE], 1);
+}
+
 static void lookups_join_the_tile_of_their_network(void **state) {
     (void)state;
     static const char *const texts[] = {
@@ -168,6 +180,7 @@ int main(void) {
                                        cmocka_unit_test(wider_networks_stay_fused_in_f32),
                                        cmocka_unit_test(lower_precisions_cost_no_kernel),
                                        cmocka_unit_test(draws_schedules_and_clipping_ride_along),
+                                       cmocka_unit_test(weights_that_follow_the_step_stay_in_the_tile),
                                        cmocka_unit_test(lookups_join_the_tile_of_their_network),
                                        cmocka_unit_test(fusion_can_be_switched_off)};
     return cmocka_run_group_tests(tests, NULL, NULL);

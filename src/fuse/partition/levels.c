@@ -27,7 +27,7 @@ static int elementwise_level(Placer *p, Ref user, int i) {
         return store_value(p, ref, "the chain is too long for one kernel", NO_REF);
     if (node_at(p->g, ref).shape == node_at(p->g, user).shape || follows_reduction(p, user, i))
         return p->placements[ref].level;
-    if (is_scalar_of_state(p, ref))
+    if (is_scalar_of_state(p, ref) && !p->users[user].lead_to_tile) /* which would have to wait */
         return store_value(p, ref, STATE_CHANGES, user);
     return shared_level(p, ref, may_reduce_again(p, ref, user),
                         "it is too costly to compute for each use", user);
@@ -199,6 +199,13 @@ static const Users *find_users(Arena *arena, const Partition *partition) {
             own->last = *ref;
             own->compared |= op_of(g, *ref) == OP_EQUAL;
         }
+    }
+    const RefList nodes = partition->source->function->nodes;
+    for (int at = nodes.count - 1; at >= 0; at--) {
+        Ref ref = nodes.items[at];
+        bool leads = users[ref].lead_to_tile || partition->rows.of[ref].component != NO_REF;
+        for (int i = 0; i < op_info[op_of(g, ref)].arity; i++)
+            users[operand_of(g, ref, i)].lead_to_tile |= leads;
     }
     FOR_EACH (assignment, partition->source->function->assignments) {
         Users *own = &users[assigned_value(g, assignment)];

@@ -28,6 +28,7 @@ typedef struct {
     Ref last;
     int variable;  /* that is assigned the value and has no buffer yet, plus 1 */
     bool compared; /* one of them tests it for equality */
+    bool lead_to_tile;
 } Users;
 
 typedef struct {

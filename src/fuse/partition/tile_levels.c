@@ -2,6 +2,7 @@
 
 enum {
     WIDEST_TABLE = 64, /* a tile writes out each line of a row's table, as of an outer product */
+    COSTLIEST_COEFFICIENT = 200,
     LAST_RECOMPUTING_LEVEL = 3
 };
 
@@ -21,6 +22,12 @@ static int outside_level(Placer *p, Ref ref, RowAxes axes, Ref user) {
     bool by_lines = column_count(p->source, ref, axes).bound <= WIDEST_TABLE && is_cheap(p, ref);
     if ((column_axes(p->g, ref, axes) > 1 && !by_lines) || is_merged(axes))
         return dense_level(p, ref, "a tile reads it as one row", user);
+
+    /* To wait for a coefficient, such as a weight that follows the step, takes another tile. */
+    const Inlining *own = &p->inlinings[ref];
+    if (own->reads_state && !own->has_partials && p->placements[ref].origin < FROM_MATMUL &&
+        column_count(p->source, ref, axes).bound <= NARROW && own->cost <= COSTLIEST_COEFFICIENT)
+        return p->placements[ref].level;
     return shared_level(p, ref, false, "every row needs it", user);
 }
 

@@ -103,13 +103,15 @@ def fit(options: argparse.Namespace) -> None:
 
     # Only the order within a case decides, and most of all among its fastest.
     def residuals(factors: Numbers) -> Numbers:
-        parts = [0.05 * np.log(factors)]
+        parts = [0.15 * np.log(factors)]
         for estimates, times in zip(
             model.microseconds(model.constants * factors), measured, strict=True
         ):
             errors, weights = np.log(estimates / times), times.min() / times
             common = np.average(errors, weights=weights**2)
-            parts += [weights * (errors - common), np.array([0.3 * common])]
+            chances = (estimates.min() / estimates) ** 30  # of each being chosen, roughly
+            regret = np.average(np.log(times / times.min()), weights=chances)
+            parts += [weights * (errors - common), np.array([0.3 * common, 3 * regret])]
         return np.concatenate(parts)
 
     start = np.ones_like(model.constants)

@@ -85,7 +85,7 @@ static void note_choices(PlanFacts *facts, Choices choices) {
 }
 
 static PlanFacts inspect(const Plan *plan, const int64_t *values) {
-    PlanFacts facts = {.kernels = plan->layout->launches.count,
+    PlanFacts facts = {.kernels = plan->partition->kernels.count,
                        .fallbacks = plan->partition->rows.notes.count,
                        .workspace_bytes = extent_value(plan->layout->workspace_bytes, values)};
     FOR_EACH (launch, plan->layout->launches) {

@@ -33,7 +33,8 @@ typedef enum {
 } PlanPath;
 
 typedef struct {
-    int kernels, regions[REGION_KINDS];
+    int kernels; /* not counting the launches that halves add */
+    int regions[REGION_KINDS];
     int fallbacks;                /* row-local parts that got no tile region */
     unsigned instructions, paths; /* a bit for each Instruction and PlanPath */
     int shared_bytes;             /* the most of any kernel */

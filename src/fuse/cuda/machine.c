@@ -80,5 +80,5 @@ WarpWork step_work(const Source *source, Instruction instruction, int fragments,
 }
 
 double scheduler_cycles(double all, double own) {
-    return fmax(all + cuda_costs()->stalls * own, cuda_costs()->lone_warp * own);
+    return all + cuda_costs()->stalls * own;
 }

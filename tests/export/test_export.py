@@ -357,7 +357,7 @@ int main() {
     const int n = 300;
     float *a;
     cudaStream_t stream;
-    if (cudaMallocManaged(&a, 6 * n * sizeof *a) || cudaStreamCreate(&stream))
+    if (cudaMallocHost(&a, 6 * n * sizeof *a) || cudaStreamCreate(&stream))
         return 77;
     for (int i = 0; i < 2 * n; i++)
         a[i] = i / 512.0f;

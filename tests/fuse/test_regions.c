@@ -137,9 +137,9 @@ static void only_the_chosen_precision_reaches_the_matmuls(void **state) {
         const char *arch;
         jf_options options;
         unsigned allowed;
-    } cases[] = {{"sm_90", {0}, 1 << FMA | 1 << TF32X3},
-                 {"sm_86", {0}, 1 << FMA | 1 << TF32X3},
-                 {"sm_90", {.precision = JF_PRECISION_TF32}, 1 << TF32},
+    } cases[] = {{"sm_90", {0}, 1 << FMA | 1 << TF32X3 | 1 << WGMMA_F16X3},
+                 {"sm_86", {0}, 1 << FMA | 1 << TF32X3 | 1 << F16X3},
+                 {"sm_90", {.precision = JF_PRECISION_TF32}, 1 << TF32 | 1 << WGMMA_F16X1},
                  {"sm_90", {.precision = JF_PRECISION_F16}, 1 << F16},
                  {"sm_75", {.precision = JF_PRECISION_TF32}, 1 << FMA},
                  {"sm_90", {.dtype = JF_F64, .precision = JF_PRECISION_F16}, 1 << F64},

@@ -44,8 +44,8 @@ static void check(const char *pattern, int size) {
     for (int i = 0; i < COUNT_OF(targets); i++) {
         Summary equal = summarise(pattern, size, 0, targets[i]);
         Summary apart = summarise(pattern, size, 1, targets[i]);
-        assert_int_equal(equal.kernels, 2);
-        assert_int_equal(apart.kernels, 2);
+        assert_in_range(equal.kernels, 2, 3); /* halves split their weights first */
+        assert_int_equal(apart.kernels, equal.kernels);
         assert_in_range(equal.workspace_bytes, apart.workspace_bytes * 3 / 4,
                         apart.workspace_bytes * 5 / 4);
     }

@@ -36,8 +36,9 @@ static const struct {
 
 enum { USUAL_PERIOD = 256, GRAPH_PERIOD = 64 };
 
-static const char *const networks[] = {"width20", "width50",     "width100", "width200", "deep", "skips",
-                                       "gated",   "third_order", "fourth_order", "point_sets"};
+static const char *const networks[] = {"width20",      "width50",   "width100", "width200",
+                                       "deep",         "skips",     "gated",    "third_order",
+                                       "fourth_order", "point_sets"};
 static const char network_sizes[] = "997,9999";
 
 static const JobMode *find_mode(const char *name, size_t length) {

@@ -70,16 +70,25 @@ def in_torch(net: Network, data: Arrays, compiled: bool) -> Loss:
     return lambda: burgers(torch, arrays, by_autograd)
 
 
-def in_jetfuse(net: Network, data: Arrays, whole_loss: bool) -> Loss:
+def in_jetfuse(net: Network, data: Arrays, share: str) -> Loss:
     g, model = jf.Graph(), jf.from_torch(net)
     p = g.input("x", ("N", 2))
     (x, t), u = jf.columns(p), model(p)
     residual = jf.d(u, t) + u * jf.d(u, x) - 0.01 / math.pi * jf.d(u, x, x)
     edge = model(g.input("xb", ("M", 2)))
-    if whole_loss:
+    if share == "loss":
         g.minimize(jf.mean(residual**2) + jf.mean((edge - g.input("yb", ("M", 1))) ** 2))
         fused = jetfuse.torch.Module(g)
         return lambda: fused(data["x"], data["xb"], data["yb"])
+    if share == "networks":
+        g.output(residual=residual, edge=edge)
+        both = jetfuse.torch.Module(g)
+
+        def loss() -> Any:
+            inside, outside = both(data["x"], data["xb"])
+            return (inside**2).mean() + ((outside - data["yb"]) ** 2).mean()
+
+        return loss
     g.output(residual=residual)
     fused = jetfuse.torch.Module(g)
     return lambda: (fused(data["x"]) ** 2).mean() + ((net(data["xb"]) - data["yb"]) ** 2).mean()
@@ -116,14 +125,16 @@ def main() -> None:
     data = {name: torch.tensor(array, device=DEVICE) for name, array in fixed.items()}
     expected = torch.autograd.grad(in_torch(start, data, False)(), list(start.parameters()))
     print(f"Burgers step on {DEVICE}, us{'; then in a CUDA graph' if ON_GPU else ''}")
-    for name, make, option in (
-        ("eager PyTorch", in_torch, False),
-        ("torch.compile", in_torch, True),
-        ("jetfuse.torch, the residual", in_jetfuse, False),
-        ("jetfuse.torch, the loss", in_jetfuse, True),
-    ):
+    ways: dict[str, Callable[[Network], Loss]] = {
+        "eager PyTorch": lambda net: in_torch(net, data, compiled=False),
+        "torch.compile": lambda net: in_torch(net, data, compiled=True),
+        "jetfuse.torch, the residual": lambda net: in_jetfuse(net, data, "residual"),
+        "jetfuse.torch, both networks": lambda net: in_jetfuse(net, data, "networks"),
+        "jetfuse.torch, the loss": lambda net: in_jetfuse(net, data, "loss"),
+    }
+    for name, make in ways.items():
         net = copy.deepcopy(start)
-        loss = make(net, data, option)
+        loss = make(net)
         found = torch.autograd.grad(loss(), list(net.parameters()))
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-5)
         print(f"{name:30}", *(f"{each:10.0f}" for each in time_step(net, loss)), flush=True)

@@ -40,6 +40,7 @@ CPU_ROWS = (
     "mre3d 1024",
 )
 GRAPH_ROWS = tuple(f"{name} {size}" for name, graph in GRAPHS.items() for size in graph.sizes)
+WIDE_ROWS = ("width64 8192", "width64 100000", "width512 8192", "gated256 8192")
 F32_PEERS = ("torch-eager", "torch-best", "jax-best")
 TF32_PEERS = ("torch-best-tf32", "jax-best-tf32")
 COPIED_FLOATS = 1 << 26
@@ -79,6 +80,8 @@ def product_flops(name: str, rows: int) -> int:
 def limit(results: Results, row: str, blas: str = "blas") -> float:
     """Microseconds for the bytes at the speed of a copy, or the products at that of a large one."""
     name, rows = row.split()
+    if row in WIDE_ROWS:
+        return math.nan
     if name in FLOATS_MOVED_PER_ROW:
         copiers = ("jetfuse", "torch") if on_gpu(results) else ("jetfuse",)  # that is memcpy
         copy = best(results, f"copy {COPIED_FLOATS}", *copiers)
@@ -138,7 +141,7 @@ def precision_table(results: Results) -> str:
         ]
 
     heading = "us|Best TF32 peer|jetfuse tf32|Faster|Of limit|jetfuse f16|jetfuse f64"
-    return table(heading, (line(row) for row in GPU_ROWS if f"{row} jetfuse-tf32" in results))
+    return table(heading, (line(row) for row in GPU_ROWS + WIDE_ROWS if f"{row} jetfuse-tf32" in results))
 
 
 def network_table(results: Results) -> str:
@@ -219,7 +222,7 @@ def tables(results: Results) -> str:
 def draw_chart(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    rows = [row for row in rows_of(results) if not math.isnan(speedup(results, row))]
+    rows = [row for row in rows_of(results) + WIDE_ROWS if not math.isnan(speedup(results, row))]
     figure = Figure(figsize=(7.5, 1.3 + 0.28 * len(rows)), layout="constrained")
     axes = figure.subplots()
     ratios = [speedup(results, row) for row in rows]

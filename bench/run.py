@@ -48,7 +48,7 @@ class Run:
     def workloads(self) -> Results:
         if not self.gpu:
             return self.jetfuse("cpu", "--extras")
-        lowered = ("forward", "helmholtz", "burgers", "mre3d", "allen_cahn")
+        lowered = ("forward", "fit", "helmholtz", "burgers", "mre3d", "allen_cahn")
         exact = self.jetfuse("gpu", "helmholtz:1000000", "--extras")
         return exact | self.jetfuse(*lowered, "--modes", "tf32,f16,f64")
 

@@ -37,6 +37,10 @@ class Framework:
         """A DLPack capsule."""
         return array.__dlpack__(**_NUMPY_OPTIONS)
 
+    def result_lender(self, device: Device) -> Callable[[Any], Any]:
+        """What lends the arrays that allocator() makes."""
+        return functools.partial(self.lend, device=device)
+
     def conform(self, array: Any, shape: tuple[int, ...], dtype: str) -> Any:
         """The array as a dense one of that shape and type, without leaving its device."""
         return array.reshape(shape)
@@ -65,13 +69,23 @@ class Torch(Framework):
 
     def __init__(self, device: Any) -> None:
         self.torch = sys.modules["torch"]
-        self.device, self.to_dlpack = device, self.torch.utils.dlpack.to_dlpack
+        self.device = device
+        self.to_dlpack: Callable[[Any], Any] = self.torch.utils.dlpack.to_dlpack
         self.types = {word: getattr(self.torch, kind.name) for word, kind in NUMPY_TYPES.items()}
         self.place = _place_of(self.torch.empty(0, device=device))
 
     def follow(self, device: Device) -> None:
         if device._is_gpu and device._place == self.place:
-            device.stream = self.torch._C._cuda_getCurrentRawStream(self.place[1])
+            stream = self.current_stream(self.place[1])
+            if stream != device._stream:
+                device.stream = stream
+
+    @functools.cached_property
+    def current_stream(self) -> Any:
+        return self.torch._C._cuda_getCurrentRawStream
+
+    def result_lender(self, device: Device) -> Callable[[Any], Any]:
+        return self.to_dlpack
 
     def lend(self, array: Any, device: Device) -> Any:
         # A tensor may only be marked as negated, which DLPack cannot say.
@@ -149,7 +163,8 @@ def framework_of(array: Any) -> Framework | None:
     kind = type(array)
     if kind is np.ndarray:
         return NUMPY
-    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
+    torch = sys.modules.get("torch")
+    if torch and (kind is torch.Tensor or isinstance(array, torch.Tensor)):
         device = array.device
         return _known.get(device) or _known.setdefault(device, Torch(device))
     if not hasattr(array, "__dlpack_device__") or isinstance(array, np.ndarray):

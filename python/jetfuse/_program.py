@@ -63,6 +63,7 @@ class Plan(NamedTuple):
     names: bytes
     results: list[Result]
     in_place: bool  # the kernels write the results themselves, so that none is copied
+    lend: Callable[[Any], Any]
 
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -173,8 +174,9 @@ class Program:
                 return
         self._copy(variable, (framework or NUMPY).to_host(array))
 
-    def _give(self, data: Mapping[str, Any], to_run: bool) -> None:
-        home, device = None, self.device
+    def _give(self, data: Mapping[str, Any], to_run: bool) -> bool:
+        """Returns whether the device now follows the stream of the library that gets results."""
+        home, framework, device = None, None, self.device
         for name, array in data.items():
             variable = self._variables.get(name)
             if variable is None:
@@ -200,6 +202,7 @@ class Program:
         if home and home is not self._home:
             self._home = home
             self._plans.clear()
+        return home is not None and home is framework
 
     def _order(self, variable: Variable, framework: Framework | None) -> None:
         """Before a variable on a GPU gets an array of this framework's."""
@@ -310,24 +313,27 @@ class Program:
         listed = b",".join(result.encoded for result in results)
         has_variables = any(result.name in self._variables for result in results)
         in_place = self._home.place == self.device._place and not has_variables
-        self._plans[names] = Plan(listed, results, in_place)
+        self._plans[names] = Plan(listed, results, in_place, self._home.result_lender(self.device))
         return self._plans[names]
 
     def _compute(self, names: tuple[str, ...], data: Mapping[str, Any]) -> dict[str, Any]:
         device, handle = self.device, self._handle
         try:
             with device._lock:
-                self._give(data, to_run=True)
+                follows = self._give(data, to_run=True)
                 plan, home = self._plans.get(names) or self._plan(names), self._home
                 if not plan.in_place:
                     return self._compute_and_copy(plan)
-                home.follow(device)
+                if not follows:
+                    home.follow(device)
                 self._holds_results = True
                 arrays = {}
                 for name, encoded, allocate in plan.results:
                     arrays[name] = array = allocate()
-                    check(_bind(handle, device._handle, encoded, home.lend(array, device)))
-                check(_run(handle, plan.names))
+                    if status := _bind(handle, device._handle, encoded, plan.lend(array)):
+                        check(status)
+                if status := _run(handle, plan.names):
+                    check(status)
                 return home.finish(arrays)
         finally:
             device._tidy()

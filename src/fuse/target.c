@@ -20,9 +20,9 @@ static Target host_processor(void) {
 jf_status target_named(Target *target, const char *name) {
     static const struct {
         int sm, processors, shared_kib, memory_gib;
-    } gpus[] = {{75, 40, 64, 16}, {80, 108, 163, 40}, {86, 20, 99, 8}, {87, 16, 163, 32},
-                {88, 12, 99, 8}, {89, 24, 99, 8}, {90, 132, 227, 80}, {100, 148, 227, 180},
-                {103, 148, 227, 270}, {110, 20, 227, 64}, {120, 36, 99, 16}, {121, 48, 99, 128}};
+    } gpus[] = {{75, 40, 64, 16},     {80, 108, 163, 40}, {86, 20, 99, 8},    {87, 16, 163, 32},
+                {88, 12, 99, 8},      {89, 24, 99, 8},    {90, 132, 227, 80}, {100, 148, 227, 180},
+                {103, 148, 227, 270}, {110, 20, 227, 64}, {120, 36, 99, 16},  {121, 48, 99, 128}};
     if (strcmp(name, "cpu") == 0) {
         *target = host_processor();
         return JF_OK;
@@ -33,7 +33,8 @@ jf_status target_named(Target *target, const char *name) {
         if (gpus[i].sm != sm)
             continue;
         int shared = gpus[i].shared_kib * 1024, reserved = sm >= 80 ? 1024 : 0;
-        *target = (Target){gpus[i].sm, gpus[i].processors, shared, shared + reserved, gpus[i].memory_gib};
+        *target =
+            (Target){gpus[i].sm, gpus[i].processors, shared, shared + reserved, gpus[i].memory_gib};
         return JF_OK;
     }
     return FAIL(JF_ERROR_ARGUMENT,

@@ -34,6 +34,14 @@ static const char only_gradients[] =
     "cost = sum((laplacian(u(x), x) + u(x))**2)\n"
     "y0 = grad(cost, u_W1)\ny1 = grad(cost, u_W2)\ny2 = grad(cost, u_b0) * cost\n";
 
+/* Sums over rows of each shape that a body can take: with a narrow side left and right, of columns,
+ * and of everything. The logarithm is infinite in rows past the end. */
+static const char row_sums[] =
+    "input x[N, 3] = uniform(1, 2)\nparam a[3, 37] = normal(0, 0.5)\n"
+    "param b[37, 21] = normal(0, 0.2)\nh = tanh(x @ a) @ b + log(x[:, :1])\n"
+    "y0 = concat([x.T @ h, transpose(sin(h).T @ x)])\ny1 = sum(h, axis=0) * sum(h * h)\n"
+    "y2 = grad(sum(h**2), b)\n";
+
 static const char many_sums[] =
     "input x[N, 20] = uniform(-1, 1)\nparam w[20, 200] = normal(0, 0.2)\nh = x @ w\n"
     "y0 = sum(exp(h), axis=0)\ny1 = max(sin(h), axis=0)\ny2 = min(h * h + h, axis=0)\n";
@@ -189,7 +197,7 @@ int main(void) {
         path_test("spilled tile buffers", deep_network, 67, PATH_MANY_TILES | PATH_SPILLED,
                   SCHEDULE("tile: rows=16 rematerialise=0"), .shared_kib = 48),
         path_test("sums of spilled tile buffers", many_sums, 67, PATH_MANY_TILES | PATH_SPILLED_SUM,
-                  SCHEDULE("tile: rows=16"), .shared_kib = 24),
+                  SCHEDULE("tile: rows=16 fuse_sums=0"), .shared_kib = 24),
         path_test("spilled operands of matmuls", wide_network, 300, PATH_SPILLED_OPERAND,
                   SCHEDULE("tile: rows=256")),
         path_test("rematerialised tiles", deep_network, 131, PATH_MANY_TILES | PATH_REMATERIALISED,
@@ -198,6 +206,10 @@ int main(void) {
                   SCHEDULE("tile: rows=8"), .shared_kib = 48),
         path_test("teams of four", only_gradients, 21, PATH_TEAMS, SCHEDULE("tile: team=4")),
         path_test("teams of two", only_gradients, 37, PATH_TEAMS, SCHEDULE("tile: team=2")),
+        path_test("fused sums", row_sums, 131, PATH_MANY_TILES | PATH_FUSED_SUMS,
+                  SCHEDULE("tile: rows=24 fuse_sums=1 blocks=2")),
+        path_test("fused sums in teams", row_sums, 13, PATH_TEAMS | PATH_FUSED_SUMS,
+                  SCHEDULE("tile: team=2 fuse_sums=1"), IN_F64),
         path_test("gradients in tf32", small_network, 77, IN_TF32),
         path_test("inference", inference, 1031, MANY_WARP_TILES, WARPS),
         path_test("inference in tf32", inference, 1031, MANY_WARP_TILES, WARPS, IN_TF32),

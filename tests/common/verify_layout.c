@@ -203,8 +203,8 @@ static void stake_totals(const Compiled *c, const TileLayout *tile, Claims *by_m
 static jf_status stake_residents(const Compiled *c, const TileLayout *tile, Claims *shared) {
     FOR_EACH (resident, tile->residents) {
         const char *name = buffer_of(c, resident->buffer)->name;
-        ENSURE(resident->stride >= resident->length,
-               "the stride of the copy of %s is too short", name);
+        ENSURE(resident->stride >= resident->length, "the stride of the copy of %s is too short",
+               name);
         int64_t size = (int64_t)resident->rows * resident->stride;
         stake(c, shared, (Claim){name, resident->offset, size, 0, INT_MAX});
     }
@@ -218,8 +218,7 @@ static jf_status check_tile(const Compiled *c, int region, int threads) {
     bool by_warp = knob_of(c->plan, region, KNOB_STRATEGY) == BY_WARP;
     int bytes = element_bytes(source);
     int vector = (is_gpu(&source->target) ? VECTOR_ALIGNMENT : source->target.vector_bytes) / bytes;
-    ENSURE(tile->program == program_at(c->plan, region),
-           "it is the layout of another program");
+    ENSURE(tile->program == program_at(c->plan, region), "it is the layout of another program");
     ENSURE(tile->shared * bytes <= own->shared_bytes, "it uses more shared memory than it has");
 
     Claims claims[NOWHERE + 1] = {0}, *shared = &claims[IN_SHARED];

@@ -32,7 +32,8 @@ static jf_status check_gpu_tile(const TileProgram *program, const int *of, int t
         FOR_EACH (stack, task->map.stacks)
             ENSURE(!stack->needs_range || of[KNOB_INSTRUCTION] != F16, "a derivative is in f16");
         FOR_EACH (step, task->map.body)
-            ENSURE(of[KNOB_TEAM] <= 1 || step->kind != STEP_STORE || step->access.space == SPACE_TILE,
+            ENSURE(of[KNOB_TEAM] <= 1 || step->kind != STEP_STORE ||
+                       step->access.space == SPACE_TILE,
                    "a team would store the same rows");
     }
     return JF_OK;

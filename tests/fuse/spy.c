@@ -33,7 +33,8 @@ static unsigned halves_paths(const TileLayout *tile) {
     FOR_EACH (fetch, tile->halves->fetches)
         paths |= fetch->is_forwarded ? PATH_FORWARDED : PATH_FETCHED;
     for (int i = 0; i < tile->program->buffers.count; i++)
-        paths |= (first_own_phase(tile, i) > tile->program->buffers.items[i].first_phase) * PATH_IN_PLACE;
+        paths |= (first_own_phase(tile, i) > tile->program->buffers.items[i].first_phase) *
+                 PATH_IN_PLACE;
     for (int i = 0; i < tile->program->tasks.count; i++) {
         const TileMap *map = &tile->program->tasks.items[i].map;
         FOR_EACH (step, map->body)

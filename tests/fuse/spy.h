@@ -23,8 +23,8 @@ typedef enum {
     PATH_SHARED_OPERAND = 1 << 11, /* by warp, a matmul's operand passes through shared memory */
     PATH_STACK_IN_REGISTERS = 1 << 12,
     PATH_HALVES = 1 << 13,
-    PATH_HALVES_LOADED = 1 << 14,  /* by a body */
-    PATH_DEFERRED = 1 << 15,       /* an outer product has a launch of its own */
+    PATH_HALVES_LOADED = 1 << 14,   /* by a body */
+    PATH_DEFERRED = 1 << 15,        /* an outer product has a launch of its own */
     PATH_SEVERAL_BUNDLES = 1 << 16, /* of one stack */
     PATH_FUSED_SUMS = 1 << 17,
     PATH_FORWARDED = 1 << 18, /* by layer, an operand is stored to shared memory too */

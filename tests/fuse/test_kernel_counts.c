@@ -171,17 +171,18 @@ static void fusion_can_be_switched_off(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_forward_pass_is_one_kernel),
-                                       cmocka_unit_test(a_step_is_at_most_three_kernels),
-                                       cmocka_unit_test(other_architectures_meet_no_cliff),
-                                       cmocka_unit_test(no_width_up_to_64_is_a_cliff),
-                                       cmocka_unit_test(rows_need_not_lie_on_the_first_axis),
-                                       cmocka_unit_test(a_condition_at_one_point_joins_the_launch),
-                                       cmocka_unit_test(wider_networks_stay_fused_in_f32),
-                                       cmocka_unit_test(lower_precisions_cost_no_kernel),
-                                       cmocka_unit_test(draws_schedules_and_clipping_ride_along),
-                                       cmocka_unit_test(weights_that_follow_the_step_stay_in_the_tile),
-                                       cmocka_unit_test(lookups_join_the_tile_of_their_network),
-                                       cmocka_unit_test(fusion_can_be_switched_off)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_forward_pass_is_one_kernel),
+        cmocka_unit_test(a_step_is_at_most_three_kernels),
+        cmocka_unit_test(other_architectures_meet_no_cliff),
+        cmocka_unit_test(no_width_up_to_64_is_a_cliff),
+        cmocka_unit_test(rows_need_not_lie_on_the_first_axis),
+        cmocka_unit_test(a_condition_at_one_point_joins_the_launch),
+        cmocka_unit_test(wider_networks_stay_fused_in_f32),
+        cmocka_unit_test(lower_precisions_cost_no_kernel),
+        cmocka_unit_test(draws_schedules_and_clipping_ride_along),
+        cmocka_unit_test(weights_that_follow_the_step_stay_in_the_tile),
+        cmocka_unit_test(lookups_join_the_tile_of_their_network),
+        cmocka_unit_test(fusion_can_be_switched_off)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,6 +44,18 @@ static void ranges_of_columns_stay_in_the_tile(void **state) {
     assert_int_equal(plan_of("tanh(x @ W)[:, 2:14]").workspace_bytes, 0);
 }
 
+static void a_skip_from_joined_features_splits_no_layer(void **state) {
+    (void)state;
+    char *text = subject_dump(
+        (Subject){
+            "input p[N, 2]\nparam B[2, 16] = 1\nparam W[32, 32] = 1\nparam V[32, 32] = 1\n"
+            "e = concat([sin(p @ B), cos(p @ B)])\ny = (tanh(e @ W) + 0.5 * e) @ V\noutput y\n",
+            .rows = 100},
+        JF_DUMP_TILE);
+    assert_non_null(strstr(text, "phase 2: 1 x @ V"));
+    jf_free(text);
+}
+
 static int calls_of(const char *function, const char *formula) {
     char *source = subject_dump(subject_of(formula), JF_DUMP_CUDA);
     *strstr(source, "// ---- Helpers") = '\0';
@@ -66,10 +78,12 @@ static void sine_and_cosine_of_one_angle_are_one_call(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(matmuls_by_the_same_weights_are_stacked),
-                                       cmocka_unit_test(the_terms_of_a_gradient_share_one_sum),
-                                       cmocka_unit_test(a_shallow_matmul_becomes_multiply_adds),
-                                       cmocka_unit_test(ranges_of_columns_stay_in_the_tile),
-                                       cmocka_unit_test(sine_and_cosine_of_one_angle_are_one_call)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(matmuls_by_the_same_weights_are_stacked),
+        cmocka_unit_test(the_terms_of_a_gradient_share_one_sum),
+        cmocka_unit_test(a_shallow_matmul_becomes_multiply_adds),
+        cmocka_unit_test(ranges_of_columns_stay_in_the_tile),
+        cmocka_unit_test(a_skip_from_joined_features_splits_no_layer),
+        cmocka_unit_test(sine_and_cosine_of_one_angle_are_one_call)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

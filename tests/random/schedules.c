@@ -61,8 +61,9 @@ static const char *random_value(const char *knob, size_t length, Random *random)
 static void force_halves(char *text, Variant *variant) {
     static const char *const instructions[] = {"wgmma_f16x3", "f16x3", "wgmma_f16x1", "f16x1"};
     int instruction = one_in(&variant->forcing, 3) + 2 * (variant->precision > JF_PRECISION_EXACT);
+    static const char *const strategies[] = {"layer", "layer", "block", "block", "warp"};
     snprintf(text, STATEMENT_SIZE, "tile: instruction=%s strategy=%s; ", instructions[instruction],
-             one_in(&variant->forcing, 2) ? "layer" : "block");
+             strategies[random_below(&variant->forcing, COUNT_OF(strategies))]);
 }
 
 const char *random_schedule(const Sketch *sketch, Variant variant, const char *arch) {

@@ -17,14 +17,17 @@ typedef struct {
 
 /* Opens the code that a warp runs for each of its turns among `count`. */
 static void open_turns(const TileWriter *w, int64_t count) {
-    const char *first = arena_printf(
-        w->e->arena, "first_turn<%d>(%d%s)", w->warps, w->layout->first_warp, runs_by_warpgroup(w->tile, w->task) ? ", warp" : "");
+    const char *first =
+        arena_printf(w->e->arena, "first_turn<%d>(%d%s)", w->warps, w->layout->first_warp,
+                     runs_by_warpgroup(w->tile, w->task) ? ", warp" : "");
     if (count > w->warps)
         text_line(&w->e->code,
-                  "NOT_UNROLLED for (Turn turn = %s; turn.number < %" PRId64 "; turn.number += %d) {",
+                  "NOT_UNROLLED for (Turn turn = %s; turn.number < %" PRId64
+                  "; turn.number += %d) {",
                   first, count, w->warps);
     else
-        text_line(&w->e->code, "if (const Turn turn = %s; turn.number < %" PRId64 ") {", first, count);
+        text_line(&w->e->code, "if (const Turn turn = %s; turn.number < %" PRId64 ") {", first,
+                  count);
 }
 
 /* Opens the turns of a task by warpgroup, four for each panel, and declares the warp tile. */

@@ -108,7 +108,8 @@ const char *split_weights_text(const TileWriter *w, const Stack *stack, const ch
 
 static const char *fetched_pointer(const TileWriter *w, const Fetch *fetch) {
     const char *name = w->program->buffers.items[fetch->buffer].name;
-    return emit_pointer(w->e, "shared", fetch->offset, arena_printf(w->e->arena, "%s_operand", name));
+    return emit_pointer(w->e, "shared", fetch->offset,
+                        arena_printf(w->e->arena, "%s_operand", name));
 }
 
 /* One more argument for a store of halves, if the next phase wants them in shared memory. */
@@ -161,7 +162,8 @@ void open_halves(const TileWriter *w) {
         text_line(code, "real4 outgoing[%d][%d] = {};", stores, task_rows(w) / FRAGMENT_SHORT);
 }
 
-void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums, const char *meanwhile) {
+void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums,
+                     const char *meanwhile) {
     Emitter *e = w->e;
     const HalvesLayout *halves = w->tile->halves;
     const Bundle *last = &task_halves(w)->bundles.items[task_halves(w)->bundles.count - 1];
@@ -180,11 +182,12 @@ void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums, 
         const char *weights = emit_pointer(
             e, "weight_halves", split_weights_of(w->tile, w->task, stack),
             arena_printf(e->arena, "%s_halves", buffer_at(e, stack->weights.buffer)->name));
-        text_line(&e->code, "multiply_halves<%s, %s%s>(%s, tile,",
-                  instruction_name(e, w->region), halves->runs_ahead ? "AHEAD" : "JUST_IN_TIME", text_chars(&members), sums);
+        text_line(&e->code, "multiply_halves<%s, %s%s>(%s, tile,", instruction_name(e, w->region),
+                  halves->runs_ahead ? "AHEAD" : "JUST_IN_TIME", text_chars(&members), sums);
         text_line(&e->code, "        Stack<%d, %d, 1, %d>{{%s}}, %s, held, %s);", stack->k,
                   strip_length(stack->k, count), count, operands,
-                  split_weights_text(w, stack, weights), meanwhile && bundle == last ? meanwhile : "[] {}");
+                  split_weights_text(w, stack, weights),
+                  meanwhile && bundle == last ? meanwhile : "[] {}");
     }
 }
 

@@ -27,7 +27,8 @@ void emit_fetches(const TileWriter *w, int phase);
 void open_halves(const TileWriter *w);
 
 /* `meanwhile` is the name of other work for the wait at its end, or NULL. */
-void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums, const char *meanwhile);
+void multiply_halves(const TileWriter *w, const Stack *stack, const char *sums,
+                     const char *meanwhile);
 const char *load_halves(const TileWriter *w, const Access *access);
 
 /* Where the current fragment of a store to halves waits for close_halves(). */

@@ -10,7 +10,8 @@
 static int fragments_of(int width) { return (int)ceil_div(width, FRAGMENT_SHORT); }
 
 static const Resident *resident_of(const TileWriter *w, const Stack *stack) {
-    return &w->tile->residents.items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
+    return &w->tile->residents
+                .items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
 }
 
 static const char *ready_pointer(Emitter *e, const Resident *resident) {
@@ -54,7 +55,8 @@ static void prepare_weights(void *context, int task) {
     start_task(w, task);
     FOR_EACH (stack, w->task->map.stacks) {
         const char *to = ready_weights(w, stack);
-        text_line(&w->e->code, "prepare_weights<%d>(%s, %s);", w->warps, to, weights_in_memory(w, stack));
+        text_line(&w->e->code, "prepare_weights<%d>(%s, %s);", w->warps, to,
+                  weights_in_memory(w, stack));
     }
 }
 

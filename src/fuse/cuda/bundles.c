@@ -92,7 +92,8 @@ Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards)
         } else if (placed->memory == IN_SPILL ||
                    (placed->memory == IN_SHARED && !last_shelved[i])) {
             PUSH(arena, s.reservations[placed->memory],
-                 (Reservation){first_own_phase(tile, i), buffer->last_phase, length_of(&s, i), placed});
+                 (Reservation){first_own_phase(tile, i), buffer->last_phase, length_of(&s, i),
+                               placed});
         }
     }
     for (int i = 0; i < program->buffers.count; i++)
@@ -146,7 +147,9 @@ static void settle_shelf(const Shelving *s, const Shelf *shelf, int64_t *offsets
         if (halves->buffers[*buffer].memory == IN_SHARED)
             halves->buffers[*buffer].offset = offset;
         else
-            PUSH(s->arena, halves->fetches, (Fetch){shelf->last_phase, *buffer, offset, shelf->first_phase < shelf->last_phase});
+            PUSH(s->arena, halves->fetches,
+                 (Fetch){shelf->last_phase, *buffer, offset,
+                         shelf->first_phase < shelf->last_phase});
         offset += length_of(s, *buffer);
     }
 }

@@ -27,8 +27,8 @@ typedef struct {
  * stored only when the phase has read all that it reads, for they may then overwrite that. */
 int first_own_phase(const TileLayout *tile, int buffer);
 
-/* Reserves memory for a tile's halves. With `forwards`, by layer, there is room for a phase to store
- * the operands of the next. */
+/* Reserves memory for a tile's halves. With `forwards`, by layer, there is room for a phase to
+ * store the operands of the next. */
 Shelving reserve_halves(Arena *arena, TileLayout *tile, int rows, bool forwards);
 
 /* Once those are packed, fills in the offsets and bundles. False if shared memory was too small. */

@@ -9,6 +9,9 @@ enum {
     MOST_INSTRUCTIONS = 8000 /* no loop along K can stay rolled, and this is what the cache holds */
 };
 
+/* Of the registers of the fullest task. More warps then make up for the spills. */
+static const double most_spilled = 0.2;
+
 static int fragments_of(int width) { return (int)ceil_div(width, FRAGMENT_SHORT); }
 
 static bool only_evaluates(const TileProgram *program) {
@@ -86,8 +89,9 @@ static bool place_weights(Arena *arena, TileLayout *tile, Instruction instructio
         tile->tasks[i].first_resident = tile->residents.count;
         FOR_EACH (stack, task->map.stacks) {
             bool is_split = suits && all_suit(suits, stack) && task->width <= WIDEST_RESULT;
-            int strip = is_split ? strip_length(stack->k, traits->halves)
-                                 : (int)ceil_div(stack->k, 2 * k) * FRAGMENT_ELEMENTS * traits->halves;
+            int strip = is_split
+                            ? strip_length(stack->k, traits->halves)
+                            : (int)ceil_div(stack->k, 2 * k) * FRAGMENT_ELEMENTS * traits->halves;
             PUSH(arena, tile->residents,
                  (Resident){stack->weights.buffer, fragments_of(task->width), strip, strip,
                             task->phase, tile->shared, .is_split = is_split});
@@ -133,7 +137,8 @@ static void add_work(WarpWork *work, const Source *source, const TileLayout *til
         bool has_halves = is_split(tile, task, stack);
         Instruction own = has_halves ? instruction : plain_instruction(instruction);
         WarpWork step = step_work(source, own, fragments, has_halves ? 16 : 4);
-        double steps = (double)ceil_div(stack->k, instruction_traits[own].k) * stack->operands.count;
+        double steps =
+            (double)ceil_div(stack->k, instruction_traits[own].k) * stack->operands.count;
         work->instructions += steps * step.instructions;
         work->cycles += steps * step.cycles * (has_halves ? cuda_costs()->warp_halves : 1);
     }
@@ -161,9 +166,11 @@ WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *til
         registers = max_int(registers, task_registers(tile, task, traits->halves));
     }
     double side_by_side = (double)occupancy.warps * occupancy.blocks / SCHEDULERS;
+    double excess = max_int(registers - thread_registers(occupancy), 0) / (double)registers;
     return (WarpEstimate){tile->shared <= shared_elements(source, occupancy),
-                          registers <= thread_registers(occupancy) &&
-                              work.instructions <= MOST_INSTRUCTIONS,
-                          cuda_costs()->by_warp * scheduler_cycles(work.cycles * side_by_side, work.cycles),
-                          cuda_costs()->ready_weights * copied * occupancy.blocks / BYTES_PER_CYCLE};
+                          excess <= most_spilled && work.instructions <= MOST_INSTRUCTIONS,
+                          (1 + excess / 2) * cuda_costs()->by_warp *
+                              scheduler_cycles(work.cycles * side_by_side, work.cycles),
+                          cuda_costs()->ready_weights * copied * occupancy.blocks /
+                              BYTES_PER_CYCLE};
 }

@@ -88,7 +88,8 @@ static void choose_products(Choice *c, const Task *task, TaskHalves *own, Strate
         FOR_EACH (operand, stack->operands)
             (all ? c->halved : c->plain)[*operand] = true;
         own->weights[stack - task->map.stacks.items] = all ? halves->weights : UNSET;
-        halves->weights += all * weight_blocks(halves, task, stack) * weight_block_length(halves->count);
+        halves->weights +=
+            all * weight_blocks(halves, task, stack) * weight_block_length(halves->count);
         own->by_warpgroup |= all;
     }
     if (!all_of_side(c->suits, task, 0) || !all_of_side(c->suits, task, 1))
@@ -155,7 +156,8 @@ static void choose_loads(Choice *c, const Task *task, TaskHalves *own) {
         c->plain[task->sum.terms] = true;
 }
 
-void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy, Occupancy occupancy) {
+void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy,
+                   Occupancy occupancy) {
     const TileProgram *program = tile->program;
     int buffers = program->buffers.count;
     Choice c = {arena,
@@ -167,7 +169,8 @@ void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy,
                 ARENA_NEW(arena, bool, buffers),
                 ARENA_NEW(arena, bool, buffers)};
     HalvesLayout *halves = tile->halves = ARENA_NEW(arena, HalvesLayout, 1);
-    *halves = (HalvesLayout){count, occupancy.warps, thread_registers(occupancy) > FEW_REGISTERS, ARENA_NEW(arena, Placed, buffers),
+    *halves = (HalvesLayout){count, occupancy.warps, thread_registers(occupancy) > FEW_REGISTERS,
+                             ARENA_NEW(arena, Placed, buffers),
                              ARENA_NEW(arena, TaskHalves, program->tasks.count)};
     for (int i = 0; i < program->tasks.count; i++)
         choose_products(&c, &program->tasks.items[i], &halves->tasks[i], strategy);

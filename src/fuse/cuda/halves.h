@@ -22,7 +22,8 @@ static inline bool all_suit(const bool *suits, const Stack *stack) {
 
 /* Gives the tile its HalvesLayout, with the memory of each buffer but no offsets, and moves the
  * plain buffers that nothing needs to NOWHERE. It does nothing if no buffer is wide enough. */
-void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy, Occupancy occupancy);
+void choose_halves(Arena *arena, TileLayout *tile, int count, Strategy strategy,
+                   Occupancy occupancy);
 
 static inline bool has_halves(const TileLayout *tile, int buffer) {
     return tile->halves && tile->halves->buffers[buffer].memory != NOWHERE;

@@ -230,8 +230,7 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
         RegionLayout *own = &layout->regions[i];
         own->first_block = next_block;
         if (i < span.first + tiles) {
-            Trial trial = {arena, plan, program_at(plan, i),
-                           plan->schedule->regions[i], occupancy};
+            Trial trial = {arena, plan, program_at(plan, i), plan->schedule->regions[i], occupancy};
             lay_out_tile(&trial);
             own->tile = trial.layout;
             own->shared_bytes = (int)trial.layout->shared * element_bytes(plan->source);

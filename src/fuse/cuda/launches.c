@@ -19,7 +19,8 @@ double plan_gradients(const Source *source, TileLayout *tile, Instruction instru
         const Task *task = &tile->program->tasks.items[i];
         int64_t own = is_deferred(tile, i) ? gradient_squares(task) : 0;
         squares += own;
-        row_cycles += (double)own * task->sum.pairs.count * step * GRADIENT_SIDE / PANEL * GRADIENT_WARPS / SCHEDULERS / 16;
+        row_cycles += (double)own * task->sum.pairs.count * step * GRADIENT_SIDE / PANEL *
+                      GRADIENT_WARPS / SCHEDULERS / 16;
     }
 
     /* The fewest that fill the last wave of blocks well. */
@@ -48,8 +49,9 @@ LaunchLayout weights_launch(const Plan *plan, const Layout *layout, int kernel) 
         for (int i = 0; tile && i < tile->program->tasks.count; i++) {
             const Task *task = &tile->program->tasks.items[i];
             FOR_EACH (stack, task->map.stacks)
-                warps +=
-                    split_weights_of(tile, task, stack) == UNSET ? 0 : weight_blocks(tile->halves, task, stack);
+                warps += split_weights_of(tile, task, stack) == UNSET
+                             ? 0
+                             : weight_blocks(tile->halves, task, stack);
         }
     }
     return (LaunchLayout){kernel, LAUNCH_WEIGHTS, fixed(ceil_div(warps, SPLITTING_WARPS)),

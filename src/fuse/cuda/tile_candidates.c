@@ -49,8 +49,8 @@ static bool consider(Search *s, Strategy strategy, TileVariant variant, int rows
     if (!permitted)
         return true;
     lay_out_tile(&trial);
-    bool is_new =
-        !s->for_halves || trial.layout->halves || strategy == BY_WARP || s->chooser.forced->of[KNOB_INSTRUCTION] != UNSET;
+    bool is_new = !s->for_halves || trial.layout->halves || strategy == BY_WARP ||
+                  s->chooser.forced->of[KNOB_INSTRUCTION] != UNSET;
     if (is_new && (s->any ? trial.runs : trial.sound))
         PUSH(trial.arena, s->found, trial);
     return trial.sound;
@@ -64,9 +64,10 @@ static int team_size(const Search *s, int rows) {
     FOR_EACH (task, program->tasks)
         FOR_EACH (step, task->map.body)
             stores |= step->kind == STEP_STORE && step->access.space == SPACE_MEMORY;
-    int team = s->programs[REMATERIALISING] && !stores && program->groups == 1 && program->directions == 1
-                   ? LARGEST_TEAM
-                   : 1;
+    int team =
+        s->programs[REMATERIALISING] && !stores && program->groups == 1 && program->directions == 1
+            ? LARGEST_TEAM
+            : 1;
     while (team > 1 &&
            !(s->chooser.forced->of[KNOB_TEAM] == UNSET
                  ? team * ceil_div(program->rows.bound, rows) < s->plan->source->target.processors
@@ -78,8 +79,8 @@ static int team_size(const Search *s, int rows) {
 /* From `lowest` rows on, for as long as they fit. */
 static void consider_heights(Search *s, Strategy strategy, TileVariant variant, int lowest) {
     static const int heights[] = {1, 2, 3, 4, 6, 8, 16, 32, 48, 64, 80, 96, 128, MOST_ROWS};
-    bool taller = consider(s, strategy, variant, lowest, 1) &&
-                  s->chooser.forced->of[KNOB_ROWS] == UNSET;
+    bool taller =
+        consider(s, strategy, variant, lowest, 1) && s->chooser.forced->of[KNOB_ROWS] == UNSET;
     for (int i = 1; taller && i < COUNT_OF(heights); i++)
         if (heights[i] > lowest && heights[i - 1] < s->programs[0]->rows.bound)
             taller = consider(s, strategy, variant, heights[i], 1);

@@ -29,9 +29,8 @@ static int64_t place_buffers(Trial *trial, int64_t limit, bool forwards) {
     TileLayout *tile = trial->layout;
     const TileBuffer *buffers = trial->program->buffers.items;
     int rows = trial->choices.of[KNOB_ROWS], count = trial->program->buffers.count;
-    Shelving halves = tile->halves
-                          ? reserve_halves(trial->arena, tile, rows, forwards)
-                          : (Shelving){0};
+    Shelving halves =
+        tile->halves ? reserve_halves(trial->arena, tile, rows, forwards) : (Shelving){0};
     int64_t used = pack_tile_buffers(trial->arena, tile, IN_SHARED, rows, limit,
                                      halves.reservations[IN_SHARED]);
     bool spills = false;
@@ -210,8 +209,8 @@ static void lay_out_with_halves(Trial *trial, bool forwards) {
     HalvesLayout *halves = tile->halves;
     if (!halves || !trial->runs)
         return;
-    trial->sound &=
-        ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <= most_kept_elements(trial->plan->source);
+    trial->sound &= ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <=
+                    most_kept_elements(trial->plan->source);
     trial->start_cycles += cuda_costs()->launch * ((halves->weights > 0) + (halves->kept > 0));
     trial->cycles += plan_gradients(trial->plan->source, tile, of[KNOB_INSTRUCTION]) *
                      of[KNOB_ROWS] * trial->occupancy.blocks;

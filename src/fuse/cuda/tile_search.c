@@ -200,7 +200,8 @@ void search_tiles(const Plan *plan, const Scheduling *scheduling, int kernel, in
     if (best.cycles == INFINITY)
         refuse_schedule(chooser.arena,
                         "tile %d cannot run so. By block, rows are a multiple of 8 up to %d; "
-                        "rematerialise and a team of 2 or 4 need weight gradients. By warp it must "
+                        "rematerialise and a team of 2 or 4 need weight gradients, and fuse_sums "
+                        "needs wide sums over rows and no rematerialise. By warp it must "
                         "have no sums over rows, and weights that fit in shared memory. The "
                         "instruction must keep the precision. With halves, rows are 8 or a "
                         "multiple of 16 up to 128, and the operands of a phase must fit in shared "

@@ -153,7 +153,9 @@ static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
     TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
     int64_t count = WARPGROUP * ceil_div(task->width, PANEL);
     d->next_warp = d->next_warp / WARPGROUP * WARPGROUP;
-    d->waits = fmax(d->waits, halves->is_deferred ? 0 : (double)ceil_div(count, d->occupancy.warps) * turn_waits(d, task));
+    d->waits = fmax(d->waits, halves->is_deferred ? 0
+                                                  : (double)ceil_div(count, d->occupancy.warps) *
+                                                        turn_waits(d, task));
     if (task->kind == TASK_OUTER) {
         *own = (TaskLayout){FRAGMENT_LONG, PANEL};
         return take(
@@ -164,7 +166,8 @@ static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
     Grid grid = {1, d->rows / FRAGMENT_SHORT};
     double load = warpgroup_load(d, task, halves);
     shape_task(d, task, own, grid);
-    return take(d, own, count, warp_tile_cycles(d, task, grid) * (1 + d->costs->crowded * fmax(load - 1, 0)));
+    return take(d, own, count,
+                warp_tile_cycles(d, task, grid) * (1 + d->costs->crowded * fmax(load - 1, 0)));
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
@@ -191,7 +194,8 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     double best = INFINITY, best_cycles = 0, busy[MOST_WARPS];
     int64_t best_count = 0;
     for (Grid grid = {1}; grid.across <= MOST_ACROSS; grid.across++) {
-        for (grid.down = 1 + outer; grid.down <= max64(MOST_DOWN, least_down); grid.down += 1 + outer) {
+        for (grid.down = 1 + outer; grid.down <= max64(MOST_DOWN, least_down);
+             grid.down += 1 + outer) {
             double load = register_load(d, task, grid);
             if (all_across % grid.across || all_down % grid.down || (best_count && load > 1) ||
                 grid.down < least_down)

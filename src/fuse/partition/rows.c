@@ -141,7 +141,8 @@ static void count_node(const Finder *f, Tally *tallies, Ref ref) {
     if (f->facts[ref].after_matmul) {
         Census *census = census_of(f, tallies, ref);
         census->nodes++;
-        census->needs.has_more_axes |= f->rows.forms[ref].axes.group || f->rows.forms[ref].directions > 1;
+        census->needs.has_more_axes |=
+            f->rows.forms[ref].axes.group || f->rows.forms[ref].directions > 1;
         if (node.op == OP_MATMUL || op_is_costly(node.op))
             census->needs.total_width += (int64_t)width_of(f, ref) * f->rows.forms[ref].directions;
     }

@@ -31,7 +31,8 @@ typedef struct {
 } TaskLayout;
 
 /* An array that a block copies to shared memory once, as rows of `length` elements. By warp it is
- * the weights of one stack, in the order in which lanes read them, with a row for every 8 columns. */
+ * the weights of one stack, in the order in which lanes read them, with a row for every 8 columns.
+ */
 typedef struct {
     int buffer;
     int rows, length, stride;

@@ -35,8 +35,7 @@ static bool fuse_outer_product(TileValues *values, const TileResult *result, int
         FOR_EACH (pair, result->pairs)
             terms = tile_op(values, OP_FMA, side_of(pair, wide_side),
                             column_of(values, side_of(pair, !wide_side), column), terms);
-        add_sum(values, result, terms, wide_side ? column * wide : column,
-                wide_side ? 1 : narrow);
+        add_sum(values, result, terms, wide_side ? column * wide : column, wide_side ? 1 : narrow);
     }
     return suits;
 }

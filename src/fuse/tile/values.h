@@ -40,9 +40,9 @@ typedef struct {
     TaskKind kind;
     int buffer;
     int value;
-    Access access;         /* TASK_MAP: where the value is stored */
-    OuterPairs pairs;      /* of values, if it is an outer product or a line of one */
-    bool sums_rows;        /* TASK_MAP: `access` is to the partial sum of the value's rows */
+    Access access;    /* TASK_MAP: where the value is stored */
+    OuterPairs pairs; /* of values, if it is an outer product or a line of one */
+    bool sums_rows;   /* TASK_MAP: `access` is to the partial sum of the value's rows */
 } TileResult;
 
 typedef LIST(TileResult) TileResults;

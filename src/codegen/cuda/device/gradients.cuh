@@ -72,7 +72,8 @@ INLINE void sum_outer_halves(real *partials, long long apart, int job, int split
         }
         // While one panel is multiplied, the other is scaled or summed.
         const Strips<DEPTH, DEPTH, 128, LENGTH, 1, HALVES> a = {{{own}}}, b = {{{own + SIDE}}};
-        const real2 unscales[] = {a.unscales(lane, own_top), b.unscales(lane, 0), b.unscales(lane, 64)};
+        const real2 unscales[] = {a.unscales(lane, own_top), b.unscales(lane, 0),
+                                  b.unscales(lane, 64)};
         real4 words[DEPTH], sums[2][8];
         a.read(words, lane, own_top);
         ScaledStrips scaled[2] = {scale_strips(words, unscales[0], unscales[1])};
@@ -90,8 +91,8 @@ INLINE void sum_outer_halves(real *partials, long long apart, int job, int split
     }
     admit_next_kernel();
     add_to_partial<IN_REGISTERS, HEIGHT, WIDTH, 128>(
-        partials + split * apart, true, WarpTile<16, 128>{threadIdx.x, top + own_top, (unsigned)start},
-        [&](real4(&sums)[1][16]) {
+        partials + split * apart, true,
+        WarpTile<16, 128>{threadIdx.x, top + own_top, (unsigned)start}, [&](real4(&sums)[1][16]) {
             UNROLLED (n, 16)
                 sums[0][n] = totals[n / 8][n % 8];
         });

@@ -9,8 +9,8 @@ struct StepMatrices {
 };
 
 // The right operand's matrices are N_APART along N, and run along N if TRANSPOSED, else along K.
-// meanwhile() is other work, which fills the wait, and so does after_lows(), which may overwrite the
-// low halves of the left operand. Here each warp works for itself, on two fragments at a time,
+// meanwhile() is other work, which fills the wait, and so does after_lows(), which may overwrite
+// the low halves of the left operand. Here each warp works for itself, on two fragments at a time,
 // which hide each other's latency.
 template <int COUNT> struct MmaSync {
     static constexpr int HALVES = COUNT;
@@ -25,8 +25,8 @@ template <int COUNT> struct MmaSync {
                 const StepMatrices own = right(step);
                 const int line = lane / 16 * 256 * (HALVES - 1) + lane / 8 % 2 * own.k_apart;
                 UNROLLED (j, count)
-                    words[step][j] = load_matrices<TRANSPOSED>(own.base + (line + lane % 8 * 4) +
-                                                               (own.skipped + (first + j) * N_APART));
+                    words[step][j] = load_matrices<TRANSPOSED>(
+                        own.base + (line + lane % 8 * 4) + (own.skipped + (first + j) * N_APART));
             }
             UNROLLED (j, count)
                 sums[first + j] = 0;
@@ -57,7 +57,8 @@ template <int COUNT> struct Wgmma {
     static INLINE void multiply(real4 (&sums)[N], Halves<real4> (&left)[4], Right right,
                                 [[maybe_unused]] unsigned lane, Work meanwhile, Later after_lows) {
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL) // compiled without sm_90a
-        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane, meanwhile, after_lows);
+        MmaSync<HALVES>::template multiply<STEPS, N_APART, TRANSPOSED>(sums, left, right, lane,
+                                                                       meanwhile, after_lows);
 #else
         constexpr int LOW = 256 / 4; // descriptors count 16 bytes
         unsigned descriptors[STEPS];
@@ -66,7 +67,8 @@ template <int COUNT> struct Wgmma {
         const unsigned address = __reduce_max_sync(~0u, (int)(shared_address(base) / 16));
         UNROLLED (step, STEPS) {
             const StepMatrices own = right(step);
-            descriptors[step] = address + (int)(own.base - base) / 4 + own.skipped / 4 + (own.k_apart << 14);
+            descriptors[step] =
+                address + (int)(own.base - base) / 4 + own.skipped / 4 + (own.k_apart << 14);
             pin_words(HALVES == 2 ? left[step].low : left[step].high);
         }
         UNROLLED (n, N)
@@ -172,13 +174,15 @@ template <int HALVES> INLINE void hold_rest(HeldWeights &held, const real *block
     held.unscale = *(const real2 *)lane_address(block + 512 * HALVES, lane / 4 * 2);
 }
 
-template <int HALVES> INLINE void hold_weights(HeldWeights &held, const real *block, unsigned lane) {
+template <int HALVES>
+INLINE void hold_weights(HeldWeights &held, const real *block, unsigned lane) {
     hold_lows<HALVES>(held, block, lane);
     hold_rest<HALVES>(held, block, lane);
 }
 
 // At the start of a tile, whose first matmul is likely to take the first blocks.
-template <int HALVES> INLINE void hold_first_weights(HeldWeights &held, const real *first, unsigned warp) {
+template <int HALVES>
+INLINE void hold_first_weights(HeldWeights &held, const real *first, unsigned warp) {
     hold_weights<HALVES>(held, first + warp * (512 * HALVES + 32), threadIdx.x % 32);
 }
 

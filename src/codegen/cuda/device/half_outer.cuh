@@ -53,7 +53,8 @@ INLINE ScaledStrips scale_strips(const real4 (&words)[COUNT], real2 left, real2 
 }
 
 // By the panel that starts at `column`.
-template <class Mma, int COUNT, int DOWN, int WIDTH, int STRIDE, int MEMBERS, int HALVES, class Work>
+template <class Mma, int COUNT, int DOWN, int WIDTH, int STRIDE, int MEMBERS, int HALVES,
+          class Work>
 INLINE void multiply_strips(real4 (&sums)[8], ScaledStrips &left,
                             Strips<COUNT, DOWN, WIDTH, STRIDE, MEMBERS, HALVES> right,
                             unsigned lane, unsigned column, Work meanwhile) {

@@ -28,7 +28,8 @@ template <class Real> INLINE Real *lane_address(Real *common, unsigned offset) {
 }
 
 // Of a lane's words of the fragment at `column`, or of the line that it gives for all.
-template <bool BY_LINE, int HALVES> INLINE unsigned fragment_offset(unsigned lane, unsigned column) {
+template <bool BY_LINE, int HALVES>
+INLINE unsigned fragment_offset(unsigned lane, unsigned column) {
     return matrices_at<HALVES>(column) + (BY_LINE ? lane / 16 * 256 + lane % 16 * 4 : lane);
 }
 
@@ -200,7 +201,7 @@ INLINE void write_unscales(Stack<WIDTH, STRIDE, 1, HALVES> to, unsigned lane, un
                            const RowScales<FRAGMENTS> &scales) {
     constexpr int DOWN = ROWS / 8;
     real *const own = lane_address(to.members[0], unscales_at<WIDTH, HALVES>(column) +
-                                   lane / 4 * STRIDE + lane % 4 * 2);
+                                                      lane / 4 * STRIDE + lane % 4 * 2);
     const unsigned place = opaque(column / 16 % 4 * 256 + lane / 4);
     UNROLLED (i, (FIRST + DOWN - 1) / 8 - FIRST / 8 + 1) {
         const int skipped = 8 * i - FIRST % 8;
@@ -221,8 +222,7 @@ INLINE void store_halves(const real4 (&values)[COUNT][ROWS / 8],
     real4 words[DOWN];
     UNROLLED (strip, DOWN) {
         const int n = FIRST + strip;
-        const real2 scale =
-            unpack_bf16s(word_of_group(scales.words[n / 8], n % 8));
+        const real2 scale = unpack_bf16s(word_of_group(scales.words[n / 8], n % 8));
         const real4 v = values[INDEX][strip];
         const real2 even = split_pair<HALVES>(v.x * scale.x, v.y * scale.y);
         const real2 odd = split_pair<HALVES>(v.z * scale.x, v.w * scale.y);

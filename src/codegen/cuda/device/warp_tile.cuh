@@ -18,7 +18,8 @@ INLINE void summon_weights(real *scratch, const real *from, Down down, Across ac
     const int along = across == 1 ? WIDTH : K, sectors = (along + 7) / 8;
     NOT_UNROLLED for (int i = threadIdx.x; i < K * WIDTH / along * sectors; i += 32 * WARPS) {
         const int line = i / sectors, at = i % sectors * 8;
-        start_copy<4>(scratch + i, from + (across == 1 ? line * down + at : line * across + at * down));
+        start_copy<4>(scratch + i,
+                      from + (across == 1 ? line * down + at : line * across + at * down));
     }
 }
 

@@ -10,8 +10,9 @@ extern const char embedded_scalar_ops_h[], embedded_scatter_h[], embedded_types_
     embedded_hardware_cuh[], embedded_functions_cuh[], embedded_rough_functions_cuh[],
     embedded_double_functions_cuh[], embedded_reduce_cuh[], embedded_mma_cuh[],
     embedded_matmul_cuh[], embedded_fragments_cuh[], embedded_block_tile_cuh[],
-    embedded_warp_tile_cuh[], embedded_halves_cuh[], embedded_half_matmul_cuh[],
-    embedded_half_outer_cuh[], embedded_warp_halves_cuh[], embedded_gradients_cuh[];
+    embedded_block_sums_cuh[], embedded_warp_tile_cuh[], embedded_halves_cuh[],
+    embedded_half_matmul_cuh[], embedded_half_outer_cuh[], embedded_warp_halves_cuh[],
+    embedded_gradients_cuh[];
 
 static const char *start(Library *library, const Source *source) {
     bool single = source->mode.dtype == JF_F32;
@@ -30,6 +31,7 @@ static const char *start(Library *library, const Source *source) {
         embedded_matmul_cuh,
         embedded_fragments_cuh,
         embedded_block_tile_cuh,
+        embedded_block_sums_cuh,
         embedded_warp_tile_cuh,
         embedded_halves_cuh,
         embedded_half_matmul_cuh,

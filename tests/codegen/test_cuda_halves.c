@@ -38,6 +38,13 @@ static const char evaluated[] =
     "y0 = tanh((near * tanh(x @ a)) @ (b / near))\ny1 = (y0 * inner) @ (c / inner)\n"
     "y2 = far * tanh(y1) @ e\ny3 = x\n";
 
+/* Its sums cancel alike at all points, so what rounding takes from them does not average out. */
+static const char burgers[] =
+    "input x[N, 2] = uniform(-1, 1)\nu = mlp([2, 64, 64, 64, 64, 1], tanh)\nv = u(x)\ns = x[:, "
+    ":1]\n"
+    "cost = mean((d(v, x[:, 1:]) + v * d(v, s) - 0.003 * d(v, s, s))**2)\ny0 = grad(cost, u_W0)\n"
+    "y1 = grad(cost, u_b0)\ny2 = grad(cost, u_W3)\ny3 = grad(cost, u_b3)\n";
+
 static const char fourth_order[] =
     "input x[N, 1] = uniform(-1, 1)\nu = mlp([1, 48, 48, 1], tanh)\ny0 = d(u(x), x, x, x, x)\n"
     "cost = sum(y0**2)\ny1 = grad(cost, u_W1)\ny2 = grad(cost, u_W0)\ny3 = grad(cost, u_b1)\n";
@@ -111,14 +118,23 @@ static void agrees_with_the_interpreter(void **state) {
     close_rig(rig);
 }
 
-static void assert_as_accurate_as_f32(const Rig *rig) {
+static void add_errors(const Rig *rig, double *halves, double *plain) {
     run_beside_reference(rig);
     copy_variables(rig->halves, rig->plain);
     assert_ok(jf_program_run(rig->plain));
-    double halves = worst_error(rig->halves, rig->reference, 1e-5);
-    double plain = worst_error(rig->plain, rig->reference, 1e-5);
+    *halves += worst_error(rig->halves, rig->reference, 1e-5);
+    *plain += worst_error(rig->plain, rig->reference, 1e-5);
+}
+
+static void assert_within_twice(double halves, double plain) {
     print_message("halves %.2g, plain %.2g\n", halves, plain);
     assert_true(plain > 0 && halves <= 2 * plain);
+}
+
+static void assert_as_accurate_as_f32(const Rig *rig) {
+    double halves = 0, plain = 0;
+    add_errors(rig, &halves, &plain);
+    assert_within_twice(halves, plain);
 }
 
 static void is_as_accurate_as_f32(void **state) {
@@ -138,6 +154,26 @@ static void is_as_accurate_at_any_scale(void **state) {
             assert_ok(jf_program_set(rig.halves, names[k], JF_F64, &scales[i][k], 1));
         assert_as_accurate_as_f32(&rig);
     }
+    close_rig(rig);
+}
+
+/* The rounding of the weights to 22 bits is the same at all points, so one draw says little. */
+static void is_as_accurate_on_average(void **state) {
+    static const char *const names[] = {"u_W0", "u_W1", "u_W2", "u_W3", "u_W4"};
+    Rig rig = open_rig(*state);
+    double halves = 0, plain = 0;
+    for (int draw = 0; draw < 8; draw++) {
+        for (int k = 0; k < COUNT_OF(names); k++) {
+            size_t count;
+            double *weights = numbers_of(rig.halves, names[k], &count);
+            for (size_t i = 0; i < count; i++)
+                weights[i] *= 1 + 0.1 * sin((double)i + draw);
+            assert_ok(jf_program_set(rig.halves, names[k], JF_F64, weights, count));
+            free(weights);
+        }
+        add_errors(&rig, &halves, &plain);
+    }
+    assert_within_twice(halves, plain);
     close_rig(rig);
 }
 
@@ -180,6 +216,8 @@ int main(void) {
                     WGMMA "strategy=layer rows=16", 37, PATH_DEFERRED | PATH_FORWARDED),
         halves_test("fourth derivatives", is_as_accurate_as_f32, fourth_order,
                     WGMMA "strategy=block rows=32", 45, PATH_SEVERAL_BUNDLES),
+        halves_test("four layers", is_as_accurate_on_average, burgers,
+                    WGMMA "strategy=block rows=16", 64),
         halves_test("a wild row", a_wild_row_changes_no_other, by_row, WGMMA "strategy=block", 21),
         halves_test("a wild row by warp", a_wild_row_changes_no_other, by_row,
                     WGMMA "strategy=warp", 21),

@@ -113,9 +113,11 @@ template <int K, int WIDTH, int HALVES, int ROUND> struct SplitWeights {
     real *first;
 };
 
-// What rounding towards zero will take of a product on average, in a panel with so much of K left.
-// The weights are given it in advance.
-INLINE real lost_share(int k) { return 1.8e-8f * min(4, (k + 15) / 16); }
+// Each step's rounding towards zero takes half an ulp, on average, of all that is summed so far. So
+// this is what the products of a step lose, and their weights are given it in advance.
+INLINE real lost_share(int step, int k_left) {
+    return 4.3e-8f * (min(4, (k_left + 15) / 16) - step);
+}
 
 INLINE real finite_size(real x) { return fabsf(x) < REAL_INFINITY ? fabsf(x) : 0; }
 
@@ -145,7 +147,8 @@ INLINE void split_weights(SplitWeights<K, WIDTH, HALVES, ROUND> to, unsigned num
         UNROLLED (i, 4) {
             const real *const own = weights[i % 2] + 4 * step + i / 2;
             const real by = i % 2 ? scale.y : scale.x;
-            const real2 words = split_pair<HALVES>(own[0] * by, own[2] * by, lost_share(K - top));
+            const real2 words =
+                split_pair<HALVES>(own[0] * by, own[2] * by, lost_share(step, K - top));
             LANE(halves[0], i) = words.x, LANE(halves[1], i) = words.y;
         }
         UNROLLED (half, HALVES)

@@ -23,8 +23,8 @@ INLINE void prepare_weights(ReadyHalves<Mma, K, WIDTH, STRIP> to, const real *fr
         const real scale = unpack_bf16s(scales).x;
         real *const strip = to.first + number / PANELS * STRIP;
         UNROLLED (i, 8) {
-            const real2 words = split_pair<HALVES>(weights[2 * i] * scale,
-                                                   weights[2 * i + 1] * scale, lost_share(K - top));
+            const real2 words = split_pair<HALVES>(
+                weights[2 * i] * scale, weights[2 * i + 1] * scale, lost_share(i / 2, K - top));
             UNROLLED (half, HALVES)
                 strip[matrices_at<HALVES>(top) + 256 * half + 32 * i + lane] = LANE(words, half);
         }

@@ -9,20 +9,12 @@
 
 static int fragments_of(int width) { return (int)ceil_div(width, FRAGMENT_SHORT); }
 
-static const Resident *resident_of(const TileWriter *w, const Stack *stack) {
-    return &w->tile->residents
-                .items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
-}
-
-static const char *ready_pointer(Emitter *e, const Resident *resident) {
-    const char *name = arena_printf(e->arena, "%s_ready", buffer_at(e, resident->buffer)->name);
-    return emit_pointer(e, "shared", resident->offset, name);
-}
-
 static const char *ready_weights(const TileWriter *w, const Stack *stack) {
     Emitter *e = w->e;
-    const Resident *resident = resident_of(w, stack);
-    const char *first = ready_pointer(e, resident);
+    const Resident *resident =
+        &w->tile->residents.items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
+    const char *name = arena_printf(e->arena, "%s_ready", buffer_at(e, resident->buffer)->name);
+    const char *first = emit_pointer(e, "shared", resident->offset, name);
     if (!resident->is_split)
         return arena_printf(e->arena, "ReadyWeights<%s, %d, %d>{%s}",
                             plain_instruction_name(e, w->region), stack->k, w->task->width, first);
@@ -31,32 +23,16 @@ static const char *ready_weights(const TileWriter *w, const Stack *stack) {
                         stack->k, w->task->width, resident->stride, first);
 }
 
-/* Their first element and their two strides. */
-static const char *weights_in_memory(const TileWriter *w, const Stack *stack) {
-    Access weights;
-    const char *from = weights_pointer(w, stack, &weights);
-    const char *down = emit_extent(w->e, weights.strides[0], "stride");
-    return arena_printf(w->e->arena, "%s, %s, %s", from, down,
-                        emit_extent(w->e, weights.strides[1], "stride"));
-}
-
-static void summon_weights(void *context, int task) {
-    TileWriter *w = context;
-    start_task(w, task);
-    FOR_EACH (stack, w->task->map.stacks) {
-        const char *scratch = ready_pointer(w->e, resident_of(w, stack));
-        text_line(&w->e->code, "summon_weights<%d, %d, %d>(%s, %s);", w->warps, stack->k,
-                  w->task->width, scratch, weights_in_memory(w, stack));
-    }
-}
-
 static void prepare_weights(void *context, int task) {
     TileWriter *w = context;
+    Emitter *e = w->e;
     start_task(w, task);
     FOR_EACH (stack, w->task->map.stacks) {
-        const char *to = ready_weights(w, stack);
-        text_line(&w->e->code, "prepare_weights<%d>(%s, %s);", w->warps, to,
-                  weights_in_memory(w, stack));
+        Access weights;
+        const char *to = ready_weights(w, stack), *from = weights_pointer(w, stack, &weights);
+        const char *down = emit_extent(e, weights.strides[0], "stride");
+        text_line(&e->code, "prepare_weights<%d>(%s, %s, %s, %s);", w->warps, to, from, down,
+                  emit_extent(e, weights.strides[1], "stride"));
     }
 }
 
@@ -139,9 +115,6 @@ void cuda_warp_tile(Emitter *e, int region) {
                   "real *const warp_shared = shared + %" PRId64 " + threadIdx.x / 32 * %" PRId64
                   ";",
                   w.tile->shared - w.warps * w.tile->warp_shared, w.tile->warp_shared);
-    emit_repeats(e, (Repeats){summon_weights, &w, "layer"}, w.program->tasks.count, IN_ORDER);
-    text_line(code, "await_all_copies();");
-    text_line(code, "__syncthreads();");
     emit_repeats(e, (Repeats){prepare_weights, &w, "layer"}, w.program->tasks.count, IN_ORDER);
     if (uses_wgmma(e, region))
         text_line(code, "show_to_wgmma();");

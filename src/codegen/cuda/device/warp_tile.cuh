@@ -11,18 +11,6 @@ template <int WIDTH> INLINE Place<WIDTH> place_in_warp(int fragment) {
 // lanes read them. Each 128 elements are two steps of one fragment, or one half of those.
 template <class Mma, int K, int WIDTH> struct ReadyWeights { real *first; };
 
-// Brings K by WIDTH weights into the first-level cache without waiting, so that all layers' arrive
-// together. A prefetch would stop short of it, so a word of each sector is copied to `scratch`.
-template <int WARPS, int K, int WIDTH, class Down, class Across>
-INLINE void summon_weights(real *scratch, const real *from, Down down, Across across) {
-    const int along = across == 1 ? WIDTH : K, sectors = (along + 7) / 8;
-    NOT_UNROLLED for (int i = threadIdx.x; i < K * WIDTH / along * sectors; i += 32 * WARPS) {
-        const int line = i / sectors, at = i % sectors * 8;
-        start_copy<4>(scratch + i,
-                      from + (across == 1 ? line * down + at : line * across + at * down));
-    }
-}
-
 template <int WARPS, class Mma, int K, int WIDTH, class Down, class Across>
 INLINE void prepare_weights(ReadyWeights<Mma, K, WIDTH> to, const real *from, Down down,
                             Across across) {

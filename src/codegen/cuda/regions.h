@@ -5,8 +5,6 @@
 #include "codegen/expression.h"
 #include "fuse/cuda/machine.h"
 
-enum { FIRST_SM_TO_START_EARLY = 90 };
-
 /* nests.c and reduce.c */
 void cuda_map(Emitter *e, int region);
 void cuda_reduce(Emitter *e, int region);

@@ -213,6 +213,21 @@ static Extent lay_out_nest(Arena *arena, const Plan *plan, int region, int threa
     }
 }
 
+/* Blocks that start while the last kernel runs take any free place, and two on one multiprocessor
+ * would hold up the rest. So tiles that were planned one for each ask for more than half of its
+ * shared memory. */
+static LaunchLayout spread_tiles(const Plan *plan, LaunchLayout launch) {
+    KernelSpan span = plan->partition->kernels.items[launch.kernel];
+    const Target *target = &plan->source->target;
+    int64_t blocks = 0;
+    for (int i = span.first; i < span.first + count_tiles(plan, span); i++)
+        blocks += (int64_t)knob_of(plan, i, KNOB_BLOCKS) * region_at(plan, i)->tile->groups;
+    if (target->sm >= FIRST_SM_TO_START_EARLY && blocks > 1 && blocks <= target->processors &&
+        plan->schedule->kernels[launch.kernel].of[KNOB_OCCUPANCY] == 1)
+        launch.shared_bytes = max_int(launch.shared_bytes, target->shared_per_processor / 2);
+    return launch;
+}
+
 static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int kernel) {
     KernelSpan span = plan->partition->kernels.items[kernel];
     const int *of = plan->schedule->kernels[kernel].of;
@@ -243,9 +258,10 @@ static void lay_out_kernel(Arena *arena, const Plan *plan, Layout *layout, int k
         if (!tiles || i < span.first + tiles)
             next_block = extent_sum(next_block, own->blocks);
     }
-    const LaunchLayout launches[] = {weights_launch(plan, layout, kernel),
-                                     regions_launch(plan, layout, kernel, threads),
-                                     gradients_launch(plan, layout, kernel)};
+    const LaunchLayout launches[] = {
+        weights_launch(plan, layout, kernel),
+        spread_tiles(plan, regions_launch(plan, layout, kernel, threads)),
+        gradients_launch(plan, layout, kernel)};
     for (int i = 0; i < COUNT_OF(launches); i++)
         if (launches[i].threads)
             PUSH(arena, layout->launches, launches[i]);

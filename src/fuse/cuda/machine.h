@@ -9,6 +9,7 @@ enum {
     WARP = 32,
     MOST_WARPS = 16,
     SCHEDULERS = 4,
+    FIRST_SM_TO_START_EARLY = 90, /* a kernel, while the last one still runs */
 
     /* A fragment is a matrix instruction's result. Its long side runs along a tile's columns,
      * except by warp. */

@@ -29,7 +29,7 @@ static int rows_of(const Dealer *d, const Task *task) {
 }
 
 static double step_cycles(const Dealer *d, int across, int down) {
-    return d->costs->plain_products *
+    return (d->instruction == TF32 ? d->costs->tf32_products : d->costs->plain_products) *
            step_work(d->source, d->instruction, across * down, 4 * across + 2 * down).cycles;
 }
 

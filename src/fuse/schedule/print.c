@@ -146,9 +146,7 @@ static void print_tile_layout(Text *text, const Plan *plan, const TileLayout *ti
             text_printf(text, "    task %d, phase %d: warp tiles of %d by %d, from warp %d\n", i,
                         task->phase, own->rows, own->columns, own->first_warp);
         if (own->totals.stride)
-            print_placed(
-                text, arena_printf(text->arena, "totals of %s", buffers[task->sum.partials].name),
-                own->totals);
+            print_placed(text, arena_printf(text->arena, "totals of task %d", i), own->totals);
     }
 }
 

@@ -141,7 +141,9 @@ def precision_table(results: Results) -> str:
         ]
 
     heading = "us|Best TF32 peer|jetfuse tf32|Faster|Of limit|jetfuse f16|jetfuse f64"
-    return table(heading, (line(row) for row in GPU_ROWS + WIDE_ROWS if f"{row} jetfuse-tf32" in results))
+    return table(
+        heading, (line(row) for row in GPU_ROWS + WIDE_ROWS if f"{row} jetfuse-tf32" in results)
+    )
 
 
 def network_table(results: Results) -> str:

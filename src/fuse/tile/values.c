@@ -200,7 +200,7 @@ Pieces combine_pieces(TileValues *values, Op op, const Pieces *given) {
     for (int i = 0; i < arity; i++)
         joins |= given[i].count == 1 && width_of(values, given[i].items->value) > 1 &&
                  values->values.items[given[i].items->value].kind == VALUE_OP;
-    Pieces operands[3], result = {0};
+    Pieces operands[3] = {{0}}, result = {0};
     for (int i = 0; i < arity; i++)
         operands[i] = as_one_piece(values, given[i], !joins);
     while (at[0] < operands[0].count) {

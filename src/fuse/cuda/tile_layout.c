@@ -209,6 +209,9 @@ static void lay_out_with_halves(Trial *trial, bool forwards) {
     HalvesLayout *halves = tile->halves;
     if (!halves || !trial->runs)
         return;
+    /* mma.sync holds both operands in registers, which spill where a thread has few. */
+    trial->sound &=
+        instruction_traits[trial->choices.of[KNOB_INSTRUCTION]].is_wgmma || halves->runs_ahead;
     trial->sound &= ceil_div(trial->program->rows.bound, FRAGMENT_SHORT) * halves->kept <=
                     most_kept_elements(trial->plan->source);
     trial->start_cycles += cuda_costs()->launch * ((halves->weights > 0) + (halves->kept > 0));

@@ -11,8 +11,7 @@ static int fragments_of(int width) { return (int)ceil_div(width, FRAGMENT_SHORT)
 
 static const char *ready_weights(const TileWriter *w, const Stack *stack) {
     Emitter *e = w->e;
-    const Resident *resident =
-        &w->tile->residents.items[w->layout->first_resident + (stack - w->task->map.stacks.items)];
+    const Resident *resident = stack_resident(w->tile, w->task, stack);
     const char *name = arena_printf(e->arena, "%s_ready", buffer_at(e, resident->buffer)->name);
     const char *first = emit_pointer(e, "shared", resident->offset, name);
     if (!resident->is_split)

@@ -102,11 +102,6 @@ static bool place_weights(Arena *arena, TileLayout *tile, Instruction instructio
     return any;
 }
 
-static bool is_split(const TileLayout *tile, const Task *task, const Stack *stack) {
-    int first = tile->tasks[task - tile->program->tasks.items].first_resident;
-    return tile->residents.items[first + (stack - task->map.stacks.items)].is_split;
-}
-
 static int task_registers(const TileLayout *tile, const Task *task, int halves) {
     int earlier = 0, later = 0, operands = 0, tallest = tallest_stack(task);
     for (int i = 0; i < tile->program->buffers.count; i++) {
@@ -119,7 +114,7 @@ static int task_registers(const TileLayout *tile, const Task *task, int halves) 
         FOR_EACH (operand, stack->operands)
             operands +=
                 tile->buffers[*operand].memory == IN_REGISTERS ? 0 : 4 * fragments_of(stack->k);
-    bool has_halves = tallest && is_split(tile, task, task->map.stacks.items);
+    bool has_halves = tallest && stack_resident(tile, task, task->map.stacks.items)->is_split;
     bool has_panels = has_halves && task->map.stacks.items->k > PANEL;
     int sums = task->map.matmuls + (has_halves ? has_panels : (halves - 1) * tallest);
     int multiplying = earlier + operands + 4 * fragments_of(task->width) * sums + 8 * tallest;
@@ -134,7 +129,7 @@ static void add_work(WarpWork *work, const Source *source, const TileLayout *til
     work->instructions += body;
     work->cycles += body;
     FOR_EACH (stack, task->map.stacks) {
-        bool has_halves = is_split(tile, task, stack);
+        bool has_halves = stack_resident(tile, task, stack)->is_split;
         Instruction own = has_halves ? instruction : plain_instruction(instruction);
         WarpWork step = step_work(source, own, fragments, has_halves ? 16 : 4);
         double steps =

@@ -16,4 +16,11 @@ typedef struct {
 WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *tile,
                              Instruction instruction, Occupancy occupancy);
 
+/* Each stack has its own copy of its weights. */
+static inline const Resident *stack_resident(const TileLayout *tile, const Task *task,
+                                             const Stack *stack) {
+    int first = tile->tasks[task - tile->program->tasks.items].first_resident;
+    return &tile->residents.items[first + (stack - task->map.stacks.items)];
+}
+
 #endif

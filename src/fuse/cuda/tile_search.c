@@ -20,24 +20,46 @@ static int64_t tile_count(const Trial *trial) {
     return max64(1, ceil_div(trial->program->rows.bound, trial->choices.of[KNOB_ROWS]));
 }
 
+/* On which it ends within `cycles`; infinite if one tile takes longer. */
+static double blocks_needed(const Trial *trial, double cycles) {
+    double rounds = (cycles - trial->start_cycles) / trial->cycles;
+    double tiles = (double)tile_count(trial), team = trial->choices.of[KNOB_TEAM],
+           groups = trial->program->groups;
+    rounds = rounds > EXACT_ROUNDS && varies(trial->program->rows) ? rounds : floor(rounds);
+    return rounds < 1   ? INFINITY
+           : team > 1   ? tiles * team
+           : groups > 1 ? groups * ceil(tiles / rounds)
+                        : tiles / rounds;
+}
+
 /* Chooses the candidate that ends within `cycles` on the fewest blocks, and returns those. */
 static int64_t fewest_blocks(Candidates *candidates, double cycles) {
     double fewest = INT32_MAX;
     candidates->chosen = candidates->trials.items;
     FOR_EACH (trial, candidates->trials) {
-        double rounds = (cycles - trial->start_cycles) / trial->cycles;
-        double tiles = (double)tile_count(trial), team = trial->choices.of[KNOB_TEAM],
-               groups = trial->program->groups;
-        rounds = rounds > EXACT_ROUNDS && varies(trial->program->rows) ? rounds : floor(rounds);
-        double blocks = team > 1     ? tiles * team
-                        : groups > 1 ? groups * ceil(tiles / rounds)
-                                     : tiles / rounds;
-        if (rounds >= 1 && blocks < fewest) {
-            fewest = blocks;
+        if (blocks_needed(trial, cycles) < fewest) {
+            fewest = blocks_needed(trial, cycles);
             candidates->chosen = trial;
         }
     }
     return candidates->blocks = (int64_t)ceil(fewest);
+}
+
+/* The code of a tile with halves grows with its rows, and so does the wait for NVRTC. Spare blocks
+ * go to lower tiles that end as early. Returns those that are left. */
+static int64_t lower_tiles(Candidates *candidates, double cycles, int64_t spare) {
+    int64_t most = candidates->blocks + spare;
+    const Trial *tallest = candidates->chosen;
+    FOR_EACH (trial, candidates->trials) {
+        const int *of = trial->choices.of;
+        if (tallest->layout->halves && of[KNOB_STRATEGY] == tallest->choices.of[KNOB_STRATEGY] &&
+            of[KNOB_ROWS] < candidates->chosen->choices.of[KNOB_ROWS] &&
+            blocks_needed(trial, cycles) <= (double)most) {
+            candidates->chosen = trial;
+            candidates->blocks = (int64_t)ceil(blocks_needed(trial, cycles));
+        }
+    }
+    return most - candidates->blocks;
 }
 
 /* Shares `blocks` among the regions so that the last ends as early as it can. Returns when the next
@@ -48,13 +70,16 @@ static double share_blocks(const Source *source, Candidates *regions, int count,
         waves += regions[i].trials.items->program->groups;
     waves = ceil(waves / (double)blocks);
     blocks *= (int64_t)waves;
+    int64_t spare = 0;
     for (int halving = 0; halving <= 20; halving++) {
         double cycles = halving < 20 ? sqrt(too_soon * enough) : enough;
-        int64_t needed = 0;
+        spare = blocks;
         for (int i = 0; i < count; i++)
-            needed += fewest_blocks(&regions[i], cycles);
-        *(needed <= blocks ? &enough : &too_soon) = cycles;
+            spare -= fewest_blocks(&regions[i], cycles);
+        *(spare >= 0 ? &enough : &too_soon) = cycles;
     }
+    for (int i = 0; i < count && spare > 0; i++)
+        spare = lower_tiles(&regions[i], enough, spare);
     enough *= waves;
     Candidates *largest = NULL;
     for (Candidates *own = regions; own < regions + count; own++) {

@@ -38,9 +38,11 @@ const Schedule *__wrap_schedule_create(Arena *arena, const Plan *plan, const Mac
                                        const char *forced, Alternatives *alternatives) {
     while (read_costs()) {
         for (char **schedule = schedules; *schedule; schedule++) {
+            Arena scratch = {0};
             Alternatives all = {0};
-            __real_schedule_create(arena, plan, machine, *schedule, &all);
+            __real_schedule_create(&scratch, plan, machine, *schedule, &all);
             printf("%.1f ", all.items->cycles);
+            arena_free(&scratch);
         }
         puts("");
         fflush(stdout);

@@ -13,6 +13,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,6 +95,17 @@ class Model:
         return [own / CYCLES_PER_US + OTHER_KERNELS_US for own in cycles]
 
 
+def walk_downhill(badness: Callable[[Numbers], float], factors: Numbers, tries: int) -> Numbers:
+    """Changes a few at a time at random, which passes the jumps where slopes stop."""
+    random, least = np.random.default_rng(0), badness(factors)
+    for _ in range(tries):
+        changed = random.random(len(factors)) < 0.1
+        other = factors * np.exp(changed * random.normal(0, 0.15, len(factors)))
+        if (own := badness(other)) < least:
+            factors, least = other, own
+    return factors
+
+
 def fit(options: argparse.Namespace) -> None:
     from scipy.optimize import least_squares
 
@@ -109,13 +121,14 @@ def fit(options: argparse.Namespace) -> None:
         ):
             errors, weights = np.log(estimates / times), times.min() / times
             common = np.average(errors, weights=weights**2)
-            chances = (estimates.min() / estimates) ** 30  # of each being chosen, roughly
+            chances = (estimates.min() / estimates) ** 60  # of each being chosen, roughly
             regret = np.average(np.log(times / times.min()), weights=chances)
-            parts += [weights * (errors - common), np.array([0.3 * common, 3 * regret])]
+            parts += [weights * (errors - common), np.array([0.3 * common, 8 * regret])]
         return np.concatenate(parts)
 
     start = np.ones_like(model.constants)
     factors = least_squares(residuals, start, bounds=(0.05, 20), diff_step=0.03, max_nfev=25).x
+    factors = walk_downhill(lambda own: float(np.sum(residuals(own) ** 2)), factors, options.tries)
     for name, value in zip(model.names, model.constants * factors, strict=True):
         print(f"X({name}, {value:.3g})")
     before, after = (model.microseconds(model.constants * own) for own in (start, factors))
@@ -134,6 +147,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=["gpu", "networks"], help="as jetfuse_bench's")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build")
     parser.add_argument("--count", type=int, default=12, help="schedules for each case")
+    parser.add_argument("--tries", type=int, default=4000, help="random changes in a fit")
     parser.add_argument("--modes", default="exact")
     parser.add_argument("--arch", default="sm_90", help="of the GPU that measured")
     options = parser.parse_args()

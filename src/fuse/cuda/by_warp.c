@@ -162,10 +162,10 @@ WarpEstimate lay_out_by_warp(Arena *arena, const Source *source, TileLayout *til
     }
     double side_by_side = (double)occupancy.warps * occupancy.blocks / SCHEDULERS;
     double excess = max_int(registers - thread_registers(occupancy), 0) / (double)registers;
-    return (WarpEstimate){tile->shared <= shared_elements(source, occupancy),
-                          excess <= most_spilled && work.instructions <= MOST_INSTRUCTIONS,
-                          (1 + excess / 2) * cuda_costs()->by_warp *
-                              scheduler_cycles(work.cycles * side_by_side, work.cycles),
-                          cuda_costs()->ready_weights * copied * occupancy.blocks /
-                              BYTES_PER_CYCLE};
+    return (WarpEstimate){
+        tile->shared <= shared_elements(source, occupancy),
+        excess <= most_spilled && work.instructions <= MOST_INSTRUCTIONS,
+        (1 + excess / 2) * cuda_costs()->by_warp *
+            scheduler_cycles(work.cycles * side_by_side, cuda_costs()->stalls * work.cycles),
+        cuda_costs()->ready_weights * copied * occupancy.blocks / BYTES_PER_CYCLE};
 }

@@ -5,36 +5,43 @@
 
 // clang-format off
 #define COSTS(X)                                                                                   \
-    X(phase, 190)             /* cycles: a barrier, and the pipeline filling again */              \
-    X(warp_tile, 18)          /* to find a warp tile's addresses */                                \
-    X(memory, 100)            /* a trip to the L2 cache */                                         \
-    X(launch, 8600)           /* each that halves add */                                           \
-    X(panel, 14)              /* around the instructions for 64 of K */                            \
-    X(panel_wait, 250)        /* and for its weights and its sums */                               \
-    X(scales_wait, 50)        /* for a warpgroup to agree on scales */                             \
+    X(phase, 7.7)             /* cycles: a barrier */                                              \
+    X(task, 12)               /* for each warp to find whether it has a turn */                    \
+    X(warp_tile, 26)          /* to find a warp tile's addresses */                                \
+    X(memory, 190)            /* a trip to the L2 cache */                                         \
+    X(launch, 7700)           /* each that halves add */                                           \
+    X(step_wait, 3.2)         /* for the operands and sums of a step along K */                    \
+    X(panel_wait, 240)        /* for those of 64 of K in halves */                                 \
+    X(weights_wait, 140)      /* and for weights that are not loaded ahead */                      \
     X(gradient_block, 6000)   /* to fill its stages, and to write and read a partial sum */        \
-    X(row_sum, 4.3)           /* to gather a fused sum from a warp's lanes */                      \
-    X(split, 1.5)             /* slots for each element: to scale it and store it as halves */     \
-    X(join, 1.5)              /* to load it from those */                                          \
-    X(body, 0.85)             /* factors: on the slots of a body */                                \
-    X(plain_products, 0.37)   /* on the cycles of matmuls */                                       \
-    X(tf32_products, 0.41)                                                                         \
-    X(half_products, 0.31)                                                                         \
-    X(warp_halves, 2.1)                                                                            \
-    X(by_warp, 0.42)          /* on all cycles of such a tile */                                   \
-    X(ready_weights, 3)       /* on those of its start */                                          \
-    X(deferred_products, 0.96)                                                                     \
-    X(rematerialised, 1.1)    /* each phase then holds one kind of work, so less overlaps */       \
-    X(crowded, 5.3)           /* for each share of a thread's registers that it has too few */     \
-    X(stalls, 3.1)            /* on a warp's cycles: its waits, which no other warp shortens */    \
-    X(cached_partials, 0.93)  /* of the traffic to the L2 cache, how much is waited for */         \
-    X(uncached_partials, 1.5)                                                                      \
-    X(spills, 8.7)                                                                                 \
-    X(halves_spills, 5.9)                                                                          \
-    X(kept, 2.3)                                                                                   \
-    X(split_weights, 0.11)                                                                         \
-    X(weights, 0.16)                                                                               \
-    X(fetches, 0.13)
+    X(row_sum, 0.44)          /* to gather a fused sum from a warp's lanes */                      \
+    X(reduced_row, 15)        /* to add a row to a sum that is not fused */                        \
+    X(split, 3.6)             /* slots for each element: to scale it and store it as halves */     \
+    X(join, 0.21)             /* to load it from those */                                          \
+    X(body, 2)                /* factors: on the slots of a body */                                \
+    X(plain_products, 0.66)   /* on the cycles of matmuls */                                       \
+    X(tf32_products, 0.99)                                                                         \
+    X(half_products, 0.99)                                                                         \
+    X(wgmma_products, 0.46)                                                                        \
+    X(outer_products, 0.46)                                                                        \
+    X(deferred_products, 0.5)                                                                      \
+    X(warp_halves, 1.6)                                                                            \
+    X(by_warp, 0.77)          /* on all cycles of such a tile */                                   \
+    X(rematerialised, 1)      /* each phase then holds one kind of work, so less overlaps */       \
+    X(crowded, 2.9)           /* for each share of a thread's registers that it has too few */     \
+    X(stalls, 1.6)            /* on a warp's cycles, when no other warp fills its waits */         \
+    X(unhidden, 0.5)          /* on the shorter of those and its scheduler's */                    \
+    X(ready_weights, 11)      /* of the traffic to the L2 cache, how much is waited for */         \
+    X(residents, 0.95)                                                                             \
+    X(partial_reads, 0.058)                                                                        \
+    X(cached_partials, 0.52)                                                                       \
+    X(uncached_partials, 2.3)                                                                      \
+    X(spills, 4.3)                                                                                 \
+    X(halves_spills, 3.7)                                                                          \
+    X(kept, 3.9)                                                                                   \
+    X(split_weights, 0.0054)                                                                       \
+    X(weights, 0.033)                                                                              \
+    X(fetches, 0.011)
 // clang-format on
 
 typedef struct {

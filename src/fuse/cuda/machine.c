@@ -79,4 +79,6 @@ WarpWork step_work(const Source *source, Instruction instruction, int fragments,
     return (WarpWork){issue, arithmetic * (data_centre ? 1 : 3) + 0.8 * issue};
 }
 
-double scheduler_cycles(double all, double own) { return all + cuda_costs()->stalls * own; }
+double scheduler_cycles(double busy, double alone) {
+    return fmax(busy, alone) + cuda_costs()->unhidden * fmin(busy, alone);
+}

@@ -64,7 +64,7 @@ typedef struct {
 /* Of one step along K, for which a thread loads and readies `prepared` elements. */
 WarpWork step_work(const Source *source, Instruction instruction, int fragments, int prepared);
 
-/* How long a scheduler takes whose warps have `all` cycles of work, and one of them `own`. */
-double scheduler_cycles(double all, double own);
+/* How long a scheduler takes that is `busy` for so long, if its slowest warp would take `alone`. */
+double scheduler_cycles(double busy, double alone);
 
 #endif

@@ -186,8 +186,9 @@ static void lay_out_by_block(Trial *trial, bool forwards) {
         table_set(trial->arena, &tile->resident_index, &tile->residents.items[i].buffer,
                   sizeof(int), i);
     double copied = (double)(tile->shared - before_residents) * element_bytes(source);
-    trial->start_cycles = 0.5 * copied * trial->occupancy.blocks / BYTES_PER_CYCLE;
     trial->cycles = deal_warp_tiles(source, tile, &trial->choices, trial->occupancy);
+    trial->start_cycles =
+        cuda_costs()->residents * copied * trial->occupancy.blocks / BYTES_PER_CYCLE;
 }
 
 /* Halves need whole warpgroups, and strips that pair up or stand alone. */

@@ -87,7 +87,7 @@ static double share_blocks(const Source *source, Candidates *regions, int count,
         int team = max_int(trial->choices.of[KNOB_TEAM], 1);
         own->blocks = team > 1 ? tile_count(trial) * team : own->blocks;
         enough += (double)(block_partials(trial->layout) * own->blocks) / team *
-                  element_bytes(source) / (16.0 * source->target.processors);
+                  element_bytes(source) * cuda_costs()->partial_reads / source->target.processors;
         blocks -= own->blocks;
         own->blocks /= trial->program->groups;
         if (varies(trial->program->rows) && team == 1 && trial->program->groups == 1 &&

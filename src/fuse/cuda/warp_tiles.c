@@ -7,6 +7,11 @@
 
 enum { MOST_ACROSS = 4, MOST_DOWN = 5 };
 
+/* Of a warp: the cycles for which it keeps its scheduler busy, and those that it takes alone. */
+typedef struct {
+    double busy, alone;
+} Work;
+
 typedef struct {
     const Source *source;
     const Costs *costs;
@@ -14,9 +19,8 @@ typedef struct {
     Occupancy occupancy;
     Instruction instruction, for_halves;
     int rows, team, unroll;
-    double busy[MOST_WARPS]; /* in the phase being dealt */
-    int next_warp;           /* the least busy */
-    double waits;            /* likewise: the most of any task that other blocks cannot shorten */
+    Work work[MOST_WARPS]; /* in the phase being dealt */
+    int next_warp;         /* the least busy */
 } Dealer;
 
 /* A warp tile: `across` fragments along their long side, by `down` along their short one. */
@@ -34,16 +38,17 @@ static double step_cycles(const Dealer *d, int across, int down) {
 }
 
 static double halves_cycles(const Dealer *d, int k, int fragments, int prepared) {
-    return (double)ceil_div(k, PANEL) * d->costs->panel +
-           (double)ceil_div(k, 16) * d->costs->half_products *
-               step_work(d->source, d->for_halves, fragments, prepared).cycles;
+    double factor = instruction_traits[d->for_halves].is_wgmma ? d->costs->wgmma_products
+                                                               : d->costs->half_products;
+    return (double)ceil_div(k, 16) * factor *
+           step_work(d->source, d->for_halves, fragments, prepared).cycles;
 }
 
 static double warp_tile_cycles(const Dealer *d, const Task *task, Grid grid) {
     double elements = 4.0 * grid.across * grid.down;
     if (task->kind == TASK_OUTER)
         return d->costs->warp_tile + 2 * elements +
-               task->sum.pairs.count * rows_of(d, task) / 8.0 *
+               d->costs->outer_products * task->sum.pairs.count * rows_of(d, task) / 8.0 *
                    step_cycles(d, grid.across, grid.down);
     double cycles =
         d->costs->warp_tile + elements * d->costs->body * (double)body_cost(&task->map.body);
@@ -79,27 +84,46 @@ static double register_load(const Dealer *d, const Task *task, Grid grid) {
 }
 
 /* How long the phase takes once `count` more warp tiles are dealt to its warps in turn. */
-static double phase_cycles(const Dealer *d, int64_t count, double cycles, double *busy) {
+static double phase_cycles(const Dealer *d, int64_t count, Work each, Work *work) {
     int warps = d->occupancy.warps;
-    double schedulers[SCHEDULERS] = {0}, longest = 0;
+    double schedulers[SCHEDULERS] = {0}, busiest = 0, slowest = 0;
     for (int i = 0; i < warps; i++) {
         int warp = (d->next_warp + i) % warps;
-        busy[warp] = d->busy[warp] + (double)ceil_div(max64(count - i, 0), warps) * cycles;
-        schedulers[warp % SCHEDULERS] += busy[warp] * d->occupancy.blocks;
-        longest = fmax(longest, scheduler_cycles(schedulers[warp % SCHEDULERS], busy[warp]));
+        double turns = (double)ceil_div(max64(count - i, 0), warps);
+        work[warp] = (Work){d->work[warp].busy + turns * each.busy,
+                            d->work[warp].alone + turns * each.alone};
+        busiest = fmax(busiest, schedulers[warp % SCHEDULERS] += work[warp].busy);
+        slowest = fmax(slowest, work[warp].alone);
     }
-    return longest;
+    return scheduler_cycles(busiest * d->occupancy.blocks, slowest);
 }
 
-static double take(Dealer *d, TaskLayout *own, int64_t count, double cycles) {
-    double busy[MOST_WARPS] = {0}, phase = phase_cycles(d, count, cycles, busy);
-    memcpy(d->busy, busy, sizeof busy);
+static double take(Dealer *d, TaskLayout *own, int64_t count, Work each) {
+    Work work[MOST_WARPS] = {0};
+    double phase = phase_cycles(d, count, each, work);
+    memcpy(d->work, work, sizeof work);
     own->first_warp = d->next_warp;
     int warps = d->occupancy.warps, after = d->next_warp = (int)((d->next_warp + count) % warps);
     for (int i = 1; i < warps; i++)
-        if (busy[(after + i) % warps] < busy[d->next_warp])
+        if (work[(after + i) % warps].busy < work[d->next_warp].busy)
             d->next_warp = (after + i) % warps;
     return phase;
+}
+
+static Work plain_work(const Dealer *d, const Task *task, double busy) {
+    double steps = task->sum.pairs.count * rows_of(d, task) / 8.0;
+    FOR_EACH (stack, task->map.stacks)
+        steps += (double)ceil_div(stack->k, 8);
+    return (Work){busy, d->costs->stalls * busy + d->costs->step_wait * steps};
+}
+
+static Work panel_work(const Dealer *d, const Task *task, double busy) {
+    int64_t panels = ceil_div((int64_t)task->sum.pairs.count * d->rows, PANEL);
+    FOR_EACH (stack, task->map.stacks)
+        panels += ceil_div(stack->k, PANEL);
+    bool loads_late = task->kind == TASK_MAP && !d->tile->halves->runs_ahead;
+    double each = d->costs->panel_wait + loads_late * d->costs->weights_wait;
+    return (Work){busy, d->costs->stalls * busy + (double)panels * each};
 }
 
 static void shape_task(const Dealer *d, const Task *task, TaskLayout *own, Grid grid) {
@@ -130,7 +154,9 @@ static double warpgroup_load(const Dealer *d, const Task *task, TaskHalves *own)
     int weights = 16 * d->tile->halves->count, results = 0, ahead = d->tile->halves->runs_ahead;
     FOR_EACH (stack, task->map.stacks)
         results += stack->k > PANEL || task->map.matmuls > widest ? stack->operands.count : 0;
-    int multiplying = 4 * down * (results + widest) + 2 * down * widest * ahead + weights;
+    int operands = instruction_traits[d->for_halves].is_wgmma ? 0 : 2 * down * widest;
+    int multiplying =
+        4 * down * (results + widest) + 2 * down * widest * ahead + weights + operands;
     int finishing = 4 * down * (max_int(stores, task->map.matmuls) + 2) + weights * ahead;
     int available = thread_registers(d->occupancy) * 4 / 5;
     if (ahead && widest)
@@ -138,52 +164,46 @@ static double warpgroup_load(const Dealer *d, const Task *task, TaskHalves *own)
     return max_int(multiplying, finishing) / (double)available;
 }
 
-static double turn_waits(const Dealer *d, const Task *task) {
-    int64_t panels = ceil_div(task->sum.height, PANEL);
-    bool stores = false;
-    FOR_EACH (stack, task->map.stacks)
-        panels += ceil_div(stack->k, PANEL);
-    FOR_EACH (step, task->map.body)
-        stores |= stores_halves(d->tile, step);
-    return (double)panels * d->costs->panel_wait + stores * d->costs->scales_wait;
-}
-
 /* Each warpgroup takes a panel at a time, with all of the tile's rows. */
 static double deal_panels(Dealer *d, const Task *task, TaskLayout *own) {
     TaskHalves *halves = &d->tile->halves->tasks[task - d->tile->program->tasks.items];
     int64_t count = WARPGROUP * ceil_div(task->width, PANEL);
     d->next_warp = d->next_warp / WARPGROUP * WARPGROUP;
-    d->waits = fmax(d->waits, halves->is_deferred ? 0
-                                                  : (double)ceil_div(count, d->occupancy.warps) *
-                                                        turn_waits(d, task));
     if (task->kind == TASK_OUTER) {
         *own = (TaskLayout){FRAGMENT_LONG, PANEL};
-        return take(
-            d, own, halves->is_deferred ? 0 : count * ceil_div(task->sum.height, PANEL),
-            d->costs->warp_tile + PANEL +
-                halves_cycles(d, task->sum.pairs.count * d->rows, PANEL / FRAGMENT_SHORT, 8));
+        double products =
+            halves_cycles(d, task->sum.pairs.count * d->rows, PANEL / FRAGMENT_SHORT, 8);
+        double cycles = d->costs->warp_tile + PANEL + d->costs->outer_products * products;
+        return take(d, own, halves->is_deferred ? 0 : count * ceil_div(task->sum.height, PANEL),
+                    panel_work(d, task, cycles));
     }
     Grid grid = {1, d->rows / FRAGMENT_SHORT};
     double load = warpgroup_load(d, task, halves);
     shape_task(d, task, own, grid);
-    return take(d, own, count,
-                warp_tile_cycles(d, task, grid) * (1 + d->costs->crowded * fmax(load - 1, 0)));
+    double cycles = warp_tile_cycles(d, task, grid) * (1 + d->costs->crowded * fmax(load - 1, 0));
+    return take(d, own, count, panel_work(d, task, cycles));
+}
+
+/* A task that has no fragments. */
+static double deal_elements(Dealer *d, const Task *task, TaskLayout *own) {
+    int64_t count = ceil_div(rows_of(d, task), WARP);
+    double cycles = d->costs->warp_tile + 2.0 * d->costs->body * (double)body_cost(&task->map.body);
+    if (task->kind == TASK_REDUCE && task->directions > 1) {
+        count = d->occupancy.warps;
+        cycles = d->costs->memory + (double)rows_of(d, task) * task->width / WARP / (double)count;
+    } else if (task->kind == TASK_REDUCE) {
+        count = ceil_div(task->width, WARP);
+        cycles = d->costs->warp_tile + d->costs->reduced_row * d->rows;
+    }
+    return take(d, own, count, plain_work(d, task, cycles));
 }
 
 /* Chooses a task's warp tiles, and returns how long its phase then takes. */
 static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     if (runs_by_warpgroup(d->tile, task))
         return deal_panels(d, task, own);
-    if (task->kind == TASK_REDUCE && task->directions > 1)
-        return take(d, own, d->occupancy.warps,
-                    d->costs->memory +
-                        (double)rows_of(d, task) * task->width / WARP / d->occupancy.warps);
-    if (task->kind == TASK_REDUCE)
-        return take(d, own, ceil_div(task->width, WARP), d->costs->warp_tile + 3.0 * d->rows);
-    if (runs_row_by_row(task))
-        return take(d, own, ceil_div(rows_of(d, task), WARP),
-                    d->costs->warp_tile +
-                        2.0 * d->costs->body * (double)body_cost(&task->map.body));
+    if (task->kind == TASK_REDUCE || runs_row_by_row(task))
+        return deal_elements(d, task, own);
 
     /* An outer product's fragments come in pairs, which make squares. */
     bool outer = task->kind == TASK_OUTER;
@@ -191,7 +211,8 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     int64_t all_down =
         outer ? 2 * ceil_div(task->width, FRAGMENT_LONG) : rows_of(d, task) / FRAGMENT_SHORT;
     int64_t least_down = task->map.row_sums ? all_down : 0; /* one warp sums a column's rows */
-    double best = INFINITY, best_cycles = 0, busy[MOST_WARPS];
+    double best = INFINITY;
+    Work best_work = {0}, work[MOST_WARPS];
     int64_t best_count = 0;
     for (Grid grid = {1}; grid.across <= MOST_ACROSS; grid.across++) {
         for (grid.down = 1 + outer; grid.down <= max64(MOST_DOWN, least_down);
@@ -202,17 +223,18 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
                 continue;
             int64_t count =
                 ceil_div(all_across / grid.across * (all_down / grid.down), outer ? d->team : 1);
-            double cycles = warp_tile_cycles(d, task, grid) * (load > 1 ? 1.5 * load : 1);
-            double phase = phase_cycles(d, count, cycles, busy) + 0.01 * cycles * (double)count;
+            Work each =
+                plain_work(d, task, warp_tile_cycles(d, task, grid) * (load > 1 ? 1.5 * load : 1));
+            double phase = phase_cycles(d, count, each, work) + 0.01 * each.busy * (double)count;
             if (phase < best) {
                 best = phase;
                 best_count = count;
-                best_cycles = cycles;
+                best_work = each;
                 shape_task(d, task, own, grid);
             }
         }
     }
-    return take(d, own, best_count, best_cycles);
+    return take(d, own, best_count, best_work);
 }
 
 /* The elements that one tile moves to and from the L2 cache, weighted by how little of their wait
@@ -257,12 +279,13 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
     double cycles = 0;
     for (int phase = 0; phase < program->phases; phase++) {
         double busiest = 0;
-        memset(d.busy, 0, sizeof d.busy);
+        memset(d.work, 0, sizeof d.work);
         d.next_warp = 0;
-        d.waits = 0;
         for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
             busiest = deal_task(&d, &program->tasks.items[i], &tile->tasks[i]);
-        cycles += d.costs->phase + busiest + d.waits;
+        int tasks = program->first_task[phase + 1] - program->first_task[phase];
+        cycles += d.costs->phase + busiest +
+                  d.costs->task * tasks * occupancy.warps * occupancy.blocks / SCHEDULERS;
     }
     double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;

@@ -17,7 +17,6 @@ template <int COUNT> struct MmaSync {
     template <int STEPS, int N_APART, bool TRANSPOSED, int N, class Right, class Work, class Later>
     static INLINE void multiply(real4 (&sums)[N], const Halves<real4> (&left)[4], Right right,
                                 unsigned lane, Work meanwhile, Later after_lows) {
-        meanwhile();
         UNROLLED (pair, (N + 1) / 2) {
             const int first = 2 * pair, count = min(2, N - first);
             real4 words[STEPS][2];
@@ -40,6 +39,7 @@ template <int COUNT> struct MmaSync {
                 UNROLLED (j, count)
                     mma_f16(sums[first + j], left[step].high, {words[step][j].x, words[step][j].y});
         }
+        meanwhile();
         after_lows();
     }
 };
@@ -113,10 +113,10 @@ template <int K, int WIDTH, int HALVES, int ROUND> struct SplitWeights {
     real *first;
 };
 
-// Each step's rounding towards zero takes half an ulp, on average, of all that is summed so far. So
-// this is what the products of a step lose, and their weights are given it in advance.
+// Each step's rounding towards zero takes nearly half an ulp of all that is summed so far. So this
+// is what the products of a step lose, and their weights are given it in advance.
 INLINE real lost_share(int step, int k_left) {
-    return 4.3e-8f * (min(4, (k_left + 15) / 16) - step);
+    return 3.9e-8f * (min(4, (k_left + 15) / 16) - step);
 }
 
 INLINE real finite_size(real x) { return fabsf(x) < REAL_INFINITY ? fabsf(x) : 0; }

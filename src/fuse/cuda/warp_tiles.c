@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ACROSS = 4, MOST_DOWN = 5 };
+enum { MOST_ACROSS = 4, MOST_DOWN = 5, RECENT_PHASES = 6 };
 
 /* Of a warp: the cycles for which it keeps its scheduler busy, and those that it takes alone. */
 typedef struct {
@@ -263,6 +263,35 @@ static double traffic(const Dealer *d, double partials, bool cached) {
     return elements;
 }
 
+/* In instructions, roughly. */
+static int64_t task_length(const TileLayout *tile, const Task *task) {
+    enum { FOR_A_TASK = 100, FOR_AN_OUTER_PRODUCT = 300, TO_SPLIT_OR_JOIN = 6, FOR_A_MATMUL = 6 };
+    const TaskLayout *own = &tile->tasks[task - tile->program->tasks.items];
+    if (task->kind == TASK_OUTER)
+        return is_deferred(tile, (int)(own - tile->tasks)) ? 0 : FOR_AN_OUTER_PRODUCT;
+    int64_t each = body_cost(&task->map.body) + (int64_t)FOR_A_MATMUL * task->map.matmuls;
+    FOR_EACH (step, task->map.body)
+        each += stores_halves(tile, step) || loads_halves(tile, step) ? TO_SPLIT_OR_JOIN : 0;
+    return FOR_A_TASK + each * max_int(own->rows * own->columns / WARP, 1);
+}
+
+/* A phase as long as a recent one is taken for an equal layer, which shares that one's code. */
+static int64_t code_length(const TileLayout *tile) {
+    const TileProgram *program = tile->program;
+    int64_t all = 0, recent[RECENT_PHASES] = {0};
+    for (int phase = 0; phase < program->phases; phase++) {
+        int64_t own = 0;
+        for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
+            own += task_length(tile, &program->tasks.items[i]);
+        bool repeats = false;
+        for (int i = 0; i < RECENT_PHASES; i++)
+            repeats |= recent[i] == own;
+        recent[phase % RECENT_PHASES] = own;
+        all += repeats ? 0 : own;
+    }
+    return all;
+}
+
 double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *choices,
                        Occupancy occupancy) {
     const TileProgram *program = tile->program;
@@ -287,6 +316,8 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
         cycles += d.costs->phase + busiest +
                   d.costs->task * tasks * occupancy.warps * occupancy.blocks / SCHEDULERS;
     }
+    cycles +=
+        d.costs->uncached_instruction * fmax((double)code_length(tile) - d.costs->cached_code, 0);
     double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
     tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;

@@ -35,14 +35,15 @@ class Case:
     name: str
     mode: str
     times: dict[str, float]  # microseconds, by schedule
+    forced: str = ""  # the knobs that the model could not choose
 
 
-def read_cases(printed: str) -> list[Case]:
+def read_cases(printed: str, forced: str = "") -> list[Case]:
     """Of each case, the schedules of its first kernel that has tiles."""
     cases: list[Case] = []
     for line in printed.splitlines():
         if head := CASE_LINE.match(line):
-            cases.append(Case(f"{head[1]}:{head[2]}", head[3], {}))
+            cases.append(Case(f"{head[1]}:{head[2]}", head[3], {}, forced))
         elif timed := TIMED_LINE.match(line):
             schedule = line[timed.start(2) :]
             if next(iter(cases[-1].times), schedule).startswith(f"{timed[2]}:"):
@@ -52,6 +53,7 @@ def read_cases(printed: str) -> list[Case]:
 
 def measure(options: argparse.Namespace) -> None:
     bench = [options.build / "bench/jetfuse_bench", "--folder", BENCH, "--modes", options.modes]
+    bench += ["--schedule", options.schedule]
     with tempfile.TemporaryDirectory() as folder:
         variables = {"JETFUSE_CACHE_DIR": folder} | dict(os.environ)
 
@@ -65,16 +67,18 @@ def measure(options: argparse.Namespace) -> None:
         command = [*bench, "--tune", str(options.count), *options.cases]
         printed = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True).stdout
     print(printed)
-    options.times.write_text(json.dumps([vars(case) for case in read_cases(printed)], indent=1))
+    cases = read_cases(printed, options.schedule)
+    options.times.write_text(json.dumps([vars(case) for case in cases], indent=1))
 
 
 class Model:
     """The planner's own estimates, from a process for each case."""
 
-    def __init__(self, cases: list[Case], build: Path, arch: str) -> None:
+    def __init__(self, cases: list[Case], options: argparse.Namespace, schedules: Callable[[Case], list[str]]) -> None:
+        program = options.build / "bench/jetfuse_estimate"
         self.processes = [
             subprocess.Popen(
-                [build / "bench/jetfuse_estimate", BENCH, case.name, case.mode, arch, *case.times],
+                [program, BENCH, case.name, case.mode, options.arch, *schedules(case)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
@@ -95,40 +99,38 @@ class Model:
         return [own / CYCLES_PER_US + OTHER_KERNELS_US for own in cycles]
 
 
-def walk_downhill(badness: Callable[[Numbers], float], factors: Numbers, tries: int) -> Numbers:
-    """Changes a few at a time at random, which passes the jumps where slopes stop."""
-    random, least = np.random.default_rng(0), badness(factors)
-    for _ in range(tries):
-        changed = random.random(len(factors)) < 0.1
-        other = factors * np.exp(changed * random.normal(0, 0.15, len(factors)))
-        if (own := badness(other)) < least:
-            factors, least = other, own
-    return factors
+def misfit(estimates: Numbers, times: Numbers) -> float:
+    """Only the order within a case decides, and most of all among its fastest."""
+    errors, weights = np.log(estimates / times), times.min() / times
+    common = np.average(errors, weights=weights**2)
+    chances = (estimates.min() / estimates) ** 60  # of each being chosen, roughly
+    regret = np.average(np.log(times / times.min()), weights=chances)
+    return float(np.sum((weights * (errors - common)) ** 2) + 0.1 * common**2 + 64 * regret**2)
 
 
 def fit(options: argparse.Namespace) -> None:
-    from scipy.optimize import least_squares
-
+    """Estimates have jumps, so it changes a few constants at a time at random."""
     cases = [Case(**fields) for fields in json.loads(options.times.read_text())]
-    model = Model(cases, options.build, options.arch)
+    model = Model(cases, options, lambda case: list(case.times))
+    free_choices = Model(cases, options, lambda case: [case.forced])
     measured = [np.array(list(case.times.values())) for case in cases]
 
-    # Only the order within a case decides, and most of all among its fastest.
-    def residuals(factors: Numbers) -> Numbers:
-        parts = [0.15 * np.log(factors)]
-        for estimates, times in zip(
-            model.microseconds(model.constants * factors), measured, strict=True
-        ):
-            errors, weights = np.log(estimates / times), times.min() / times
-            common = np.average(errors, weights=weights**2)
-            chances = (estimates.min() / estimates) ** 60  # of each being chosen, roughly
-            regret = np.average(np.log(times / times.min()), weights=chances)
-            parts += [weights * (errors - common), np.array([0.3 * common, 8 * regret])]
-        return np.concatenate(parts)
+    def badness(factors: Numbers, bound: float) -> float:
+        estimates = model.microseconds(model.constants * factors)
+        total = sum(map(misfit, estimates, measured)) + 0.02 * float(np.sum(np.log(factors) ** 2))
+        if total < bound:  # this search is slow
+            # A choice that was not measured may be far slower than its estimate.
+            free = free_choices.microseconds(model.constants * factors)
+            total += 0.15 * sum(own[0] < tried.min() for own, tried in zip(free, estimates, strict=True))
+        return total
 
-    start = np.ones_like(model.constants)
-    factors = least_squares(residuals, start, bounds=(0.05, 20), diff_step=0.03, max_nfev=25).x
-    factors = walk_downhill(lambda own: float(np.sum(residuals(own) ** 2)), factors, options.tries)
+    factors = start = np.ones_like(model.constants)
+    random, least = np.random.default_rng(0), badness(start, np.inf)
+    for _ in range(options.tries):
+        changed = random.random(len(start)) < 0.08
+        other = factors * np.exp(changed * random.normal(0, 0.15, len(start)))
+        if changed.any() and (own := badness(other, least)) < least:
+            factors, least = other, own
     for name, value in zip(model.names, model.constants * factors, strict=True):
         print(f"X({name}, {value:.3g})")
     before, after = (model.microseconds(model.constants * own) for own in (start, factors))
@@ -147,7 +149,8 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=["gpu", "networks"], help="as jetfuse_bench's")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build")
     parser.add_argument("--count", type=int, default=12, help="schedules for each case")
-    parser.add_argument("--tries", type=int, default=4000, help="random changes in a fit")
+    parser.add_argument("--schedule", default="", help="knobs to force while measuring")
+    parser.add_argument("--tries", type=int, default=2000, help="random changes in a fit")
     parser.add_argument("--modes", default="exact")
     parser.add_argument("--arch", default="sm_90", help="of the GPU that measured")
     options = parser.parse_args()

@@ -74,7 +74,9 @@ def measure(options: argparse.Namespace) -> None:
 class Model:
     """The planner's own estimates, from a process for each case."""
 
-    def __init__(self, cases: list[Case], options: argparse.Namespace, schedules: Callable[[Case], list[str]]) -> None:
+    def __init__(
+        self, cases: list[Case], options: argparse.Namespace, schedules: Callable[[Case], list[str]]
+    ) -> None:
         program = options.build / "bench/jetfuse_estimate"
         self.processes = [
             subprocess.Popen(
@@ -121,7 +123,9 @@ def fit(options: argparse.Namespace) -> None:
         if total < bound:  # this search is slow
             # A choice that was not measured may be far slower than its estimate.
             free = free_choices.microseconds(model.constants * factors)
-            total += 0.15 * sum(own[0] < tried.min() for own, tried in zip(free, estimates, strict=True))
+            total += 0.15 * sum(
+                own[0] < tried.min() for own, tried in zip(free, estimates, strict=True)
+            )
         return total
 
     factors = start = np.ones_like(model.constants)

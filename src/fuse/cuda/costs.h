@@ -16,8 +16,8 @@
     X(gradient_block, 8000)   /* to fill its stages, and to write and read a partial sum */        \
     X(row_sum, 0.45)          /* to gather a fused sum from a warp's lanes */                      \
     X(reduced_row, 4.8)       /* to add a row to a sum that is not fused */                        \
-    X(uncached_instruction, 2.4)/* for one that comes from the L2 cache */                         \
-    X(cached_code, 5300)      /* instructions, as code_length() counts them */                     \
+    X(code_miss, 2.4)         /* for an instruction from the L2 cache */                           \
+    X(cached_code, 5300)      /* the length of code that has no such misses */                     \
     X(split, 1.3)             /* slots for each element: to scale it and store it as halves */     \
     X(join, 0.28)             /* to load it from those */                                          \
     X(body, 1.1)              /* factors: on the slots of a body */                                \
@@ -29,7 +29,6 @@
     X(deferred_products, 0.29)                                                                     \
     X(warp_halves, 1.5)                                                                            \
     X(by_warp, 0.53)          /* on all cycles of such a tile */                                   \
-    X(rematerialised, 1)      /* each phase then holds one kind of work, so less overlaps */       \
     X(crowded, 2.6)           /* for each share of a thread's registers that it has too few */     \
     X(stalls, 1.5)            /* on a warp's cycles, when no other warp fills its waits */         \
     X(unhidden, 0.86)         /* on the shorter of those and its scheduler's */                    \

@@ -316,13 +316,11 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
         cycles += d.costs->phase + busiest +
                   d.costs->task * tasks * occupancy.warps * occupancy.blocks / SCHEDULERS;
     }
-    cycles +=
-        d.costs->uncached_instruction * fmax((double)code_length(tile) - d.costs->cached_code, 0);
+    cycles += d.costs->code_miss * fmax((double)code_length(tile) - d.costs->cached_code, 0);
     double partials = (double)block_partials(tile) / d.team;
     bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
     tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;
 
-    return cycles * (program->rematerialised ? d.costs->rematerialised : 1) +
-           traffic(&d, partials, cached) * element_bytes(source) * occupancy.blocks /
-               BYTES_PER_CYCLE;
+    return cycles + traffic(&d, partials, cached) * element_bytes(source) * occupancy.blocks /
+                        BYTES_PER_CYCLE;
 }

@@ -242,10 +242,13 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
 static double traffic(const Dealer *d, double partials, bool cached) {
     const TileProgram *program = d->tile->program;
     double elements = (cached ? d->costs->cached_partials : d->costs->uncached_partials) * partials;
+    int64_t spilled_bytes = d->tile->spill * element_bytes(d->source) * d->occupancy.blocks;
+    double spills = d->tile->halves                        ? d->costs->halves_spills
+                    : spilled_bytes <= CACHE_PER_PROCESSOR ? d->costs->cached_spills
+                                                           : d->costs->uncached_spills;
     for (int i = 0; i < program->buffers.count; i++)
         if (d->tile->buffers[i].memory == IN_SPILL)
-            elements += (d->tile->halves ? d->costs->halves_spills : d->costs->spills) *
-                        padded_rows(d->rows, program->buffers.items[i].directions) *
+            elements += spills * padded_rows(d->rows, program->buffers.items[i].directions) *
                         d->tile->buffers[i].stride;
     FOR_EACH (task, program->tasks)
         FOR_EACH (stack, task->map.stacks)

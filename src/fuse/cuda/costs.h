@@ -37,8 +37,8 @@
     X(partial_reads, 0.041)                                                                        \
     X(cached_partials, 0.74)                                                                       \
     X(uncached_partials, 2.8)                                                                      \
-    X(cached_spills, 3)                                                                            \
-    X(uncached_spills, 10)                                                                         \
+    X(cached_spills, 9)                                                                            \
+    X(uncached_spills, 18)                                                                         \
     X(halves_spills, 7.7)                                                                          \
     X(kept, 5.3)                                                                                   \
     X(split_weights, 0.005)                                                                        \

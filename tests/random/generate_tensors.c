@@ -116,7 +116,7 @@ static void move_constant(Builder *b, int x) {
 static void move_reduce(Builder *b, int x) {
     static const char *const names[] = {"sum", "sum", "mean", "mean", "min", "max"};
     int rank = b->forms[x].rank, axis = below(b, max_int(rank, 1));
-    char axes[32] = "";
+    char axes[40] = "";
     if (rank > 2 && one_in(b->random, 3))
         sprintf(axes, ", axis=[%d, %d]", axis, (axis + 1 + below(b, rank - 1)) % rank);
     else if (rank > 0 && !one_in(b->random, 5))

@@ -118,8 +118,8 @@ inline void mma_f16(Four &c, const Four &a, const Two &b) {
     Fragments<float, 2> mine;
     for (int i = 0; i < 12; i++) {
         const float word = i < 8 ? (&a.x)[i / 2] : (&b.x)[i / 2 - 4];
-        (i < 8 ? mine.a[i / 2] : mine.b[i / 2 - 4])[i % 2] =
-            float(shim_from_half(__float_as_uint(word) >> i % 2 * 16 & 0xffff));
+        float *const pair = i < 8 ? &mine.a[i / 2][0] : &mine.b[i / 2 - 4][0];
+        pair[i % 2] = float(shim_from_half(__float_as_uint(word) >> i % 2 * 16 & 0xffff));
     }
     warp_product(&c.x, mine);
 }

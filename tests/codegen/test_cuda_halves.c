@@ -126,15 +126,15 @@ static void add_errors(const Rig *rig, double *halves, double *plain) {
     *plain += worst_error(rig->plain, rig->reference, 1e-5);
 }
 
-static void assert_within(double times, double halves, double plain) {
+static void assert_within_twice(double halves, double plain) {
     print_message("halves %.2g, plain %.2g\n", halves, plain);
-    assert_true(plain > 0 && halves <= times * plain);
+    assert_true(plain > 0 && halves <= 2 * plain);
 }
 
 static void assert_as_accurate_as_f32(const Rig *rig) {
     double halves = 0, plain = 0;
     add_errors(rig, &halves, &plain);
-    assert_within(2, halves, plain);
+    assert_within_twice(halves, plain);
 }
 
 static void is_as_accurate_as_f32(void **state) {
@@ -157,9 +157,8 @@ static void is_as_accurate_at_any_scale(void **state) {
     close_rig(rig);
 }
 
-/* The last bit that a weight loses is the same at all points, so it does not average out of a mean
- * as the errors of plain f32 do, and one draw says little. */
-static void is_nearly_as_accurate_on_average(void **state) {
+/* The rounding of the weights to 22 bits is the same at all points, so one draw says little. */
+static void is_as_accurate_on_average(void **state) {
     static const char *const names[] = {"u_W0", "u_W1", "u_W2", "u_W3", "u_W4"};
     Rig rig = open_rig(*state);
     double halves = 0, plain = 0;
@@ -174,7 +173,7 @@ static void is_nearly_as_accurate_on_average(void **state) {
         }
         add_errors(&rig, &halves, &plain);
     }
-    assert_within(3, halves, plain);
+    assert_within_twice(halves, plain);
     close_rig(rig);
 }
 
@@ -217,7 +216,7 @@ int main(void) {
                     WGMMA "strategy=layer rows=16", 37, PATH_DEFERRED | PATH_FORWARDED),
         halves_test("fourth derivatives", is_as_accurate_as_f32, fourth_order,
                     WGMMA "strategy=block rows=32", 45, PATH_SEVERAL_BUNDLES),
-        halves_test("four layers", is_nearly_as_accurate_on_average, burgers,
+        halves_test("four layers", is_as_accurate_on_average, burgers,
                     WGMMA "strategy=block rows=16", 64),
         halves_test("a wild row", a_wild_row_changes_no_other, by_row, WGMMA "strategy=block", 21),
         halves_test("a wild row by warp", a_wild_row_changes_no_other, by_row,

@@ -110,14 +110,14 @@ inline void start_wgmma(Four (&c)[N], const Four &a, unsigned low) {
     }
     for (int i = 0; i < 2 * N; i++) {
         float *const own = &c[i / 2].x + i % 2;
-        double terms[2][17] = {{ADDS ? own[0] : 0}, {ADDS ? own[2] : 0}};
+        double sums[2] = {ADDS ? own[0] : 0, ADDS ? own[2] : 0};
         for (int k = 0, n = 2 * t + i % 2; k < 16; k++) {
             const unsigned matrix = (b & 0x3fff) + k / 8 * (b >> 16 & 0x3fff) + i / 2 * (b >> 32);
             const double right =
                 half_at(shared_at(16 * matrix), TRANSPOSED ? k % 8 * 8 + n : n * 8 + k % 8);
-            terms[0][1 + k] = left[0][k] * right, terms[1][1 + k] = left[1][k] * right;
+            sums[0] += left[0][k] * right, sums[1] += left[1][k] * right;
         }
-        own[0] = sum_terms(terms[0], 17), own[2] = sum_terms(terms[1], 17);
+        own[0] = towards_zero(sums[0]), own[2] = towards_zero(sums[1]);
     }
 }
 

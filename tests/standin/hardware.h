@@ -73,19 +73,8 @@ inline float pack_halves(float low, float high) {
     return __uint_as_float(shim_to_half(low) | unsigned(shim_to_half(high)) << 16);
 }
 
-/* As Hopper's tensor cores sum in f32: each term is cut to two bits more than the largest has in
- * f32, and their sum is then rounded towards zero. */
-inline float sum_terms(const double *terms, int count) {
-    double largest = 0, sum = 0;
-    for (int i = 0; i < count; i++)
-        largest = fmax(largest, fabs(terms[i])), sum += terms[i];
-    if (largest == 0 || !isfinite(sum))
-        return float(sum);
-    const double unit = __builtin_ldexp(1, __builtin_ilogb(largest) - 25);
-    long long units = 0;
-    for (int i = 0; i < count; i++)
-        units += (long long)(terms[i] / unit);
-    sum = double(units) * unit;
+/* As tensor cores round their sums. */
+inline float towards_zero(double sum) {
     const float near = float(sum);
     return fabs(double(near)) > fabs(sum) && isfinite(near)
                ? __uint_as_float(__float_as_uint(near) - 1)
@@ -98,13 +87,12 @@ template <class T, int PER_WORD> inline void warp_product(T *c, Fragments<T, PER
     const Fragments<T, PER_WORD> *lanes = shim_warp_view(mine);
     const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     for (int e = 0; e < 4; e++) {
-        double terms[1 + 8 * PER_WORD] = {c[e]}, sum = c[e];
+        double sum = c[e];
         for (int k = 0; k < 8; k++)
             for (int i = 0; i < PER_WORD; i++)
-                sum += terms[1 + k * PER_WORD + i] =
-                    double(lanes[4 * g + k % 4].a[e / 2 + k / 4 * 2][i]) *
-                    lanes[4 * (2 * t + e % 2) + k % 4].b[k / 4][i];
-        c[e] = sizeof(T) == 4 ? sum_terms(terms, 1 + 8 * PER_WORD) : sum;
+                sum += double(lanes[4 * g + k % 4].a[e / 2 + k / 4 * 2][i]) *
+                       lanes[4 * (2 * t + e % 2) + k % 4].b[k / 4][i];
+        c[e] = sizeof(T) == 4 ? towards_zero(sum) : sum;
     }
 }
 

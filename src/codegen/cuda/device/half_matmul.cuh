@@ -113,10 +113,10 @@ template <int K, int WIDTH, int HALVES, int ROUND> struct SplitWeights {
     real *first;
 };
 
-// Each step's rounding towards zero takes nearly half an ulp of all that is summed so far. So this
-// is what the products of a step lose, and their weights are given it in advance.
+// Each step's rounding towards zero takes half an ulp, on average, of all that is summed so far. So
+// this is what the products of a step lose, and their weights are given it in advance.
 INLINE real lost_share(int step, int k_left) {
-    return 4.1e-8f * (min(4, (k_left + 15) / 16) - step);
+    return 4.3e-8f * (min(4, (k_left + 15) / 16) - step);
 }
 
 INLINE real finite_size(real x) { return fabsf(x) < REAL_INFINITY ? fabsf(x) : 0; }

@@ -40,10 +40,7 @@ INLINE ScaledStrips scale_strips(const real4 (&words)[COUNT], real2 left, real2 
     const int largest = __reduce_max_sync(~0u, max(upper, lower));
     const unsigned factors = __float_as_uint(
         pack_halves(power_of_two(upper - largest + 127), power_of_two(lower - largest + 127)));
-    // Four steps lose about an ulp to rounding towards zero.
-    constexpr real GIVEN_BACK = COUNT > 6 ? 1 + 0x1p-23f : 1;
-    ScaledStrips own = {
-        {}, power_of_two(largest / 2) * GIVEN_BACK * power_of_two(largest - largest / 2)};
+    ScaledStrips own = {{}, power_of_two(largest / 2) * power_of_two(largest - largest / 2)};
     UNROLLED (i, COUNT) {
         const real factor = __uint_as_float(word_of_group(factors, i));
         Halves<real4> &step = own.steps[i / 2];

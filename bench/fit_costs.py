@@ -38,7 +38,7 @@ class Case:
     forced: str = ""  # the knobs that the model could not choose
 
 
-def read_cases(printed: str, forced: str = "") -> list[Case]:
+def read_cases(printed: str, forced: str) -> list[Case]:
     """Of each case, the schedules of its first kernel that has tiles."""
     cases: list[Case] = []
     for line in printed.splitlines():

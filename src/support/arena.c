@@ -9,6 +9,16 @@
 
 enum { BLOCK_BYTES = 64 * 1024, ALIGNMENT = 16 };
 
+/* AddressSanitizer is told which bytes of a block are in use, so that it sees an overrun. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GUARD_BYTES = 2 * ALIGNMENT };
+#else
+enum { GUARD_BYTES = 0 };
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
 struct ArenaBlock {
     _Alignas(ALIGNMENT) ArenaBlock *previous;
 };
@@ -37,17 +47,11 @@ static char *new_block(Arena *arena, size_t bytes) {
         arena_escape(arena, FAIL_MEMORY());
     block->previous = arena->blocks;
     arena->blocks = block;
+    ASAN_POISON_MEMORY_REGION(block + 1, bytes);
     return (char *)(block + 1);
 }
 
-void *arena_alloc(Arena *arena, size_t count, size_t size) {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        arena_escape(arena, FAIL_MEMORY());
-    bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
-#ifdef __SANITIZE_ADDRESS__
-    return new_block(arena, bytes); /* so that an overrun meets a guard zone */
-#endif
+static char *take_room(Arena *arena, size_t bytes) {
     if (bytes > BLOCK_BYTES / 4)
         return new_block(arena, bytes);
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
@@ -56,6 +60,16 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     }
     arena->next += bytes;
     return arena->next - bytes;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        arena_escape(arena, FAIL_MEMORY());
+    size_t aligned = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    char *piece = take_room(arena, GUARD_BYTES + aligned) + GUARD_BYTES;
+    ASAN_UNPOISON_MEMORY_REGION(piece, bytes);
+    return piece;
 }
 
 char *arena_printf(Arena *arena, const char *format, ...) {

@@ -5,9 +5,6 @@
 
 #include <limits.h>
 
-/* Under that sanitizer each of an arena's many thousand allocations is one of the system's. */
-enum { MOST_TRIALS = 150 };
-
 static const char all_kinds[] = "input x[N, 2]\ninput a[2, 9, 9]\nu = mlp([2, 12, 12, 1], tanh)\n"
                                 "slope = grad(sum(d(u(x), x[:, 0:1])**2), u_W1)\n"
                                 "top = max(a @ a, axis=1)\noutput slope, top\n";
@@ -21,7 +18,7 @@ static void check_stage(jf_program *program, jf_dump_stage stage, const char *ar
     jf_free(text);
     assert_true(count > 5);
 
-    for (long failing = 0; failing < count; failing += ceil_div(count, MOST_TRIALS)) {
+    for (long failing = 0; failing < count; failing++) {
         allocations_left = failing;
         assert_fails(jf_program_dump(program, stage, arch, &text), JF_ERROR_MEMORY, "memory");
         assert_null(text);

@@ -10,6 +10,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 /* Defines a test whose body has an `arena`. */
 #define ARENA_TEST(name)                                    \
@@ -39,6 +42,10 @@ ARENA_TEST(memory_is_zeroed_aligned_and_apart) {
         assert_int_equal((uintptr_t)bytes % 16, 0);
         for (size_t i = 0; i < size; i++)
             assert_int_equal(bytes[i]++, 0);
+#ifdef __SANITIZE_ADDRESS__
+        assert_true(__asan_address_is_poisoned(bytes - 1));
+        assert_true(__asan_address_is_poisoned(bytes + size));
+#endif
     }
 }
 

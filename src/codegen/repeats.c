@@ -1,7 +1,5 @@
 #include "codegen/repeats.h"
 
-enum { LONGEST_PERIOD = 6 };
-
 /* Returns a number that is the same for pieces whose code is. */
 static int probe(Emitter *e, const Repeats *repeats, int piece, Table *shapes) {
     Emitter before = *e;

@@ -3,6 +3,7 @@
 #include "fuse/cuda/bundles.h"
 #include "fuse/cuda/by_warp.h"
 #include "fuse/cuda/launches.h"
+#include "fuse/cuda/traffic.h"
 #include "fuse/cuda/warp_tiles.h"
 
 enum { SMALL_RESIDENT = 1024, VECTOR = 4, LINE = 32 }; /* elements */
@@ -187,6 +188,9 @@ static void lay_out_by_block(Trial *trial, bool forwards) {
                   sizeof(int), i);
     double copied = (double)(tile->shared - before_residents) * element_bytes(source);
     trial->cycles = deal_warp_tiles(source, tile, &trial->choices, trial->occupancy);
+    trial->cycles += traffic_cycles(source, tile, &trial->choices, trial->occupancy);
+    tile->adds_in_cache = partials_stay_in_cache(source, tile, trial->choices.of[KNOB_TEAM]) &&
+                          source->target.sm >= 90 && source->mode.dtype == JF_F32;
     trial->start_cycles =
         cuda_costs()->residents * copied * trial->occupancy.blocks / BYTES_PER_CYCLE;
 }

@@ -37,8 +37,9 @@ static int64_t fewest_blocks(Candidates *candidates, double cycles) {
     double fewest = INT32_MAX;
     candidates->chosen = candidates->trials.items;
     FOR_EACH (trial, candidates->trials) {
-        if (blocks_needed(trial, cycles) < fewest) {
-            fewest = blocks_needed(trial, cycles);
+        double blocks = blocks_needed(trial, cycles);
+        if (blocks < fewest) {
+            fewest = blocks;
             candidates->chosen = trial;
         }
     }
@@ -52,11 +53,11 @@ static int64_t lower_tiles(Candidates *candidates, double cycles, int64_t spare)
     const Trial *tallest = candidates->chosen;
     FOR_EACH (trial, candidates->trials) {
         const int *of = trial->choices.of;
+        double blocks = blocks_needed(trial, cycles);
         if (tallest->layout->halves && of[KNOB_STRATEGY] == tallest->choices.of[KNOB_STRATEGY] &&
-            of[KNOB_ROWS] < candidates->chosen->choices.of[KNOB_ROWS] &&
-            blocks_needed(trial, cycles) <= (double)most) {
+            of[KNOB_ROWS] < candidates->chosen->choices.of[KNOB_ROWS] && blocks <= (double)most) {
             candidates->chosen = trial;
-            candidates->blocks = (int64_t)ceil(blocks_needed(trial, cycles));
+            candidates->blocks = (int64_t)ceil(blocks);
         }
     }
     return most - candidates->blocks;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ACROSS = 4, MOST_DOWN = 5, RECENT_PHASES = 6 };
+enum { MOST_ACROSS = 4, MOST_DOWN = 5 };
 
 /* Of a warp: the cycles for which it keeps its scheduler busy, and those that it takes alone. */
 typedef struct {
@@ -237,64 +237,6 @@ static double deal_task(Dealer *d, const Task *task, TaskLayout *own) {
     return take(d, own, best_count, best_work);
 }
 
-/* The elements that one tile moves to and from the L2 cache, weighted by how little of their wait
- * is hidden: weights and partial sums are loaded ahead, spilled buffers when they are needed. */
-static double traffic(const Dealer *d, double partials, bool cached) {
-    const TileProgram *program = d->tile->program;
-    double elements = (cached ? d->costs->cached_partials : d->costs->uncached_partials) * partials;
-    int64_t spilled_bytes = d->tile->spill * element_bytes(d->source) * d->occupancy.blocks;
-    double spills = d->tile->halves                        ? d->costs->halves_spills
-                    : spilled_bytes <= CACHE_PER_PROCESSOR ? d->costs->cached_spills
-                                                           : d->costs->uncached_spills;
-    for (int i = 0; i < program->buffers.count; i++)
-        if (d->tile->buffers[i].memory == IN_SPILL)
-            elements += spills * padded_rows(d->rows, program->buffers.items[i].directions) *
-                        d->tile->buffers[i].stride;
-    FOR_EACH (task, program->tasks)
-        FOR_EACH (stack, task->map.stacks)
-            if (!find_resident(d->tile, stack->weights.buffer))
-                elements += stack->k * task->width *
-                            (split_weights_of(d->tile, task, stack) == UNSET
-                                 ? d->costs->weights
-                                 : d->costs->split_weights * d->tile->halves->count / 2);
-    if (d->tile->halves)
-        elements += d->costs->kept * (double)d->tile->halves->kept * d->rows / FRAGMENT_SHORT;
-    for (int i = 0; d->tile->halves && i < d->tile->halves->fetches.count; i++)
-        elements += d->costs->fetches * d->rows * !d->tile->halves->fetches.items[i].is_forwarded *
-                    program->buffers.items[d->tile->halves->fetches.items[i].buffer].width *
-                    d->tile->halves->count / 2.0;
-    return elements;
-}
-
-/* In instructions, roughly. */
-static int64_t task_length(const TileLayout *tile, const Task *task) {
-    enum { FOR_A_TASK = 100, FOR_AN_OUTER_PRODUCT = 300, TO_SPLIT_OR_JOIN = 6, FOR_A_MATMUL = 6 };
-    const TaskLayout *own = &tile->tasks[task - tile->program->tasks.items];
-    if (task->kind == TASK_OUTER)
-        return is_deferred(tile, (int)(own - tile->tasks)) ? 0 : FOR_AN_OUTER_PRODUCT;
-    int64_t each = body_cost(&task->map.body) + (int64_t)FOR_A_MATMUL * task->map.matmuls;
-    FOR_EACH (step, task->map.body)
-        each += stores_halves(tile, step) || loads_halves(tile, step) ? TO_SPLIT_OR_JOIN : 0;
-    return FOR_A_TASK + each * max_int(own->rows * own->columns / WARP, 1);
-}
-
-/* A phase as long as a recent one is taken for an equal layer, which shares that one's code. */
-static int64_t code_length(const TileLayout *tile) {
-    const TileProgram *program = tile->program;
-    int64_t all = 0, recent[RECENT_PHASES] = {0};
-    for (int phase = 0; phase < program->phases; phase++) {
-        int64_t own = 0;
-        for (int i = program->first_task[phase]; i < program->first_task[phase + 1]; i++)
-            own += task_length(tile, &program->tasks.items[i]);
-        bool repeats = false;
-        for (int i = 0; i < RECENT_PHASES; i++)
-            repeats |= recent[i] == own;
-        recent[phase % RECENT_PHASES] = own;
-        all += repeats ? 0 : own;
-    }
-    return all;
-}
-
 double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *choices,
                        Occupancy occupancy) {
     const TileProgram *program = tile->program;
@@ -319,11 +261,5 @@ double deal_warp_tiles(const Source *source, TileLayout *tile, const Choices *ch
         cycles += d.costs->phase + busiest +
                   d.costs->task * tasks * occupancy.warps * occupancy.blocks / SCHEDULERS;
     }
-    cycles += d.costs->code_miss * fmax((double)code_length(tile) - d.costs->cached_code, 0);
-    double partials = (double)block_partials(tile) / d.team;
-    bool cached = partials * element_bytes(source) <= CACHE_PER_PROCESSOR;
-    tile->adds_in_cache = cached && source->target.sm >= 90 && source->mode.dtype == JF_F32;
-
-    return cycles + traffic(&d, partials, cached) * element_bytes(source) * occupancy.blocks /
-                        BYTES_PER_CYCLE;
+    return cycles;
 }

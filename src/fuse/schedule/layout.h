@@ -5,6 +5,8 @@
 
 #include "fuse/tile/program.h"
 
+enum { LONGEST_PERIOD = 6 }; /* phases or tasks in one turn of a loop that equal layers share */
+
 typedef enum {
     IN_SHARED,    /* on the CPU, the thread's scratch memory */
     IN_SPILL,     /* the block's share of the workspace */

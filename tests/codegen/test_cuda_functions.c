@@ -9,11 +9,14 @@
 
 enum { SAMPLES = 200000 };
 
+static long double sigmoid(long double x) { return 1 / (1 + expl(-x)); }
+
 static const struct {
     const char *name;
     long double (*exact)(long double);
     double ulps;
-} functions[] = {{"tanh_x", tanhl, 3}, {"sin_x", sinl, 2}, {"cos_x", cosl, 2}};
+} functions[] = {
+    {"tanh_x", tanhl, 3}, {"sigmoid_x", sigmoid, 5}, {"sin_x", sinl, 2}, {"cos_x", cosl, 2}};
 
 static double x[SAMPLES], y[SAMPLES];
 
@@ -21,7 +24,7 @@ static jf_program *evaluate(jf_device *device, jf_options options) {
     jf_program *program =
         formula_program(device,
                         "input x[N]\ntanh_x = tanh(x)\nsin_x = sin(x)\ncos_x = cos(x)\n"
-                        "output tanh_x, sin_x, cos_x",
+                        "sigmoid_x = sigmoid(x)\noutput tanh_x, sigmoid_x, sin_x, cos_x",
                         options);
     assert_ok(jf_program_set(program, "x", JF_F64, x, SAMPLES));
     assert_ok(jf_program_run(program));

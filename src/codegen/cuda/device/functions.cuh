@@ -1,5 +1,5 @@
-// tanh, sine and cosine in f32. They are within 3 ulp and have no branches on their usual path, so
-// that a thread overlaps those of its several elements.
+// tanh, sigmoid, sine and cosine in f32. They are within a few ulp and have no branches on their
+// usual path, so that a thread overlaps those of its several elements.
 
 INLINE float jf_tanh(float x) {
     const float square = x * x, size = fabsf(x);
@@ -7,6 +7,12 @@ INLINE float jf_tanh(float x) {
     series = fmaf(fmaf(series, square, 0.133319244f), square, -0.333332986f) * square;
     const float far = fmaf(-2.0f, rough_reciprocal(1.0f + rough_exp2(2.88539008f * size)), 1.0f);
     return copysignf(size < 0.6f ? fmaf(series, size, size) : far, x);
+}
+
+// The divisor is between 1 and 2, so it needs none of a division's care for extremes.
+INLINE float jf_sigmoid(float x) {
+    const float small = expf(-fabsf(x));
+    return (x < 0 ? small : 1.0f) * rough_reciprocal(1.0f + small);
 }
 
 // Adding this rounds a number to an integer, and leaves that in the low bits.

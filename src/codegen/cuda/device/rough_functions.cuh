@@ -1,6 +1,8 @@
-// tanh, sine and cosine as the hardware approximates them, for the precision f16.
+// tanh, sigmoid, sine and cosine as the hardware approximates them, for the precision f16.
 
 INLINE float jf_tanh(float x) { return rough_tanh(x); }
+
+INLINE float jf_sigmoid(float x) { return rough_reciprocal(1.0f + rough_exp2(-1.44269504f * x)); }
 
 INLINE float jf_sinpi(float x) { return rough_sin(3.14159274f * x); }
 

@@ -20,14 +20,16 @@ typedef struct {
 /* Each graph has the input x, whose default is random, and these outputs. */
 static const char *const outputs[] = {"y0", "y1", "y2"};
 
-#define NETWORK(layers)                                                            \
-    "input x[N, 2] = uniform(-1, 1)\nu = mlp(" layers ", tanh)\n"                  \
+#define NETWORK(rows, layers)                                                      \
+    "input x[" rows ", 2] = uniform(-1, 1)\nu = mlp(" layers ", tanh)\n"           \
     "y0 = laplacian(u(x), x)\ncost = sum((y0 + u(x))**2)\ny1 = grad(cost, u_W1)\n" \
     "y2 = concat([grad(cost, u_b0), max(y0, axis=0), reshape(grad(cost, u_W2), [-1])])\n"
 
-static const char small_network[] = NETWORK("[2, 20, 28, 3]");
-static const char deep_network[] = NETWORK("[2, 32, 32, 32, 32, 32, 1]");
-static const char wide_network[] = NETWORK("[2, 72, 90, 1]");
+static const char small_network[] = NETWORK("N", "[2, 20, 28, 3]");
+static const char deep_network[] = NETWORK("N", "[2, 32, 32, 32, 32, 32, 1]");
+static const char wide_network[] = NETWORK("N", "[2, 72, 90, 1]");
+
+#define FIXED_ROWS(rows) NETWORK(rows, "[2, 40, 44, 3]")
 
 static const char only_gradients[] =
     "input x[N, 2] = uniform(-1, 1)\nu = mlp([2, 40, 44, 3], tanh)\n"
@@ -171,6 +173,26 @@ static void equal_layers_share_their_code(void **state) {
     jf_free(source);
 }
 
+static void fixed_rows_get_no_code_for_other_counts(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        bool loops, has_dead_rows;
+    } cases[] = {{FIXED_ROWS("32"), false, false},
+                 {FIXED_ROWS("27"), false, true},
+                 {FIXED_ROWS("80"), true, false},
+                 {FIXED_ROWS("81"), true, true}};
+    spy.limits = (Target){0};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Subject subject = {cases[i].text, .options = {.outputs = "y1",
+                                                      .schedule = "tile: rows=16 team=1 blocks=2"}};
+        char *source = subject_dump(subject, JF_DUMP_CUDA);
+        assert_int_equal(strstr(source, "tile_step") != NULL, cases[i].loops);
+        assert_int_equal(strstr(source, "clear_dead_rows") != NULL, cases[i].has_dead_rows);
+        jf_free(source);
+    }
+}
+
 #define path_test(name, ...)                                                   \
     {                                                                          \
         name, agrees_with_the_interpreter, NULL, NULL, &(Case) { __VA_ARGS__ } \
@@ -190,10 +212,19 @@ int main(void) {
     setenv("STANDIN_OPTIMIZE", "-O0", 0); /* building these kernels takes longer than running */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_layers_share_their_code),
+        cmocka_unit_test(fixed_rows_get_no_code_for_other_counts),
         cmocka_unit_test(split_products_are_as_accurate_as_f32),
         path_test("many tiles", small_network, 1031, PATH_MANY_TILES),
         path_test("many tiles in f64", small_network, 523, PATH_MANY_TILES, IN_F64),
         path_test("many tiles on sm_75", small_network, 523, PATH_MANY_TILES, .sm = 75),
+        path_test("many whole tiles", FIXED_ROWS("160"), 0, 0,
+                  SCHEDULE("tile: rows=16 team=1 blocks=2")),
+        path_test("one tile for each block", FIXED_ROWS("27"), 0, 0,
+                  SCHEDULE("tile: rows=16 team=1")),
+        path_test("one whole tile of halves", FIXED_ROWS("32"), 0, PATH_HALVES,
+                  SCHEDULE("tile: rows=16 instruction=wgmma_f16x3"), .sm = 90),
+        path_test("one tile of halves by layer", FIXED_ROWS("27"), 0, PATH_HALVES,
+                  SCHEDULE("tile: rows=16 strategy=layer instruction=wgmma_f16x3"), .sm = 90),
         path_test("spilled tile buffers", deep_network, 67, PATH_MANY_TILES | PATH_SPILLED,
                   SCHEDULE("tile: rows=16 rematerialise=0"), .shared_kib = 48),
         path_test("sums of spilled tile buffers", many_sums, 67, PATH_MANY_TILES | PATH_SPILLED_SUM,

@@ -12,6 +12,7 @@ enum { MOST_PREFETCHED = 256 }; /* elements, which one warp can ask for at once 
 typedef struct {
     TileWriter w;
     int rows, team;
+    bool loops;                    /* over tiles */
     LIST(const Resident *) copies; /* that are being written */
 } BlockWriter;
 
@@ -80,7 +81,7 @@ static void emit_prefetches(const BlockWriter *b, const char *rows) {
         FOR_EACH (step, task->map.body) {
             Extent length = step->access.strides[POINT_AXIS];
             int key[] = {step->access.buffer, task->phase > 0};
-            if (!loads_narrow_rows(b, step) || (!task->phase && b->team > 1) ||
+            if (!loads_narrow_rows(b, step) || (!task->phase && !b->loops) ||
                 table_get(&seen, key, sizeof key) != TABLE_MISSING)
                 continue;
             table_set(e->arena, &seen, key, sizeof key, 0);
@@ -123,11 +124,43 @@ static void emit_phase(void *context, int phase) {
     }
 }
 
-/* A team takes one tile, and any other block loops over its share of them. */
+/* A block loops over its share of the tiles, unless it is known to take just one. */
+static bool takes_several_tiles(const Emitter *e, int region) {
+    const TileRegion *tile = region_at(e->plan, region)->tile;
+    Extent blocks = e->plan->layout->regions[region].blocks;
+    int64_t covered = blocks.bound / tile->groups * knob_of(e->plan, region, KNOB_ROWS);
+    return knob_of(e->plan, region, KNOB_TEAM) == 1 &&
+           (varies(tile->rows) || varies(blocks) || covered < tile->rows.bound);
+}
+
+/* What is known here is a constant, which spares the compiler the code for other cases. */
+static void open_tile(const BlockWriter *b, const char *rows) {
+    Emitter *e = b->w.e;
+    Text *code = &e->code;
+    if (b->team > 1)
+        text_line(code, "const unsigned team = block / %1$d, member = block %% %1$d;", b->team);
+    Share share = b->team > 1 ? (Share){"team"} : emit_share(e, b->w.region);
+    if (b->loops) {
+        text_line(code, "const long long tile_step = %s * %d;", share.count, b->rows);
+        text_line(code, "long long first_row = (long long)%s * %d;", share.number, b->rows);
+        text_line(code,
+                  "for ([[maybe_unused]] bool first_tile = true, last_tile = false; !last_tile; "
+                  "first_tile = false, first_row += tile_step) {");
+        text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
+    } else {
+        text_line(code, "[[maybe_unused]] constexpr bool first_tile = true, last_tile = true;");
+        text_line(code, "const long long first_row = (long long)%s * %d;", share.number, b->rows);
+    }
+    if (may_have_dead_rows(&b->w))
+        text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b->rows);
+    else
+        text_line(code, "[[maybe_unused]] constexpr int live_rows = %d;", b->rows);
+}
+
 void cuda_block_tile(Emitter *e, int region) {
     Text *code = &e->code;
     BlockWriter b = {start_tile(e, region), knob_of(e->plan, region, KNOB_ROWS),
-                     knob_of(e->plan, region, KNOB_TEAM)};
+                     knob_of(e->plan, region, KNOB_TEAM), takes_several_tiles(e, region)};
     const char *rows = emit_extent(e, b.w.program->rows, "rows");
     if (b.w.tile->spill)
         text_line(&e->frame->declarations,
@@ -136,26 +169,13 @@ void cuda_block_tile(Emitter *e, int region) {
                   b.w.tile->spill);
     if (b.w.tile->halves)
         declare_halves(&b.w);
-    if (b.team > 1) {
-        text_line(code, "const unsigned team = block / %d, member = block %% %d;", b.team, b.team);
-        text_line(code, "[[maybe_unused]] constexpr bool first_tile = true, last_tile = true;");
-        text_line(code, "const long long first_row = (long long)team * %d;", b.rows);
-    } else {
-        Share share = emit_share(e, region);
-        text_line(code, "const long long tile_step = %s * %d;", share.count, b.rows);
-        text_line(code, "long long first_row = (long long)%s * %d;", share.number, b.rows);
-        text_line(code,
-                  "for ([[maybe_unused]] bool first_tile = true, last_tile = false; !last_tile; "
-                  "first_tile = false, first_row += tile_step) {");
-        text_line(code, "last_tile = first_row + tile_step >= %s;", rows);
-    }
-    text_line(code, "const int live_rows = min(%s - first_row, %dLL);", rows, b.rows);
+    open_tile(&b, rows);
     if (b.w.tile->halves)
         start_halves(&b.w);
     if (b.w.program->phases > 1)
         emit_prefetches(&b, rows);
     emit_repeats(e, (Repeats){emit_phase, &b, "layer"}, b.w.program->phases, IN_ORDER);
-    if (b.team == 1) {
+    if (b.loops) {
         if (b.w.program->buffers.count)
             text_line(code, "__syncthreads();");
         text_line(code, "}");

@@ -371,7 +371,7 @@ void emit_fragment_task(TileWriter *w, int fragments, const char *place,
     text_line(&e->code, "}");
     if (w->tile->halves)
         close_halves(w);
-    if (w->summed.count) {
+    if (w->summed.count && may_have_dead_rows(w)) {
         text_line(&e->code, "if (%s < %d) {", live_rows(w), task_rows(w));
         open_fragments(w, fragments, place);
         FOR_EACH (store, w->summed)

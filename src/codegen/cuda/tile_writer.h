@@ -31,6 +31,12 @@ static inline void start_task(TileWriter *w, int task) {
     w->sums.count = w->summed.count = w->early.count = w->row_sums = 0;
 }
 
+/* Whether the data may end within a tile. */
+static inline bool may_have_dead_rows(const TileWriter *w) {
+    Extent rows = w->program->rows;
+    return varies(rows) || !rows.bound || rows.bound % knob_of(w->e->plan, w->region, KNOB_ROWS);
+}
+
 /* Those that the current task runs over. */
 static inline int task_rows(const TileWriter *w) {
     return padded_rows(knob_of(w->e->plan, w->region, KNOB_ROWS), w->task->directions);
